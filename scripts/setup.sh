@@ -14,7 +14,7 @@ packages_of() {
     sdk) echo python3-httpx ;;
     test)
       echo python3-pytest python3-jsonschema python3-grpcio python3-protobuf python3-pip python3-setuptools \
-        python3-wheel python3-venv nodejs curl postgresql pgbouncer
+        python3-wheel python3-venv python3-cryptography nodejs curl postgresql pgbouncer
       # Other builds of Node.js bring their own npm, and conflict with Debian's.
       command -v npm >/dev/null || echo npm ;;
     lint) echo clang-format-19 clang-tidy-19 python3-venv ;;
