@@ -2,7 +2,6 @@
 
 import copy
 import json
-import os
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Coroutine, Iterable, Mapping
 from dataclasses import replace
@@ -12,7 +11,7 @@ from urllib.parse import quote
 
 from ._errors import Json
 from ._session import Call, Session, given
-from ._settings import Settings
+from ._settings import File, Settings
 
 # What a client makes of one answer, of an answer that may be absent, and of a series.
 One = TypeVar("One")
@@ -46,12 +45,19 @@ class Api(ABC, Generic[One, Maybe, Many]):
         server: str | None = None,
         *,
         apikey: str | None = None,
-        token_file: str | os.PathLike[str] | None = None,
+        token_file: File | None = None,
+        ca: File | None = None,
+        cert: File | None = None,
+        key: File | None = None,
         timeout: float = 30,
         retries: int = 6,
     ) -> None:
-        """`server` and `apikey` default to KSLATE_SERVER and KSLATE_APIKEY. `timeout` is in seconds, per attempt."""
-        self._open(Settings(server, apikey, token_file, timeout, retries))
+        """The arguments up to `key` default to KSLATE_SERVER, KSLATE_APIKEY, KSLATE_TOKEN_FILE and so on.
+
+        `ca`, `cert` and `key` name PEM files, which are read again when they change. `timeout` is in seconds, per
+        attempt.
+        """
+        self._open(Settings(server, apikey, token_file, ca, cert, key, timeout, retries))
 
     def scoped(self, label: str | None) -> Self:
         """A view of this client whose reads become the premises of its writes. It shares the connections."""

@@ -17,7 +17,7 @@ class Client(Api[Json, Json | None, Generator[Json, None, None]]):
     """A client whose calls block. Threads may share it."""
 
     def close(self) -> None:
-        self._io.http.close()
+        finish(self._io.close())
 
     def __enter__(self) -> Self:
         return self
@@ -26,7 +26,7 @@ class Client(Api[Json, Json | None, Generator[Json, None, None]]):
         self.close()
 
     def _open(self, settings: Settings) -> None:
-        self._io = BlockingIo()
+        self._io = BlockingIo(settings.tls)
         self._session = Session(settings, self._io)
 
     def _one(self, answer: Coroutine[Any, Any, Json]) -> Json:
@@ -43,7 +43,7 @@ class AsyncClient(Api[Coroutine[Any, Any, Json], Coroutine[Any, Any, Json | None
     """A client for asyncio: await its calls, and read its listings with `async for`."""
 
     async def aclose(self) -> None:
-        await self._io.http.aclose()
+        await self._io.close()
 
     async def __aenter__(self) -> Self:
         return self
@@ -52,7 +52,7 @@ class AsyncClient(Api[Coroutine[Any, Any, Json], Coroutine[Any, Any, Json | None
         await self.aclose()
 
     def _open(self, settings: Settings) -> None:
-        self._io = AsyncIo()
+        self._io = AsyncIo(settings.tls)
         self._session = Session(settings, self._io)
 
     def _one(self, answer: Coroutine[Any, Any, Json]) -> Coroutine[Any, Any, Json]:

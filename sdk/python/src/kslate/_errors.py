@@ -20,6 +20,10 @@ class KslateError(Exception):
         return f"{code}: {self.message}" if code else self.message
 
 
+class TlsError(KslateError):
+    """A certificate or key is unusable, or the TLS handshake was refused. Nothing was written."""
+
+
 class Conflict(KslateError):
     """Another writer came first. The request was sound, but should not be sent again without a new read."""
 

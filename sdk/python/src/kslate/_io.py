@@ -4,27 +4,33 @@
 """
 
 import asyncio
-import functools
+import ssl
 import time
-from collections.abc import AsyncGenerator, Coroutine, Generator
+from collections.abc import AsyncGenerator, Coroutine, Generator, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import httpx
+
+from ._pools import Pools
+from ._tls import Tls
 
 T = TypeVar("T")
 
 # Watches and waiting calls each keep a connection. A cap would let them starve a lease's renewals.
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
-# Loading the certificate authorities is most of the cost of a new client.
-_tls_context = functools.cache(httpx.create_ssl_context)
 
 
 class BlockingIo:
-    def __init__(self) -> None:
-        self.http = httpx.Client(limits=_LIMITS, verify=_tls_context())
+    def __init__(self, tls: Tls) -> None:
+        self.pools = Pools(tls, lambda context: httpx.Client(limits=_LIMITS, verify=context))
 
     async def send(self, request: httpx.Request, stream: bool) -> httpx.Response:
-        response = self.http.send(request, stream=stream)
+        for spent in self.pools.take_spent():
+            spent.close()
+        with self.pools.borrow() as pool:
+            response = pool.http.send(request, stream=stream)
+            pool.keep_for(response)
         if not response.is_success:
             response.read()
         return response
@@ -39,26 +45,57 @@ class BlockingIo:
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
 
+    async def close(self) -> None:
+        for http in self.pools.take_all():
+            http.close()
+
 
 class AsyncIo:
-    def __init__(self) -> None:
-        self.http = httpx.AsyncClient(limits=_LIMITS, verify=_tls_context())
+    def __init__(self, tls: Tls) -> None:
+        self.pools = Pools(tls, lambda context: httpx.AsyncClient(limits=_LIMITS, verify=context))
 
     async def send(self, request: httpx.Request, stream: bool) -> httpx.Response:
-        response = await self.http.send(request, stream=stream)
-        if not response.is_success:
-            await response.aread()
+        for spent in self.pools.take_spent():
+            await spent.aclose()
+        if request.url.scheme == "https":
+            request.extensions = {**request.extensions, "trace": _mark_failed_handshake}
+        with _as_httpx_errors():
+            with self.pools.borrow() as pool:
+                response = await pool.http.send(request, stream=stream)
+                pool.keep_for(response)
+            if not response.is_success:
+                await response.aread()
         return response
 
     async def chunks(self, response: httpx.Response) -> AsyncGenerator[bytes, None]:
         try:
-            async for chunk in response.aiter_bytes():
-                yield chunk
+            with _as_httpx_errors():
+                async for chunk in response.aiter_bytes():
+                    yield chunk
         finally:
             await response.aclose()
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
+
+    async def close(self) -> None:
+        for http in self.pools.take_all():
+            await http.aclose()
+
+
+async def _mark_failed_handshake(event: str, info: dict[str, Any]) -> None:
+    """Only here is it known that such a failure came before the request was sent."""
+    if event.endswith(".start_tls.failed") and isinstance(error := info["exception"], Exception):
+        raise httpx.ConnectError(f"the TLS handshake failed: {error!r}") from error
+
+
+@contextmanager
+def _as_httpx_errors() -> Iterator[None]:
+    """On asyncio, httpcore lets failures of TLS through as they are."""
+    try:
+        yield
+    except ssl.SSLError as error:
+        raise httpx.ReadError(str(error)) from error
 
 
 def finish(coroutine: Coroutine[Any, Any, T]) -> T:

@@ -18,6 +18,7 @@ from ._errors import (
     OutcomeUnknown,
     Overloaded,
     ScopeDenied,
+    TlsError,
     Unauthenticated,
     Unavailable,
     WeakIdentity,
@@ -25,6 +26,7 @@ from ._errors import (
 )
 from ._io import AsyncIo, BlockingIo
 from ._settings import Settings
+from ._tls import handshake_fault
 
 FIRST_PAUSE_SECONDS = 0.1
 LONGEST_PAUSE_SECONDS = 5.0
@@ -136,22 +138,21 @@ class Session:
             call = replace(call, key=uuid.uuid4().hex)
         in_doubt = False
         for attempt in itertools.count():
-            response, token = None, self.settings.token()
+            response, credentials = None, self.settings.credentials()
             try:
-                response = await self.io.send(self._request(call, token), stream)
+                response = await self.io.send(self._request(call, credentials[0]), stream)
             except httpx.LocalProtocolError:
                 # httpx's message would quote the header, which may be the token.
                 raise ValueError("the token, scope or idempotency key cannot be sent in a header") from None
             except httpx.RequestError as cause:
-                kind = OutcomeUnknown if writes and not isinstance(cause, _NEVER_SENT) else Unavailable
-                error: KslateError = kind(f"no answer from {self.settings.server}: {cause!r}")
+                error = self._unanswered(cause, writes)
             else:
                 if response.is_success and not (writes and _is_garbled(response)):
                     return response
                 error = _error_in(response, writes)
             in_doubt |= isinstance(error, OutcomeUnknown)
             transient = isinstance(error, OutcomeUnknown | Unavailable | Overloaded)
-            transient |= isinstance(error, Unauthenticated) and token != self.settings.token()
+            transient |= isinstance(error, Unauthenticated | TlsError) and credentials != self.settings.credentials()
             if not transient or attempt >= self.settings.retries:
                 break
             await self.io.sleep(_pause(attempt, response))
@@ -160,11 +161,17 @@ class Session:
             raise OutcomeUnknown(message, {"idempotency_key": call.key}) from error
         raise error
 
+    def _unanswered(self, cause: httpx.RequestError, writes: bool) -> KslateError:
+        if fault := handshake_fault(cause):
+            return TlsError(f"no TLS connection to {self.settings.server}: {fault}")
+        kind = OutcomeUnknown if writes and not isinstance(cause, _NEVER_SENT) else Unavailable
+        return kind(f"no answer from {self.settings.server}: {cause!r}")
+
     def _request(self, call: Call, token: str) -> httpx.Request:
         headers = {"Authorization": token and f"Bearer {token}", "Idempotency-Key": call.key}
         headers |= {"X-Kslate-Scope": self.scope, "Content-Type": None if call.body is None else "application/json"}
         query = urlencode(given(**call.query), quote_via=quote)
-        return self.io.http.build_request(
+        return self.io.pools.current.build_request(
             call.method,
             f"{self.settings.server}/v1/{call.path}{query and '?'}{query}",
             headers={name.encode(): value.encode() for name, value in headers.items() if value},

@@ -1,8 +1,13 @@
 """Where the gateway is, how to prove who is calling, and how long to keep trying."""
 
 import os
+import ssl
 from contextlib import suppress
 from pathlib import Path
+
+from ._tls import Tls
+
+File = str | os.PathLike[str]
 
 DEFAULT_SERVER = "http://127.0.0.1:8080"
 
@@ -12,7 +17,10 @@ class Settings:
         self,
         server: str | None,
         apikey: str | None,
-        token_file: str | os.PathLike[str] | None,
+        token_file: File | None,
+        ca: File | None,
+        cert: File | None,
+        key: File | None,
         timeout: float,
         retries: int,
     ) -> None:
@@ -23,14 +31,31 @@ class Settings:
             raise ValueError("give apikey or token_file, not both")
         self.timeout = timeout
         self.retries = retries
-        self._file = None if token_file is None else Path(token_file).absolute()
+        self.tls = Tls(_path(ca, "KSLATE_CA"), _path(cert, "KSLATE_CERT"), _path(key, "KSLATE_KEY"))
+        self._file = _path(token_file, "KSLATE_TOKEN_FILE") if apikey is None else None
         if self._file:
-            apikey = self._file.read_text()
+            apikey = _token_in(self._file)
         self._token = (os.environ.get("KSLATE_APIKEY", "") if apikey is None else apikey).strip()
 
     def token(self) -> str:
         """Reads the token file anew. While it is missing or empty in mid-rotation, the last token stands."""
         if self._file:
-            with suppress(OSError):
-                self._token = self._file.read_text().strip() or self._token
+            with suppress(OSError, ValueError):
+                self._token = _token_in(self._file) or self._token
         return self._token
+
+    def credentials(self) -> tuple[str, ssl.SSLContext]:
+        """Compares unequal once the token or the TLS files have been replaced."""
+        return self.token(), self.tls.context()
+
+
+def _path(given: File | None, variable: str) -> Path | None:
+    name = (os.environ.get(variable) or None) if given is None else given
+    return None if name is None else Path(name).absolute()
+
+
+def _token_in(file: Path) -> str:
+    try:
+        return file.read_text(encoding="utf-8-sig").strip()
+    except UnicodeDecodeError:
+        raise ValueError(f"the token file {file} is not UTF-8") from None

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from ._claim import Claim, claiming
 from ._decider import Decider
-from ._errors import Conflict, Json, KslateError, OutcomeUnknown, Overloaded, Unavailable
+from ._errors import Conflict, Json, KslateError, OutcomeUnknown, Overloaded, TlsError, Unavailable
 
 log = logging.getLogger("kslate")
 
@@ -106,4 +106,6 @@ class Worker:
 
 def _is_outage(error: KslateError) -> bool:
     """An error with no body is not the gateway's: some proxies answer 404 while they have no backend."""
+    if isinstance(error, TlsError):
+        return False
     return isinstance(error, Unavailable | Overloaded | OutcomeUnknown) or not error.body
