@@ -173,6 +173,13 @@ def failure(result, status=1):
     return result.stderr
 
 
+def install_node_modules(folder):
+    # npm writes this file last, so an installation that was cut short is done again.
+    if not (folder / "node_modules" / ".package-lock.json").exists():
+        command = ["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"]
+        output(subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600))
+
+
 def blocks(text, language):
     """The code blocks of a Markdown text."""
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
@@ -232,7 +239,7 @@ class Feed:
     """An open watch. `cursor` is the id of the last event that was read."""
 
     def __init__(self, client, path):
-        self.connection = http.client.HTTPConnection(*client.gateway.address, timeout=TIMEOUT)
+        self.connection = client.connection()
         self.connection.request("GET", path, headers=client.headers)
         self.response = self.connection.getresponse()
         assert self.response.status == 200, self.response.read()
@@ -269,15 +276,21 @@ class Feed:
 class Client:
     """One credential. Each request has its own connection, so a client outlives restarts and suits threads."""
 
-    def __init__(self, gateway, token, headers=None):
+    def __init__(self, gateway, token, headers=None, tls=None):
         self.gateway = gateway
+        self.tls = tls
         self.token = token
         self.headers = {**({"Authorization": f"Bearer {token}"} if token else {}), **(headers or {})}
+
+    def connection(self):
+        if self.tls:
+            return http.client.HTTPSConnection(*self.gateway.address, timeout=TIMEOUT, context=self.tls)
+        return http.client.HTTPConnection(*self.gateway.address, timeout=TIMEOUT)
 
     def request(self, method, path, body=None):
         if not isinstance(body, bytes | None):
             body = json.dumps(body).encode()
-        with closing(http.client.HTTPConnection(*self.gateway.address, timeout=TIMEOUT)) as connection:
+        with closing(self.connection()) as connection:
             connection.request(method, path, body, self.headers)
             return Reply.of(connection.getresponse())
 
@@ -291,7 +304,7 @@ class Client:
         return Records(self, class_name)
 
     def with_header(self, name, value):
-        return Client(self.gateway, self.token, {**self.headers, name: value})
+        return Client(self.gateway, self.token, {**self.headers, name: value}, self.tls)
 
     def transact(self, *writes):
         return self.request("POST", "/v1/transactions", {"writes": writes})
@@ -323,7 +336,7 @@ class Record:
         return self.client.gateway.client(name).record(self.name)
 
     def through(self, gateway):
-        return Client(gateway, self.client.token, self.client.headers).record(self.name)
+        return Client(gateway, self.client.token, self.client.headers, self.client.tls).record(self.name)
 
     def with_header(self, name, value):
         return self.client.with_header(name, value).record(self.name)
@@ -439,17 +452,21 @@ class Gateway:
         self.store = store
         self.flags = flags
         self.policy = folder / "policy.yaml" if policy else None
-        self.keys = folder / "keys.yaml"
+        self.keys = folder / "keys.yaml" if keys is not None else None
         self.log = folder / "gateway.log"
         self.process = None
+        # What its clients trust, if it speaks TLS.
+        self.tls = None
         if policy:
             self.policy.write_text(policy, encoding="utf-8")
-        self.keys.write_text(keys, encoding="utf-8")
+        if self.keys:
+            self.keys.write_text(keys, encoding="utf-8")
 
     @property
     def arguments(self):
         policy = ["--policy", self.policy] if self.policy else []
-        return ["serve", *policy, "--apikeys", self.keys, "--store", self.store, "--listen", "127.0.0.1:0", *self.flags]
+        keys = ["--apikeys", self.keys] if self.keys else []
+        return ["serve", *policy, *keys, "--store", self.store, "--listen", "127.0.0.1:0", *self.flags]
 
     def start(self):
         with self.log.open("w") as log:
@@ -495,7 +512,7 @@ class Gateway:
         return sql(self.store, statement)
 
     def client(self, name="lead"):
-        return Client(self, token_of(name) if name else None)
+        return Client(self, token_of(name) if name else None, tls=self.tls)
 
     def classes(self):
         return sorted(self.client().get("/v1/classes").ok()["classes"])

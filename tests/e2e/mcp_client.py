@@ -84,7 +84,7 @@ class HttpAgent(Agent):
             fitting = {"MCP-Protocol-Version": version, "Mcp-Method": message["method"], "Mcp-Name": params.get("name")}
         merged = {**self.client.headers, **fitting, **(headers or {})}
         sent = {name: value for name, value in merged.items() if value is not None}
-        return Client(self.client.gateway, None, sent).request("POST", "/mcp", message)
+        return Client(self.client.gateway, None, sent, self.client.tls).request("POST", "/mcp", message)
 
     def ask(self, message):
         response = self.post(message).body

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from harness import KSLATE, ROOT, TIMEOUT, column, output, pick
+from harness import KSLATE, ROOT, TIMEOUT, column, install_node_modules, output, pick
 from mcp_client import STATELESS, TOOLS, WITH_HANDSHAKE, Result, tool_call
 
 CLIENTS = ROOT / "tests" / "mcp_clients"
@@ -16,9 +16,7 @@ def drive():
     def run(*command, **options):
         return output(subprocess.run(command, cwd=CLIENTS, capture_output=True, text=True, **options))
 
-    # npm writes this file last, so an installation that was cut short is done again.
-    if not (CLIENTS / "node_modules" / ".package-lock.json").exists():
-        run("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", timeout=600)
+    install_node_modules(CLIENTS)
     return lambda **plan: json.loads(run("node", "drive.mjs", input=json.dumps(plan), timeout=TIMEOUT))
 
 
