@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 import httpx
 
 from ._pools import Pools
-from ._tls import Tls
+from ._tls import Tls, handshake_fault
 
 T = TypeVar("T")
 
@@ -58,7 +58,7 @@ class AsyncIo:
         for spent in self.pools.take_spent():
             await spent.aclose()
         if request.url.scheme == "https":
-            request.extensions = {**request.extensions, "trace": _mark_failed_handshake}
+            request.extensions = {**request.extensions, "trace": _mark_broken_handshake}
         with _as_httpx_errors():
             with self.pools.borrow() as pool:
                 response = await pool.http.send(request, stream=stream)
@@ -83,10 +83,11 @@ class AsyncIo:
             await http.aclose()
 
 
-async def _mark_failed_handshake(event: str, info: dict[str, Any]) -> None:
-    """Only here is it known that such a failure came before the request was sent."""
-    if event.endswith(".start_tls.failed") and isinstance(error := info["exception"], Exception):
-        raise httpx.ConnectError(f"the TLS handshake failed: {error!r}") from error
+async def _mark_broken_handshake(event: str, info: dict[str, Any]) -> None:
+    """Only here is it known that a connection broke off before the request was sent."""
+    error = info.get("exception")
+    if event.endswith(".start_tls.failed") and isinstance(error, Exception) and not handshake_fault(error):
+        raise httpx.ConnectError(f"the TLS handshake broke off: {error!r}") from error
 
 
 @contextmanager
