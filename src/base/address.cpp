@@ -22,4 +22,9 @@ Address parse_address(const std::string& text) {
   return {host, static_cast<int>(*port)};
 }
 
+std::string without_closing_slashes(std::string url) {
+  while (url.ends_with('/')) url.pop_back();
+  return url;
+}
+
 }  // namespace kslate

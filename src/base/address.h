@@ -16,4 +16,6 @@ struct Address {
 /// Reads `HOST:PORT`, where an empty host is every interface. Throws std::runtime_error.
 Address parse_address(const std::string& text);
 
+std::string without_closing_slashes(std::string url);
+
 }  // namespace kslate

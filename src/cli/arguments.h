@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "base/time.h"
+#include "client/client.h"
 #include "gateway/http/server.h"
+#include "kube/cluster.h"
 
 namespace kslate::cli {
 
@@ -25,6 +27,7 @@ struct Arguments {
   /// How the program was called, for printing commands to try.
   std::string program;
   std::string server = "http://127.0.0.1:8080";
+  ClientCredentials credentials;
   std::string store;
   bool json = false;
 
@@ -69,7 +72,7 @@ struct Arguments {
   bool local = false;
   std::string policy;
   std::string apikeys;
-  std::vector<std::string> identity;
+
   http::Options http;
   std::string grpc_listen;
   bool while_agents = false;
@@ -79,7 +82,27 @@ struct Arguments {
   Duration worker_interval = std::chrono::seconds(1);
   std::string log_level = "info";
 
+  std::vector<std::string> identity{"apikey"};
+  Duration identity_cache = std::chrono::seconds(10);
+  std::string k8s_audience;
+  std::vector<std::string> oidc_issuers;
+  std::vector<std::string> oidc_audiences;
+  std::string oidc_claim;
+  std::string oidc_ca;
+  Duration oidc_refresh{};
+  std::string tls_cert;
+  std::string tls_key;
+  std::string client_ca;
+
+  bool controller = false;
+  bool wait_for_classes = false;
+  std::string watched_namespace;
+  std::string kubeconfig;
+  std::string service_account_dir = kube::kServiceAccountFolder;
+  std::string probe_listen;
+
   std::string store_or_default() const { return store.empty() ? kDefaultStore : store; }
+  kube::Cluster cluster() const { return kube::find_cluster(kubeconfig, service_account_dir); }
 };
 
 }  // namespace kslate::cli

@@ -4,6 +4,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/address.h"
+#include "base/environment.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
@@ -17,7 +19,8 @@ using Run = void (*)(const Arguments&);
 
 std::string origin_fault(const std::string& origin) {
   const size_t scheme_end = origin.find("://");
-  const bool valid = scheme_end != std::string::npos && origin.find_first_of("/*", scheme_end + 3) == std::string::npos;
+  const bool valid = scheme_end != std::string::npos &&
+                     origin.find_first_of("/*\" ", scheme_end + 3) == std::string::npos && is_plain_text(origin);
   return valid ? "" : "give a scheme and a host, with no path, closing slash or *";
 }
 
@@ -49,6 +52,10 @@ class CommandLine {
     return *app_.add_subcommand(name, summary)->group(group)->callback([this, action] { chosen_ = action; });
   }
 
+  static CLI::Option* add_file(CLI::App& to, const char* name, std::string& target, const char* help) {
+    return to.add_option(name, target, help)->type_name("FILE");
+  }
+
   void add_json(CLI::App& to) { to.add_flag("--json", in_.json, "Print JSON"); }
 
   void add_store(CLI::App& to) {
@@ -57,6 +64,11 @@ class CommandLine {
   }
 
   CLI::Option* add_server(CLI::App& to) {
+    ClientCredentials& own = in_.credentials;
+    add_file(to, "--token-file", own.token_file, "Holds your token (default: KSLATE_TOKEN_FILE)");
+    add_file(to, "--ca", own.ca_file, "The authority of the gateway's certificate (default: KSLATE_CA)");
+    add_file(to, "--cert", own.certificate_file, "Your client certificate (default: KSLATE_CERT)");
+    add_file(to, "--key", own.key_file, "Its key (default: KSLATE_KEY, or the certificate's file)");
     return to.add_option("--server", in_.server, "The gateway (default: KSLATE_SERVER, or http://127.0.0.1:8080)")
         ->type_name("URL");
   }
@@ -72,7 +84,9 @@ class CommandLine {
       target = parse_duration(text).value_or(Duration::zero());
       if (target == Duration::zero()) throw CLI::ValidationError(name, "give a duration such as 500ms, 10s or 2m");
     };
-    to.add_option_function<std::string>(name, read, help)->type_name("DURATION")->default_str(format_duration(target));
+    to.add_option_function<std::string>(name, read, help)
+        ->type_name("DURATION")
+        ->default_str(target == Duration::zero() ? "" : format_duration(target));
   }
 
   static void add_number(CLI::App& to, const std::string& name, std::optional<int64_t>& target, int64_t least,
@@ -152,10 +166,10 @@ class CommandLine {
     CLI::App& gateway = command("Operate", "serve", "Run the gateway", serve);
     gateway.add_option("--policy", in_.policy, "A YAML file or folder; without it, the stored classes")
         ->type_name("PATH");
-    gateway.add_option("--apikeys", in_.apikeys, "The keys file")->type_name("FILE")->required();
-    gateway.add_option("--identity", in_.identity, "Identity providers")
-        ->delimiter(',')
-        ->check(CLI::IsMember({"apikey"}));
+    add_providers(gateway);
+    add_tls(gateway);
+    add_controller(gateway);
+    gateway.add_flag("--wait-for-classes", in_.wait_for_classes, "Start even if the store has no classes yet");
     add_store(gateway);
     gateway.add_option("--listen", in_.http.listen, "Port 0 takes a free one")
         ->type_name("HOST:PORT")
@@ -176,9 +190,49 @@ class CommandLine {
     gateway.add_option("--max-connections", in_.http.max_connections, "Connections that are served")
         ->check(count)
         ->capture_default_str();
-    gateway.add_option("--log-level", in_.log_level, "The least that is logged")
+    add_log_level(gateway);
+  }
+
+  void add_log_level(CLI::App& to) {
+    to.add_option("--log-level", in_.log_level, "The least that is logged")
         ->check(CLI::IsMember({"debug", "info", "warning", "error"}))
         ->capture_default_str();
+  }
+
+  void add_providers(CLI::App& to) {
+    to.add_option("--identity", in_.identity, "Identity providers, in the order in which they are asked")
+        ->delimiter(',')
+        ->check(CLI::IsMember({"apikey", "k8s-sa", "oidc", "mtls"}))
+        ->default_str("apikey");
+    add_duration(to, "--identity-cache", in_.identity_cache, "How long a provider's answer stands");
+    add_file(to, "--apikeys", in_.apikeys, "apikey: the keys file");
+    to.add_option("--k8s-audience", in_.k8s_audience, "k8s-sa: whom tokens must be for (default: kslate)");
+    to.add_option("--oidc-issuer", in_.oidc_issuers, "oidc: a trusted issuer; may be repeated")->type_name("ALIAS=URL");
+    to.add_option("--oidc-audience", in_.oidc_audiences, "oidc: whom tokens may be for (default: kslate)");
+    to.add_option("--oidc-claim", in_.oidc_claim, "oidc: the claim that names the caller (default: sub)");
+    add_file(to, "--oidc-ca", in_.oidc_ca, "oidc: the authority of the issuers' certificates");
+    add_duration(to, "--oidc-refresh", in_.oidc_refresh, "oidc: how often keys are fetched anew (default: 5m)");
+    to.add_option("--public-url", in_.http.public_url, "How clients reach the gateway, for OAuth's metadata")
+        ->type_name("SCHEME://HOST[:PORT]")
+        ->check(origin_fault)
+        ->transform(without_closing_slashes);
+  }
+
+  void add_tls(CLI::App& to) {
+    CLI::Option* certificate =
+        add_file(to, "--tls-cert", in_.tls_cert, "Serve TLS, with this certificate and its chain");
+    certificate->needs(add_file(to, "--tls-key", in_.tls_key, "The certificate's key")->needs(certificate));
+    add_file(to, "--client-ca", in_.client_ca, "mtls: the authorities of clients' certificates")->needs(certificate);
+  }
+
+  CLI::Option* add_controller(CLI::App& to) {
+    CLI::Option* flag = to.add_flag("--controller", in_.controller, "Load classes from SharedContext resources");
+    to.add_option("--namespace", in_.watched_namespace, "Where those are (default: this pod's own)")->needs(flag);
+    add_file(to, "--kubeconfig", in_.kubeconfig, "How to reach Kubernetes from outside a pod");
+    to.add_option("--service-account-dir", in_.service_account_dir, "This pod's token, ca.crt and namespace")
+        ->type_name("DIR")
+        ->capture_default_str();
+    return flag;
   }
 
   void declare_mcp() {
@@ -191,7 +245,10 @@ class CommandLine {
   void declare_upkeep() {
     CLI::App& upkeep = command("Operate", "worker", "Expire and clean up records, apart from any gateway", worker);
     add_store(upkeep);
-    upkeep.add_flag("--once", in_.once, "Stop when nothing is left to do");
+    CLI::Option* probes =
+        upkeep.add_option("--listen", in_.probe_listen, "Serve /healthz, /readyz and /metrics")->type_name("HOST:PORT");
+    upkeep.add_flag("--once", in_.once, "Stop when nothing is left to do")->excludes(probes, add_controller(upkeep));
+    add_log_level(upkeep);
     add_duration(upkeep, "--worker-interval", in_.worker_interval, "The rest between rounds");
     CLI::App& copy = command("Operate", "backup", "Copy an embedded store, even while a gateway writes to it", backup);
     copy.add_option("DEST", in_.folder, "A new folder, which can then be served as a store")->required();
@@ -290,6 +347,10 @@ class CommandLine {
   static Arguments defaults() {
     Arguments arguments;
     if (const std::string server = environment("KSLATE_SERVER"); !server.empty()) arguments.server = server;
+    arguments.credentials = {.token_file = environment("KSLATE_TOKEN_FILE"),
+                             .ca_file = environment("KSLATE_CA"),
+                             .certificate_file = environment("KSLATE_CERT"),
+                             .key_file = environment("KSLATE_KEY")};
     return arguments;
   }
 

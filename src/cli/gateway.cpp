@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include "base/environment.h"
 #include "base/text.h"
 #include "cli/input.h"
 #include "cli/stores.h"
@@ -12,7 +13,10 @@ namespace kslate::cli {
 std::string token_from_environment() { return std::string(absl::StripAsciiWhitespace(environment("KSLATE_APIKEY"))); }
 
 std::unique_ptr<Client> connect_to_server(const Arguments& arguments) {
-  return http_client(arguments.server, token_from_environment());
+  ClientCredentials credentials = arguments.credentials;
+  credentials.token = token_from_environment();
+  if (credentials.certificate_file.empty() && !credentials.key_file.empty()) throw UsageError("--key needs --cert");
+  return http_client(arguments.server, std::move(credentials));
 }
 
 Gateway::Gateway(const Arguments& arguments)

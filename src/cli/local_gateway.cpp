@@ -114,7 +114,7 @@ std::string LocalGateway::start() const {
 
 std::unique_ptr<Client> LocalGateway::connect() const {
   const std::string url = announced_url();
-  return http_client(url.empty() ? start() : url, token_);
+  return http_client(url.empty() ? start() : url, {token_});
 }
 
 }  // namespace kslate::cli

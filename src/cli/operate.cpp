@@ -1,17 +1,20 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 
+#include "base/environment.h"
 #include "base/version.h"
 #include "cli/commands.h"
+#include "cli/doorkeeper.h"
 #include "cli/local_gateway.h"
 #include "cli/reloader.h"
 #include "cli/signals.h"
 #include "cli/stores.h"
 #include "cli/terminal.h"
+#include "controller/controller.h"
 #include "engine/migrate.h"
 #include "engine/worker.h"
 #include "gateway/grpc/server.h"
-#include "identity/api_keys.h"
+
 #include "log/log.h"
 #include "store/sqlite/layout.h"
 
@@ -58,15 +61,29 @@ Duration follow_classes(Engine& engine) {
   return kClassPollInterval;
 }
 
+/// KSLATE_STORE keeps a database's password off the command line.
+std::string store_to_run(const Arguments& arguments) {
+  const std::string named = environment("KSLATE_STORE");
+  return arguments.store.empty() && !named.empty() ? named : arguments.store_or_default();
+}
+
+/// Null unless the arguments ask for one.
+std::unique_ptr<Controller> start_controller(Engine& engine, const Arguments& arguments) {
+  if (!arguments.controller) return nullptr;
+  const kube::Cluster cluster = arguments.cluster();
+  return std::make_unique<Controller>(
+      engine, cluster, arguments.watched_namespace.empty() ? cluster.own_namespace : arguments.watched_namespace);
+}
+
 }  // namespace
 
 void serve(const Arguments& arguments) {
   const Signals signals;
   set_log_level(arguments.log_level);
   allow_many_connections();
-  const auto api_keys = std::make_shared<ApiKeys>();
-  Reloader keys("keys", arguments.apikeys, [&](const std::vector<SourceFile>& files) { return api_keys->load(files); });
-  const std::string store = arguments.store_or_default();
+  Doorkeeper door(arguments);
+  const http::Options& options = door.listener_options();
+  const std::string store = store_to_run(arguments);
   if (arguments.while_agents && is_postgres(store)) throw UsageError("--while-agents needs an embedded store");
   // It outlives the engine, so that the next agent finds the store free.
   std::optional<AgentWatch> agents;
@@ -75,26 +92,27 @@ void serve(const Arguments& arguments) {
     if (arguments.while_agents) agents.emplace(store);
     refuse_partial_copy(engine.store());
     std::optional<Reloader> policy;
-    if (!arguments.policy.empty()) policy.emplace("policy", arguments.policy, installer(engine, arguments.policy));
-    if (engine.classes().catalog()->classes.empty()) {
+    if (!arguments.policy.empty())
+      policy.emplace("policy", Reloader::yaml(arguments.policy), installer(engine, arguments.policy));
+    if (engine.classes().catalog()->classes.empty() && !arguments.controller && !arguments.wait_for_classes) {
       throw std::runtime_error("the store has no classes yet; give --policy (`kslate init` writes one)");
     }
     const Repeater class_poll([&] { return follow_classes(engine); });
+    const auto controller = start_controller(engine, arguments);
     std::optional<Worker> upkeep;
     if (!arguments.no_worker) upkeep.emplace(engine, arguments.worker_interval);
-    const http::Server server(engine, {api_keys}, arguments.http);
+    const http::Server server(engine, door.authenticator(), options);
     std::optional<rpc::Server> grpc;
-    if (!arguments.grpc_listen.empty()) grpc.emplace(engine, IdentityProviders{api_keys}, arguments.grpc_listen);
+    if (!arguments.grpc_listen.empty()) grpc.emplace(engine, door.authenticator(), arguments.grpc_listen, options.tls);
     std::optional<Announcement> announcement;
     if (!is_postgres(store)) announcement.emplace(store, server.url());
     log(Level::kInfo, "listening",
         {{"url", server.url()}, {"grpc", grpc ? Json(grpc->address()) : Json()}, {"version", product_version()}});
 
     signals.until_stopped([&](bool forced) {
-      const auto keys_result = keys.poll(forced);
+      const bool credentials_changed = door.poll(forced);
       const auto result = policy ? policy->poll(forced) : Reloader::Result::kUnchanged;
-      if (keys_result == Reloader::Result::kLoaded || result == Reloader::Result::kLoaded)
-        engine.wakeups().notify_all();
+      if (credentials_changed || result == Reloader::Result::kLoaded) engine.wakeups().notify_all();
       if (result != Reloader::Result::kUnchanged)
         engine.metrics().count_policy_reload(result == Reloader::Result::kLoaded);
       return !agents || !agents->all_gone();
@@ -107,14 +125,20 @@ void serve(const Arguments& arguments) {
 
 void worker(const Arguments& arguments) {
   const std::optional<Signals> signals = arguments.once ? std::nullopt : std::optional(Signals());
-  Engine engine(open_store(arguments.store_or_default(), StoreUse::kWrite));
+  set_log_level(arguments.log_level);
+  Engine engine(
+      open_store(store_to_run(arguments), arguments.controller ? StoreUse::kCreateOrWrite : StoreUse::kWrite));
   refuse_partial_copy(engine.store());
-  if (signals) {
-    const Worker upkeep(engine, arguments.worker_interval);
-    signals->until_stopped([](bool) { return true; });
-  } else {
-    Upkeep(engine).finish();
+  if (!signals) return Upkeep(engine).finish();
+  const auto controller = start_controller(engine, arguments);
+  const Worker upkeep(engine, arguments.worker_interval);
+  const Authenticator nobody({});
+  std::optional<http::Server> probes;
+  if (!arguments.probe_listen.empty()) {
+    probes.emplace(engine, nobody, http::Options{.listen = arguments.probe_listen});
+    log(Level::kInfo, "listening", {{"url", probes->url()}, {"version", product_version()}});
   }
+  signals->until_stopped([](bool) { return true; });
 }
 
 void migrate(const Arguments& arguments) {

@@ -1,22 +1,36 @@
 #include "cli/reloader.h"
 
+#include <algorithm>
+
 #include "log/log.h"
 #include "model/refusal.h"
 
 namespace kslate::cli {
 
-Reloader::Reloader(std::string what, std::string path, Load load_files)
+Reloader::Reloader(std::string what, Read read_files, Load load_files)
     : what_(std::move(what)),
-      path_(std::move(path)),
+      read_(std::move(read_files)),
       load_(std::move(load_files)),
       last_read_(read()),
       last_tried_(last_read_) {
   load(last_read_);
 }
 
+Reloader::Read Reloader::yaml(std::string path) {
+  return [path = std::move(path)] { return read_sources(path); };
+}
+
+Reloader::Read Reloader::files(std::vector<std::string> paths) {
+  return [paths = std::move(paths)] {
+    std::vector<SourceFile> contents(paths.size());
+    std::ranges::transform(paths, contents.begin(), read_source);
+    return contents;
+  };
+}
+
 Reloader::Contents Reloader::read() const {
   try {
-    return {read_sources(path_)};
+    return {read_()};
   } catch (const std::exception& error) {
     return {.error = error.what()};
   }

@@ -13,10 +13,15 @@ class Reloader {
  public:
   /// Throws, and changes nothing, if the files are bad. Returns how many things they hold.
   using Load = std::function<size_t(const std::vector<SourceFile>&)>;
+  using Read = std::function<std::vector<SourceFile>()>;
   enum class Result { kUnchanged, kLoaded, kRejected };
 
   /// Loads now, and throws if that fails. `what` begins the names of its log events.
-  Reloader(std::string what, std::string path, Load load);
+  Reloader(std::string what, Read read, Load load);
+
+  /// Reads a file, or a folder's YAML files.
+  static Read yaml(std::string path);
+  static Read files(std::vector<std::string> paths);
 
   /// Loads if forced, or if the files have changed and then stood still since the call before. A file caught half
   /// saved can be valid, and would drop classes or keys.
@@ -33,7 +38,7 @@ class Reloader {
   void load(const Contents& contents);
 
   std::string what_;
-  std::string path_;
+  Read read_;
   Load load_;
   Contents last_read_;
   Contents last_tried_;

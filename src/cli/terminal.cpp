@@ -8,6 +8,7 @@
 #include <array>
 #include <system_error>
 
+#include "base/environment.h"
 #include "base/text.h"
 #include "rules/premises.h"
 
@@ -25,11 +26,6 @@ void print_to(std::FILE* stream, std::string_view text, Colour colour) {
 }
 
 }  // namespace
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here sets a variable.
-  return value == nullptr ? "" : value;
-}
 
 void print_line(std::string_view text, Colour colour) { print_to(stdout, text, colour); }
 

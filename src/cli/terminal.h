@@ -10,9 +10,6 @@ namespace kslate::cli {
 
 enum class Colour { kPlain, kBold, kFaint, kRed, kGreen };
 
-/// Empty if the variable is not set.
-std::string environment(const char* name);
-
 /// Prints one line to standard output, escaping whatever in it could forge another or drive a terminal. It is
 /// coloured only on a terminal, and not if NO_COLOR is set.
 void print_line(std::string_view text, Colour colour = Colour::kPlain);

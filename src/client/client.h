@@ -21,7 +21,19 @@ class Client {
   virtual Reply send(const Call& call, const Sink& sink) = 0;
 };
 
-std::unique_ptr<Client> http_client(std::string server_url, std::string token);
+/// How a client proves who it is, and whom it trusts. Each may be empty. Files are read for each call, as they rotate.
+struct ClientCredentials {
+  std::string token;
+  /// Outranks `token`.
+  std::string token_file;
+  std::string ca_file;
+  std::string certificate_file;
+  /// The certificate's own file if empty.
+  std::string key_file;
+};
+
+/// Throws if a file of the credentials cannot be used.
+std::unique_ptr<Client> http_client(std::string server_url, ClientCredentials credentials);
 
 /// Reads a store with no gateway, and with no limit of scope.
 std::unique_ptr<Client> store_client(std::unique_ptr<Store> store);

@@ -8,6 +8,8 @@
 namespace kslate {
 namespace {
 
+constexpr std::string_view kResourceScheme = "kubernetes:";
+
 /// `earlier` is the class's revision before, if it has one.
 void date_indexes(RecordClass& definition, const RecordClass* earlier) {
   for (Field& field : definition.fields) {
@@ -17,7 +19,16 @@ void date_indexes(RecordClass& definition, const RecordClass* earlier) {
   }
 }
 
+/// Empty for files.
+std::string keeper_of(const std::string& source) {
+  return source.starts_with(kResourceScheme) ? source.substr(0, source.find('/') + 1) : "";
+}
+
 }  // namespace
+
+std::string resource_keeper(const std::string& kubernetes_namespace) {
+  return fmt::format("{}{}/", kResourceScheme, kubernetes_namespace);
+}
 
 Classes::Classes(Store& store) : store_(store) {
   catalog_.set(std::make_shared<Catalog>());
@@ -51,36 +62,67 @@ void Classes::read_new_entries() {
 }
 
 void Classes::install(const std::vector<PolicyClass>& policy, const std::string& source) {
+  std::set<std::string> names;
+  for (const PolicyClass& wanted : policy) names.insert(wanted.definition.name);
+  change([&](Entries& entries) {
+    for (const PolicyClass& wanted : policy) plan_install(wanted, source, false, entries);
+    plan_removals([&](const ClassEntry& last) { return last.source == source && !names.contains(last.name); }, entries);
+  });
+}
+
+void Classes::install_one(const PolicyClass& wanted, const std::string& source, bool adopts) {
+  change([&](Entries& entries) { plan_install(wanted, source, adopts, entries); });
+}
+
+void Classes::remove_others(const std::string& keeper, const std::set<std::string>& sources) {
+  const auto goes = [&](const ClassEntry& last) {
+    return keeper_of(last.source) == keeper && !sources.contains(last.source);
+  };
+  change([&](Entries& entries) { plan_removals(goes, entries); });
+}
+
+std::optional<int64_t> Classes::revision_from(const std::string& name, const std::string& source) {
+  const std::lock_guard lock(mutex_);
+  const auto last = newest_.find(name);
+  if (last == newest_.end() || last->second.tombstone || last->second.source != source) return std::nullopt;
+  return last->second.revision;
+}
+
+void Classes::change(const std::function<void(Entries&)>& plan) {
   for (bool done = false; !done; refresh()) {
-    // The lock is not held while the store writes, because a batch that holds the store may call `refresh`.
-    const std::vector<ClassEntry> entries = entries_for(policy, source);
+    Entries entries;
+    std::unique_lock lock(mutex_);
+    read_new_entries();
+    plan(entries);
+    int64_t version = catalog()->version;
+    for (ClassEntry& entry : entries) entry.version = ++version;
+    // A batch that holds the store may call `refresh`.
+    lock.unlock();
     done = entries.empty() || store_.add_class_entries(entries);
   }
 }
 
-std::vector<ClassEntry> Classes::entries_for(const std::vector<PolicyClass>& policy, const std::string& source) {
-  const std::lock_guard lock(mutex_);
-  read_new_entries();
-  std::vector<ClassEntry> entries;
-  std::map<std::string, ClassEntry> absent = newest_;
-  for (const PolicyClass& wanted : policy) {
-    const std::string& name = wanted.definition.name;
-    const ClassEntry last = absent[name];
-    absent.erase(name);
-    std::string spec = compact(spec_of(wanted.definition));
-    const bool revised = last.tombstone || last.spec != spec;
-    if (revised) check_modes(wanted);
-    if (revised || last.source != source) {
-      entries.push_back({0, name, last.revision + (revised ? 1 : 0), source, false, std::move(spec)});
-    }
+void Classes::plan_install(const PolicyClass& wanted, const std::string& source, bool adopts, Entries& entries) {
+  const std::string& name = wanted.definition.name;
+  const ClassEntry last = newest_.contains(name) ? newest_.at(name) : ClassEntry{.tombstone = true};
+  if (!last.tombstone && !adopts && keeper_of(last.source) != keeper_of(source)) {
+    const std::string keeper = keeper_of(last.source);
+    throw NameTaken(fmt::format(
+        "{}: the class {} already comes from {}", wanted.location, name,
+        keeper.empty() ? "a policy file" : "a SharedContext resource in " + keeper.substr(0, keeper.size() - 1)));
   }
-  for (const auto& [name, last] : absent) {
-    if (last.source == source && !last.tombstone)
-      entries.push_back({0, name, last.revision + 1, source, true, last.spec});
+  std::string spec = compact(spec_of(wanted.definition));
+  const bool revised = last.tombstone || last.spec != spec;
+  if (revised) check_modes(wanted);
+  if (revised || last.source != source) {
+    entries.push_back({0, name, last.revision + (revised ? 1 : 0), source, false, std::move(spec)});
   }
-  int64_t version = catalog()->version;
-  for (ClassEntry& entry : entries) entry.version = ++version;
-  return entries;
+}
+
+void Classes::plan_removals(const std::function<bool(const ClassEntry&)>& goes, Entries& entries) const {
+  for (const auto& [name, last] : newest_) {
+    if (!last.tombstone && goes(last)) entries.push_back({0, name, last.revision + 1, last.source, true, last.spec});
+  }
 }
 
 void Classes::check_modes(const PolicyClass& wanted) {

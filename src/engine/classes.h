@@ -11,6 +11,14 @@
 
 namespace kslate {
 
+/// A class that files want and a resource has, or the other way round.
+class NameTaken : public ConfigError {
+  using ConfigError::ConfigError;
+};
+
+/// What the source of each class from that Kubernetes namespace begins with. Any other source is a policy's path.
+std::string resource_keeper(const std::string& kubernetes_namespace);
+
 /// The store's classes, as this process last read them. Any thread may call it.
 class Classes {
  public:
@@ -21,12 +29,23 @@ class Classes {
   CatalogPtr refresh();
 
   /// Makes the policy's classes the store's, and leaves a tombstone for each class that has left `source`.
-  /// Throws ConfigError, with nothing changed, if the mode of a field that holds data would change.
+  /// Throws ConfigError, with nothing changed, if a name is taken or the mode of a field that holds data would change.
   void install(const std::vector<PolicyClass>& policy, const std::string& source);
+  /// As `install`, but it removes nothing. With `adopts`, it takes the name from whoever has it.
+  void install_one(const PolicyClass& wanted, const std::string& source, bool adopts);
+  /// Leaves a tombstone for each class whose source begins with `keeper` and is not among `sources`.
+  void remove_others(const std::string& keeper, const std::set<std::string>& sources);
+  /// Nothing unless the class is live, and from that source.
+  std::optional<int64_t> revision_from(const std::string& name, const std::string& source);
 
  private:
+  using Entries = std::vector<ClassEntry>;
+
   void read_new_entries();
-  std::vector<ClassEntry> entries_for(const std::vector<PolicyClass>& policy, const std::string& source);
+  /// Adds the entries that `plan` makes from the newest ones. It runs again if another process added some first.
+  void change(const std::function<void(Entries&)>& plan);
+  void plan_install(const PolicyClass& wanted, const std::string& source, bool adopts, Entries& entries);
+  void plan_removals(const std::function<bool(const ClassEntry&)>& goes, Entries& entries) const;
   void check_modes(const PolicyClass& wanted);
   bool holds_data(const std::string& class_name, const std::string& field);
 

@@ -5,7 +5,6 @@
 
 #include "base/crypto.h"
 #include "base/text.h"
-#include "model/limits.h"
 
 namespace kslate {
 namespace {
@@ -37,7 +36,7 @@ std::string read_hash(const Node& entry) {
 }  // namespace
 
 std::string_view key_name_fault(std::string_view name) {
-  if (name.empty() || name.size() > limits::kLabelBytes || !is_plain_text(name)) {
+  if (!is_identity_name(name)) {
     return "a key's name must be one line of 1 to 256 bytes";
   }
   if (name.find('*') != std::string_view::npos) return "a key's name cannot contain '*'";
@@ -68,11 +67,11 @@ size_t ApiKeys::load(const std::vector<SourceFile>& files) {
   return keys->size();
 }
 
-PrincipalPtr ApiKeys::identify(const Credential& credential) const {
+std::optional<Verdict> ApiKeys::identify(const Credential& credential) {
   const auto keys = keys_.get();
-  if (!keys || credential.bearer_token.empty()) return nullptr;
+  if (!keys || credential.bearer_token.empty()) return Verdict();
   const auto found = keys->find(sha256_hex(credential.bearer_token));
-  return found == keys->end() ? nullptr : found->second;
+  return Verdict{found == keys->end() ? nullptr : found->second};
 }
 
 }  // namespace kslate

@@ -14,7 +14,7 @@ class ApiKeys final : public IdentityProvider {
  public:
   /// Replaces the keys and returns how many there are. A ConfigError leaves the old ones, and quotes no token.
   size_t load(const std::vector<SourceFile>& files);
-  PrincipalPtr identify(const Credential& credential) const override;
+  std::optional<Verdict> identify(const Credential& credential) override;
 
  private:
   // Only hashes are compared, so a lookup's timing says nothing about a token.

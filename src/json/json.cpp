@@ -48,6 +48,11 @@ bool Json::is_whole_number() const {
 
 bool Json::as_bool() const { return held<bool>(value_, "true or false"); }
 int64_t Json::as_int64() const { return held<int64_t>(value_, "an integer"); }
+double Json::as_double() const {
+  if (const auto* real = std::get_if<double>(&value_)) return *real;
+  return holds<uint64_t>() ? static_cast<double>(std::get<uint64_t>(value_)) : static_cast<double>(as_int64());
+}
+
 const std::string& Json::as_string() const { return held<std::string>(value_, "a string"); }
 const Json::Array& Json::as_array() const { return held<Array>(value_, "an array"); }
 Json::Array& Json::as_array() { return held<Array>(value_, "an array"); }

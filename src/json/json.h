@@ -62,6 +62,8 @@ class Json {
 
   bool as_bool() const;
   int64_t as_int64() const;
+  /// Any number, rounded if need be.
+  double as_double() const;
   const std::string& as_string() const;
   const Array& as_array() const;
   Array& as_array();

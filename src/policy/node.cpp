@@ -106,6 +106,7 @@ Node node_from_json(const Json& value, const std::string& location) {
   } else if (!value.is_null()) {
     node.kind = Node::Kind::kScalar;
     node.plain = !value.is_string();
+    node.retyped = node.plain && !value.is_whole_number();
     node.scalar = node.plain ? canonical(value) : value.as_string();
   }
   return node;

@@ -26,6 +26,8 @@ struct Node {
   std::string scalar;
   /// An unquoted scalar, which may stand for a number or a boolean.
   bool plain = false;
+  /// Another parser has typed it, so `scalar` may not be what its author wrote.
+  bool retyped = false;
   /// The key under which it stands in its parent, if that is a map.
   std::string key;
   std::vector<Node> children;
@@ -54,6 +56,7 @@ struct SourceFile {
   bool operator==(const SourceFile&) const = default;
 };
 
+SourceFile read_source(const std::filesystem::path& path);
 /// The file, or the folder's `.yaml` and `.yml` files in name order.
 std::vector<SourceFile> read_sources(const std::filesystem::path& path);
 

@@ -11,7 +11,6 @@ namespace {
 
 using namespace policy;
 
-constexpr std::string_view kApiVersion = "kslate.dev/v1alpha1";
 constexpr std::string_view kKind = "SharedContext";
 
 const std::string& read_identity_pattern(const Node& node) {
@@ -94,14 +93,10 @@ void read_id_pattern(const Node& node, RecordClass& definition) {
 
 PolicyClass read_document(const Node& document) {
   document.allow_only({"apiVersion", "kind", "metadata", "spec", "status"});
-  for (const auto& [key, expected] : {std::pair{"apiVersion", kApiVersion}, {"kind", kKind}}) {
+  for (const auto& [key, expected] : {std::pair{"apiVersion", kPolicyApiVersion}, {"kind", kKind}}) {
     if (document.at(key).text() != expected) document.at(key).fail(fmt::format("{} must be {}", key, expected));
   }
-  const Node& name = document.at("metadata").at("name");
-  PolicyClass loaded{load_spec(checked_name(name, name.text(), "class"), document.at("spec"))};
-  for (const Node& field : document.at("spec").at("fields").entries())
-    loaded.field_locations[field.key] = field.location;
-  return loaded;
+  return load_class(document.at("metadata").at("name"), document.at("spec"));
 }
 
 /// `kubectl get -o yaml` wraps several resources in one List.
@@ -140,6 +135,12 @@ RecordClass load_spec(const std::string& name, const Node& spec) {
   if (const Node* checkpoint = spec.find("checkpoint"))
     definition.checkpoint = read_checkpoint(definition, *checkpoint);
   return definition;
+}
+
+PolicyClass load_class(const Node& name, const Node& spec) {
+  PolicyClass loaded{load_spec(checked_name(name, name.text(), "class"), spec), name.location};
+  for (const Node& field : spec.at("fields").entries()) loaded.field_locations[field.key] = field.location;
+  return loaded;
 }
 
 std::vector<PolicyClass> load_policy(const std::vector<SourceFile>& files) {

@@ -8,14 +8,20 @@
 
 namespace kslate {
 
+inline constexpr std::string_view kPolicyApiVersion = "kslate.dev/v1alpha1";
+
 struct PolicyClass {
   RecordClass definition;
+  std::string location;
   /// Where each field is declared, for faults that only a store can find.
   std::map<std::string, std::string> field_locations;
 };
 
 /// Every class of a policy. Throws ConfigError at the first fault, or if there is no class.
 std::vector<PolicyClass> load_policy(const std::vector<SourceFile>& files);
+
+/// From a class document's `metadata.name` and `spec`.
+PolicyClass load_class(const Node& name, const Node& spec);
 
 /// Reads the `spec` of a class document.
 RecordClass load_spec(const std::string& name, const Node& spec);

@@ -37,6 +37,10 @@ std::string checked_name(const Node& place, const std::string& name, std::string
 }
 
 Json read_value(const Node& node, ValueType type) {
+  if (type == ValueType::kString && node.retyped) {
+    node.fail(
+        fmt::format("{} is not text; put it in quotes, since kubectl rewrites yes, no, on, off and 1.10", node.scalar));
+  }
   Json value = type == ValueType::kString ? Json(node.text()) : node.json();
   if (!has_type(value, type)) {
     node.fail(fmt::format("{} is not of the field's type, {}", in_quotes(compact(value)), kValueTypes(type)));

@@ -84,6 +84,8 @@ std::string_view hidden_cause(const std::string& text, int line_index) {
 
 }  // namespace
 
+SourceFile read_source(const std::filesystem::path& path) { return {path.string(), read_file(path, kMaxFileBytes)}; }
+
 std::vector<SourceFile> read_sources(const std::filesystem::path& path) {
   std::vector<std::filesystem::path> files;
   if (std::filesystem::is_directory(path)) {
@@ -98,7 +100,7 @@ std::vector<SourceFile> read_sources(const std::filesystem::path& path) {
   }
   std::vector<SourceFile> sources;
   sources.reserve(files.size());
-  for (const auto& file : files) sources.push_back({file.string(), read_file(file, kMaxFileBytes)});
+  for (const auto& file : files) sources.push_back(read_source(file));
   return sources;
 }
 

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "engine/accounting.h"
 #include "engine/failure.h"
+#include "gateway/grpc/credentials.h"
 #include "kslate/v1/kslate.pb.h"
 #include "model/limits.h"
 
@@ -44,9 +45,19 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
   Reactor(const Backend& backend, const Method& method, grpc::CallbackServerContext& context)
       : backend_(backend), method_(method), context_(context) {}
 
-  void start(grpc::ByteBuffer bytes) {
+  void start(const grpc::ByteBuffer& bytes) {
+    backend_.authenticator.identify(credential(), [this, bytes](PrincipalPtr who, const Refusal* refusal) {
+      who_ = std::move(who);
+      who_ ? submit(bytes) : answer(reply_of(*refusal));
+    });
+  }
+
+  void OnWriteDone(bool ok) override { ok ? send_next() : Finish(grpc::Status::CANCELLED); }
+  void OnDone() override { delete this; }
+
+ private:
+  void submit(grpc::ByteBuffer bytes) {
     try {
-      who_ = identify();
       const std::unique_ptr<Message> request(method_.request->New());
       if (!grpc::SerializationTraits<Message>::Deserialize(&bytes, request.get()).ok()) {
         throw malformed(fmt::format("the request is no {}, or its text is not UTF-8", request->GetTypeName()));
@@ -62,22 +73,16 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
     }
   }
 
-  void OnWriteDone(bool ok) override { ok ? send_next() : Finish(grpc::Status::CANCELLED); }
-  void OnDone() override { delete this; }
-
- private:
   std::string_view metadata(const char* name) const {
     const auto found = context_.client_metadata().find(name);
     return found == context_.client_metadata().end() ? ""
                                                      : std::string_view(found->second.data(), found->second.size());
   }
 
-  PrincipalPtr identify() const { return authenticate(backend_.providers, {bearer_token(metadata("authorization"))}); }
+  Credential credential() const { return {bearer_token(metadata("authorization")), peer_chain_}; }
 
-  bool caller_remains() const try {
-    return !context_.IsCancelled() && identify()->identity == who_->identity;
-  } catch (const Refusal&) {
-    return false;
+  bool caller_remains() {
+    return !context_.IsCancelled() && recheck_.holds(backend_.authenticator, credential(), *who_);
   }
 
   void answer(Reply reply) {
@@ -127,7 +132,9 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
   const Method& method_;
   grpc::CallbackServerContext& context_;
   Instant start_ = std::chrono::steady_clock::now();
+  std::string peer_chain_ = peer_chain_of(context_);
   PrincipalPtr who_;
+  Recheck recheck_;
   std::shared_ptr<Stream> stream_;
   std::deque<Json> unsent_;
   grpc::ByteBuffer sending_;

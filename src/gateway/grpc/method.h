@@ -6,7 +6,7 @@
 
 #include "engine/engine.h"
 #include "gateway/grpc/messages.h"
-#include "identity/identity.h"
+#include "identity/authenticator.h"
 
 namespace kslate::rpc {
 
@@ -14,7 +14,7 @@ inline constexpr const char* kServiceName = "kslate.v1.Kslate";
 
 struct Backend {
   Engine& engine;
-  IdentityProviders providers;
+  const Authenticator& authenticator;
 };
 
 /// An operation, with empty messages of its two types.

@@ -8,6 +8,7 @@
 
 #include "base/address.h"
 #include "base/text.h"
+#include "gateway/grpc/credentials.h"
 #include "gateway/grpc/method.h"
 #include "log/log.h"
 
@@ -46,14 +47,14 @@ void log_as_json(gpr_log_func_args* entry) { log(Level::kWarning, "grpc", {{"err
 
 class Server::Listener {
  public:
-  Listener(Engine& engine, IdentityProviders providers, const std::string& listen)
-      : service_({engine, std::move(providers)}) {
+  Listener(Engine& engine, const Authenticator& authenticator, const std::string& listen, const net::ServerTls* tls)
+      : service_({engine, authenticator}), credentials_(server_credentials(tls)) {
     gpr_set_log_function(log_as_json);
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     Address wanted = parse_address(listen);
     grpc::ServerBuilder builder;
-    builder.AddListeningPort(wanted.text(), grpc::InsecureServerCredentials(), &wanted.port);
+    builder.AddListeningPort(wanted.text(), credentials_, &wanted.port);
     // Otherwise a second gateway would share the port in silence.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepAliveMilliseconds);
@@ -86,13 +87,14 @@ class Server::Listener {
   }
 
   Service service_;
+  std::shared_ptr<grpc::ServerCredentials> credentials_;
   std::unique_ptr<grpc::Server> server_;
   std::optional<bool> ready_;
   std::optional<Repeater> health_;
 };
 
-Server::Server(Engine& engine, IdentityProviders providers, const std::string& listen)
-    : listener_(std::make_unique<Listener>(engine, std::move(providers), listen)) {}
+Server::Server(Engine& engine, const Authenticator& authenticator, const std::string& listen, const net::ServerTls* tls)
+    : listener_(std::make_unique<Listener>(engine, authenticator, listen, tls)) {}
 
 Server::~Server() = default;
 

@@ -1,15 +1,16 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "identity/identity.h"
+#include "identity/authenticator.h"
+#include "net/server_tls.h"
 
 namespace kslate::rpc {
 
 /// Serves `kslate.v1.Kslate`, reflection and health on gRPC's threads from construction, which throws if it cannot
-/// listen on `HOST:PORT`.
+/// listen on `HOST:PORT`. With a null `tls`, it speaks plain HTTP/2.
 class Server {
  public:
-  Server(Engine& engine, IdentityProviders providers, const std::string& listen);
+  Server(Engine& engine, const Authenticator& authenticator, const std::string& listen, const net::ServerTls* tls);
   /// Stops accepting, and waits until the calls under way are answered.
   ~Server();
 

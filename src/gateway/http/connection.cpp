@@ -6,13 +6,15 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <boost/asio/write.hpp>
+
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 
 #include "engine/accounting.h"
+#include "gateway/http/channel.h"
 #include "gateway/http/mcp_endpoint.h"
+#include "gateway/http/oauth.h"
 #include "gateway/http/responses.h"
 #include "gateway/http/routes.h"
 #include "log/log.h"
@@ -24,8 +26,6 @@ namespace {
 namespace asio = boost::asio;
 namespace beast = boost::beast;
 
-template <class T = void>
-using Task = asio::awaitable<T, Executor>;
 using Parser = beast::http::request_parser<beast::http::string_body>;
 
 constexpr asio::use_awaitable_t<Executor> kAwait;
@@ -72,6 +72,9 @@ class Connection {
 
   /// A socket's failure ends it with a system_error.
   Task<> serve() {
+    watched_.idle = true;
+    watched_.deadline = steady_now() + shared_.options.request_timeout;
+    peer_chain_ = co_await channel_.handshake();
     for (bool open = true; open;) {
       parser_.emplace();
       parser_->header_limit(kHeaderBytes);
@@ -80,10 +83,11 @@ class Connection {
       if (buffer_.size() == 0) {
         watched_.idle = true;
         watched_.deadline = steady_now() + shared_.options.idle_timeout;
-        buffer_.commit(co_await watched_.socket.async_read_some(buffer_.prepare(kReadBytes), kAwait));
+        buffer_.commit(co_await channel_.read_some(buffer_.prepare(kReadBytes)));
         watched_.idle = false;
       }
       Response response = co_await respond();
+      if (response.status == 401) response.headers += protected_resource().challenge();
       open = parser_->is_done() && parser_->keep_alive() && !shared_.draining && !over_limit() &&
              (!response.stream || takes_chunks());
       co_await send(std::move(response), open);
@@ -104,14 +108,11 @@ class Connection {
   /// What hands the call to the engine, for `elsewhere`.
   auto submitter(const PrincipalPtr& who, Call& call) {
     watched_.deadline = SteadyTime::max();
+    recheck_ = {};
     // The engine asks only while this connection awaits it, and so leaves these members alone.
     call.caller_remains = [this, &caller = *who] {
       pollfd socket{descriptor_, POLLRDHUP};
-      try {
-        return poll(&socket, 1, 0) <= 0 && identify()->identity == caller.identity;
-      } catch (const Refusal&) {
-        return false;
-      }
+      return poll(&socket, 1, 0) <= 0 && recheck_.holds(shared_.authenticator, credential(), caller);
     };
     return [this, &who, &call](Engine::Done done) { shared_.engine.submit(who, std::move(call), std::move(done)); };
   }
@@ -127,15 +128,9 @@ class Connection {
       while (!parse(&Parser::is_header_done)) co_await receive();
       const auto& request = parser_->get();
       const bool reads = request.method() == beast::http::verb::get || request.method() == beast::http::verb::head;
-      if (auto response = reads ? public_response(shared_.engine, request.target()) : std::nullopt) {
-        co_return std::move(*response);
-      }
-      if (auto response = is_mcp()
-                              ? screen_mcp(request.method_string(), header("Origin"), shared_.options.allowed_origins)
-                              : std::nullopt) {
-        co_return std::move(*response);
-      }
-      who = identify();
+      if (auto response = answer_to_anybody(reads)) co_return std::move(*response);
+      who = shared_.authenticator.identify_at_once(credential());
+      if (!who) who = co_await identify_slowly();
       const Share body(shared_.body_bytes, expected_body_bytes());
       if (over_limit() || body.total() > kBodyBytesInFlight) {
         throw Refusal(Code::kOverloaded, "the gateway has too many connections or bodies in flight; retry shortly");
@@ -189,7 +184,35 @@ class Connection {
     if (call.op == Op::kWatch && !header("Last-Event-ID").empty()) call.query["cursor"] = header("Last-Event-ID");
   }
 
-  PrincipalPtr identify() const { return authenticate(shared_.providers, {bearer_token(header("Authorization"))}); }
+  Credential credential() const { return {bearer_token(header("Authorization")), peer_chain_}; }
+  ProtectedResource protected_resource() const { return {shared_.options, header("Host"), parser_->get().target()}; }
+
+  std::optional<Response> answer_to_anybody(bool reads) const {
+    const auto& request = parser_->get();
+    if (is_mcp()) return screen_mcp(request.method_string(), header("Origin"), shared_.options.allowed_origins);
+    if (!reads) return std::nullopt;
+    if (auto metadata = protected_resource().metadata()) return metadata;
+    return public_response(shared_.engine, request.target());
+  }
+
+  /// The wait for a provider is not counted against the client.
+  Task<PrincipalPtr> identify_slowly() {
+    const auto time_left = std::exchange(watched_.deadline, SteadyTime::max()) - steady_now();
+    PrincipalPtr who;
+    std::optional<Refusal> refusal;
+    const auto ask = [&](Deliver resume) {
+      shared_.authenticator.identify(credential(),
+                                     [&, resume = std::move(resume)](PrincipalPtr found, const Refusal* why) {
+                                       who = std::move(found);
+                                       if (why != nullptr) refusal = *why;
+                                       resume({});
+                                     });
+    };
+    co_await elsewhere(ask);
+    watched_.deadline = steady_now() + time_left;
+    if (refusal) throw Refusal(*refusal);
+    co_return who;
+  }
 
   size_t expected_body_bytes() {
     const uint64_t length = parser_->chunked() ? limits::kBodyBytes : parser_->content_length().value_or(0);
@@ -216,7 +239,7 @@ class Connection {
 
   Task<> receive() {
     const size_t room = std::clamp<size_t>(parser_->get().body().size(), kReadBytes, 16 * kReadBytes);
-    buffer_.commit(co_await watched_.socket.async_read_some(buffer_.prepare(room), kAwait));
+    buffer_.commit(co_await channel_.read_some(buffer_.prepare(room)));
   }
 
   /// Starts work that ends on another thread, and resumes on this one with its reply.
@@ -233,7 +256,7 @@ class Connection {
 
   Task<size_t> write(std::string_view bytes) {
     watched_.deadline = steady_now() + shared_.options.request_timeout;
-    return asio::async_write(watched_.socket, asio::buffer(bytes.data(), bytes.size()), kAwait);
+    return channel_.write(bytes);
   }
 
   Task<> send(Response response, bool keep_open) {
@@ -271,9 +294,9 @@ class Connection {
 
   /// Closing with bytes unread would reset the connection, and the client could lose the answer.
   Task<> linger() {
-    if (parser_->is_done() && buffer_.size() == 0) co_return;
-    watched_.socket.shutdown(Socket::shutdown_send);
     watched_.deadline = steady_now() + kLinger;
+    co_await channel_.finish();
+    if (parser_->is_done() && buffer_.size() == 0) co_return;
     buffer_.clear();
     while (steady_now() < watched_.deadline) {
       co_await watched_.socket.async_read_some(buffer_.prepare(16 * kReadBytes), kAwait);
@@ -284,6 +307,9 @@ class Connection {
   Watched& watched_;
   Share count_;
   int descriptor_ = watched_.socket.native_handle();
+  Channel channel_{watched_.socket, shared_.options.tls};
+  std::string peer_chain_;
+  Recheck recheck_;
   beast::flat_buffer buffer_;
   std::optional<Parser> parser_;
 };

@@ -16,7 +16,7 @@ using SteadyTime = std::chrono::steady_clock::time_point;
 /// What all connections of a server share.
 struct Shared {
   Engine& engine;
-  IdentityProviders providers;
+  const Authenticator& authenticator;
   Options options;
   std::atomic<size_t> connections = 0;
   /// The bodies that are arriving or being worked on.

@@ -16,7 +16,7 @@ Response response_of(Reply reply, Op op) {
   if (reply.status == 204) return {.status = 204};
   Response response{.status = reply.status, .body = compact(reply.body)};
   response.body.push_back('\n');
-  if (reply.status == 401) response.headers = "WWW-Authenticate: Bearer\r\n";
+
   if (reply.status == 429 || reply.status == 503) response.headers = "Retry-After: 1\r\n";
   return response;
 }

@@ -87,8 +87,8 @@ std::list<Loop> start_loops(Shared& shared) {
 
 class Server::Listener {
  public:
-  Listener(Engine& engine, IdentityProviders providers, Options options)
-      : shared_{engine, std::move(providers), std::move(options)},
+  Listener(Engine& engine, const Authenticator& authenticator, Options options)
+      : shared_{engine, authenticator, std::move(options)},
         loops_(start_loops(shared_)),
         acceptor_(listen_on(loops_.front().context(), shared_.options.listen)),
         endpoint_(acceptor_.local_endpoint()) {
@@ -102,7 +102,9 @@ class Server::Listener {
     for (Loop& loop : loops_) loop.drain();
   }
 
-  std::string url() const { return "http://" + Address{endpoint_.address().to_string(), endpoint_.port()}.text(); }
+  std::string url() const {
+    return shared_.options.scheme() + "://" + Address{endpoint_.address().to_string(), endpoint_.port()}.text();
+  }
 
  private:
   void accept() {
@@ -131,8 +133,8 @@ class Server::Listener {
   asio::steady_timer pause_{acceptor_.get_executor()};
 };
 
-Server::Server(Engine& engine, IdentityProviders providers, Options options)
-    : listener_(std::make_unique<Listener>(engine, std::move(providers), std::move(options))) {}
+Server::Server(Engine& engine, const Authenticator& authenticator, Options options)
+    : listener_(std::make_unique<Listener>(engine, authenticator, std::move(options))) {}
 
 Server::~Server() = default;
 

@@ -4,7 +4,8 @@
 #include <string>
 
 #include "engine/engine.h"
-#include "identity/identity.h"
+#include "identity/authenticator.h"
+#include "net/server_tls.h"
 
 namespace kslate::http {
 
@@ -17,12 +18,20 @@ struct Options {
   size_t max_connections = 10000;
   /// The web pages that may call /mcp.
   std::vector<std::string> allowed_origins;
+  /// Null for plain HTTP.
+  const net::ServerTls* tls = nullptr;
+  /// Where OAuth clients get their tokens.
+  std::vector<std::string> issuers;
+  /// How clients reach the gateway; empty to go by each request's Host.
+  std::string public_url;
+
+  std::string scheme() const { return tls == nullptr ? "http" : "https"; }
 };
 
 /// Serves the HTTP API on its own threads from construction, which throws if it cannot listen.
 class Server {
  public:
-  Server(Engine& engine, IdentityProviders providers, Options options);
+  Server(Engine& engine, const Authenticator& authenticator, Options options);
   /// Stops accepting, and waits until the requests under way are answered.
   ~Server();
 

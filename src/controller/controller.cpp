@@ -1,0 +1,94 @@
+#include "controller/controller.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "log/log.h"
+
+namespace kslate {
+namespace {
+
+constexpr std::chrono::milliseconds kRest{100};
+constexpr std::chrono::seconds kRetry{2};
+constexpr std::chrono::seconds kPatchLimit{5};
+
+}  // namespace
+
+Controller::Controller(Engine& engine, const kube::Cluster& cluster, const std::string& watched_namespace)
+    : engine_(engine),
+      cluster_(cluster),
+      collection_(
+          fmt::format("/apis/{}/namespaces/{}/sharedcontexts", kPolicyApiVersion, net::url_escaped(watched_namespace))),
+      keeper_(resource_keeper(watched_namespace)),
+      informer_(cluster, collection_),
+      repeater_([this] { return step(); }) {}
+
+Duration Controller::step() try {
+  const kube::Informer::Snapshot resources = informer_.snapshot();
+  const int64_t catalog = engine_.classes().catalog()->version;
+  if (!resources || (resources == handled_ && catalog == handled_catalog_)) return kRest;
+  load_classes(*resources);
+  for (const auto& [name, object] : *resources) report(Resource(*object));
+  handled_ = resources;
+  handled_catalog_ = catalog;
+  return kRest;
+} catch (const std::exception& error) {
+  log(Level::kWarning, "controller_failed", {{"error", error.what()}});
+  return kRetry;
+}
+
+void Controller::load_classes(const kube::Informer::ByName& resources) {
+  const int64_t catalog = engine_.classes().catalog()->version;
+  std::map<std::string, Attempt> attempts;
+  std::set<std::string> sources;
+  for (const auto& [name, object] : resources) {
+    const Resource resource(*object);
+    const std::string& source = *sources.insert(keeper_ + resource.uid()).first;
+    Attempt attempt{resource.wish()};
+    const auto last = attempts_.find(source);
+    const bool is_new_wish = last == attempts_.end() || last->second.wish != attempt.wish;
+    // Only a conflict is tried again unasked, so that two controllers never undo each other's work without end.
+    const bool due = is_new_wish || last->second.readiness.reason == Readiness::kConflict;
+    attempt.readiness = due ? load(resource, is_new_wish) : last->second.readiness;
+    attempts.emplace(source, std::move(attempt));
+  }
+  if (&resources != handled_.get()) engine_.classes().remove_others(keeper_, sources);
+  attempts_ = std::move(attempts);
+  if (engine_.classes().catalog()->version != catalog) engine_.wakeups().notify_all();
+}
+
+Readiness Controller::load(const Resource& resource, bool is_new_wish) {
+  Readiness readiness{Readiness::kLoaded, "the class is being served"};
+  try {
+    engine_.classes().install_one(resource.policy_class(), keeper_ + resource.uid(), is_new_wish && resource.adopts());
+  } catch (const NameTaken& error) {
+    readiness = {Readiness::kConflict, fmt::format("{}; the annotation {}: \"true\" takes it over", error.what(),
+                                                   Resource::kAdoptAnnotation)};
+  } catch (const ConfigError& error) {
+    readiness = {Readiness::kInvalid, error.what()};
+  }
+  if (readiness.reason == Readiness::kLoaded) {
+    log(Level::kInfo, "class_loaded", {{"class", resource.name()}});
+  } else if (is_new_wish) {
+    log(Level::kError, "class_rejected", {{"class", resource.name()}, {"error", readiness.message}});
+  }
+  return readiness;
+}
+
+void Controller::report(const Resource& resource) {
+  const std::string source = keeper_ + resource.uid();
+  const std::optional<Json> patch = resource.status_patch(
+      attempts_.at(source).readiness, engine_.classes().revision_from(resource.name(), source), system_now());
+  if (!patch) return;
+  net::Request request =
+      cluster_.request("PATCH", fmt::format("{}/{}/status", collection_, net::url_escaped(resource.name())));
+  request.headers.emplace_back("Content-Type", "application/merge-patch+json");
+  request.body = compact(*patch);
+  request.timeout = kPatchLimit;
+  const net::Response response = session_.send(request);
+  // The resource has changed or gone, and the watch is about to say so.
+  const bool overtaken = response.status == 409 || response.status == 404;
+  if (response.status != 200 && !overtaken) throw std::runtime_error(kube::complaint_of(response));
+}
+
+}  // namespace kslate

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server_context.h>
+
+#include "net/server_tls.h"
+
+namespace kslate::rpc {
+
+/// Presents whatever `tls` holds at each handshake; no TLS if it is null. They must outlive the server.
+std::shared_ptr<grpc::ServerCredentials> server_credentials(const net::ServerTls* tls);
+
+/// As `net::peer_chain_of`.
+std::string peer_chain_of(const grpc::CallbackServerContext& context);
+
+}  // namespace kslate::rpc

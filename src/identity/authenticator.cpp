@@ -1,0 +1,92 @@
+#include "identity/authenticator.h"
+
+#include <fmt/format.h>
+
+namespace kslate {
+namespace {
+
+using Reasons = std::vector<std::string>;
+
+/// Whether the verdict ends the search. One that could not be reached does, or an outage would rename the caller.
+bool settles(const Verdict& verdict, Reasons& reasons) {
+  if (verdict.who || verdict.failure) return true;
+  if (!verdict.reason.empty()) reasons.push_back(verdict.reason);
+  return false;
+}
+
+Refusal nobody(std::string_view token, const Reasons& reasons) {
+  if (!reasons.empty()) return {Code::kUnauthenticated, fmt::format("{}", fmt::join(reasons, "; "))};
+  return {Code::kUnauthenticated, token.empty() ? "send a credential, as the header `Authorization: Bearer TOKEN`"
+                                                : "the token is not known here; check it against the gateway's keys"};
+}
+
+}  // namespace
+
+struct Authenticator::Inquiry {
+  std::string token;
+  std::string peer_chain;
+  Done done;
+  size_t next_provider = 0;
+  Reasons reasons;
+
+  bool ends_with(const Verdict& verdict) {
+    if (!settles(verdict, reasons)) return false;
+    verdict.who ? done(verdict.who, nullptr) : refuse({*verdict.failure, verdict.reason});
+    return true;
+  }
+  void refuse(const Refusal& refusal) const { done(nullptr, &refusal); }
+};
+
+// In order, since a provider's last answers pass their inquiries on to those behind it.
+Authenticator::~Authenticator() {
+  for (auto& provider : providers_) provider.reset();
+}
+
+PrincipalPtr Authenticator::identify_at_once(const Credential& credential) const {
+  Reasons reasons;
+  for (const auto& provider : providers_) {
+    std::optional<Verdict> verdict = provider->identify(credential);
+    if (!verdict) return nullptr;
+    if (!settles(*verdict, reasons)) continue;
+    if (verdict->failure) throw Refusal(*verdict->failure, verdict->reason);
+    return std::move(verdict->who);
+  }
+  throw nobody(credential.bearer_token, reasons);
+}
+
+void Authenticator::identify(const Credential& credential, Done done) const {
+  pursue(std::make_shared<Inquiry>(
+      Inquiry{std::string(credential.bearer_token), std::string(credential.peer_chain), std::move(done)}));
+}
+
+void Authenticator::pursue(const std::shared_ptr<Inquiry>& inquiry) const {
+  while (inquiry->next_provider < providers_.size()) {
+    IdentityProvider& provider = *providers_[inquiry->next_provider++];
+    const std::optional<Verdict> verdict = provider.identify({inquiry->token, inquiry->peer_chain});
+    if (!verdict) {
+      return provider.look_up(inquiry->token, [this, inquiry](const Verdict& found) {
+        if (!inquiry->ends_with(found)) pursue(inquiry);
+      });
+    }
+    if (inquiry->ends_with(*verdict)) return;
+  }
+  inquiry->refuse(nobody(inquiry->token, inquiry->reasons));
+}
+
+bool Recheck::holds(const Authenticator& authenticator, const Credential& credential, const Principal& who) {
+  try {
+    if (const PrincipalPtr found = authenticator.identify_at_once(credential)) return found->identity == who.identity;
+  } catch (const Refusal&) {
+    return false;
+  }
+  if (!state_) state_ = std::make_shared<std::atomic<State>>(kHolds);
+  if (State expected = kHolds; state_->compare_exchange_strong(expected, kAsking)) {
+    authenticator.identify(credential,
+                           [state = state_, name = who.identity](const PrincipalPtr& found, const Refusal*) {
+                             *state = found && found->identity == name ? kHolds : kEnded;
+                           });
+  }
+  return *state_ != kEnded;
+}
+
+}  // namespace kslate

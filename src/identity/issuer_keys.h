@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <thread>
+
+#include "base/guarded.h"
+#include "identity/jwt.h"
+#include "net/http.h"
+
+namespace kslate {
+
+/// Keeps an OpenID issuer's keys, which its own thread finds by discovery. A failed fetch leaves them as they were.
+class IssuerKeys {
+ public:
+  /// Told whether the issuer answered when it was last asked.
+  using Done = std::function<void(bool)>;
+
+  IssuerKeys(std::string url, std::string ca_file, Duration refresh);
+  ~IssuerKeys();
+
+  /// Null until a fetch has succeeded.
+  std::shared_ptr<const KeySet> keys() const { return keys_.get(); }
+
+  /// Calls `done` after a fetch that it may share with others or, if there have been too many of late, at once.
+  /// Throws OVERLOADED if too many wait.
+  void refetch(Done done);
+
+ private:
+  using Instant = std::chrono::steady_clock::time_point;
+
+  bool take_permit();
+  void serve();
+  bool fetch();
+  Json get(const std::string& url);
+
+  std::string url_;
+  std::string ca_file_;
+  Duration refresh_;
+  net::HttpSession session_;
+  Guarded<std::shared_ptr<const KeySet>> keys_;
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::vector<Done> for_next_fetch_;
+  std::vector<Done> for_this_fetch_;
+  bool fetching_ = false;
+  bool answered_ = false;
+  /// When every permit will be back.
+  Instant rested_at_;
+  std::atomic<bool> stopping_ = false;
+  std::jthread thread_;
+};
+
+/// Keys that come over plain HTTP could be anybody's.
+bool is_safe_for_keys(const std::string& url);
+
+}  // namespace kslate

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+#include "json/json.h"
+
+struct _cjose_jwk_int;  // NOLINT(bugprone-reserved-identifier): cjose's name.
+
+namespace kslate {
+
+/// What a JSON Web Token says of itself. None of it is to be believed until its signature is checked.
+struct Jwt {
+  Json header;
+  Json claims;
+
+  /// Nothing if the token has another shape.
+  static std::optional<Jwt> parse(std::string_view token);
+
+  std::optional<Timestamp> time(std::string_view claim) const;
+  /// Why it is not for any of these audiences at this time; empty if it is.
+  std::string claims_fault(const std::vector<std::string>& audiences, Timestamp now) const;
+  /// Why no public key could vouch for it; empty if one could.
+  std::string header_fault() const;
+};
+
+/// An issuer's public keys for signatures.
+class KeySet {
+ public:
+  /// Skips keys that are weak, of unknown kinds or for other uses. Throws JsonError if the document is no key set.
+  explicit KeySet(const Json& document);
+
+  bool has_key(std::string_view key_id) const;
+  bool verifies(std::string_view token, const Jwt& parsed) const;
+  size_t size() const { return keys_.size(); }
+
+ private:
+  struct Key {
+    Json published;
+    std::shared_ptr<const _cjose_jwk_int> imported;
+  };
+  std::vector<Key> keys_;
+};
+
+}  // namespace kslate

@@ -1,0 +1,39 @@
+#include "identity/verdict_cache.h"
+
+namespace kslate {
+namespace {
+
+constexpr size_t kAccepted = 10'000;
+constexpr size_t kDeclined = 1'000;
+
+}  // namespace
+
+std::optional<Verdict> VerdictCache::find(const std::string& hash) const {
+  const std::lock_guard lock(mutex_);
+  for (const Entries* entries : {&accepted_, &declined_}) {
+    const auto found = entries->find(hash);
+    if (found != entries->end() && std::chrono::steady_clock::now() < found->second.stale_at &&
+        system_now() < found->second.verdict.expires_at) {
+      return found->second.verdict;
+    }
+  }
+  return std::nullopt;
+}
+
+void VerdictCache::keep(const std::string& hash, const Verdict& verdict) {
+  if (verdict.failure) return;
+  const std::lock_guard lock(mutex_);
+  (verdict.who ? declined_ : accepted_).erase(hash);
+  Entries& entries = verdict.who ? accepted_ : declined_;
+  // Entries live for seconds, so starting afresh costs little more than their expiry would.
+  if (entries.size() >= (verdict.who ? kAccepted : kDeclined)) entries.clear();
+  entries[hash] = {verdict, std::chrono::steady_clock::now() + lifetime_};
+}
+
+void VerdictCache::clear() {
+  const std::lock_guard lock(mutex_);
+  accepted_.clear();
+  declined_.clear();
+}
+
+}  // namespace kslate

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <mutex>
+#include <unordered_map>
+
+#include "identity/identity.h"
+
+namespace kslate {
+
+/// A provider's recent verdicts, by the hash of their credential. Any thread may call it.
+class VerdictCache {
+ public:
+  explicit VerdictCache(Duration lifetime) : lifetime_(lifetime) {}
+
+  std::optional<Verdict> find(const std::string& hash) const;
+  /// A failure is not kept.
+  void keep(const std::string& hash, const Verdict& verdict);
+  void clear();
+
+ private:
+  struct Entry {
+    Verdict verdict;
+    std::chrono::steady_clock::time_point stale_at;
+  };
+  using Entries = std::unordered_map<std::string, Entry>;
+
+  Duration lifetime_;
+  mutable std::mutex mutex_;
+  // Apart, so that a flood of forgeries cannot push real callers out.
+  Entries accepted_;
+  Entries declined_;
+};
+
+}  // namespace kslate
