@@ -5,10 +5,13 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "databases", "grpc_client", "mcp_client", "workload")
+pytest.register_assert_rewrite("harness", "callers", "databases", "issuers", "grpc_client", "mcp_client", "workload")
 
+from callers import running_gateway  # noqa: E402
+from certificates import Authority  # noqa: E402
 from databases import running_pgbouncer  # noqa: E402
 from harness import KSLATE, TICKETS, Gateway, tickets_yaml  # noqa: E402
+from issuers import running_issuers  # noqa: E402
 from postgres_server import running_postgres  # noqa: E402
 
 JOB_NUMBERS = itertools.count(1)
@@ -164,3 +167,38 @@ def new_job(gateway):
 @pytest.fixture
 def job(new_job):
     return new_job()
+
+
+@pytest.fixture(scope="session")
+def new_authority(tmp_path_factory):
+    return lambda name: Authority.root(tmp_path_factory.mktemp("certificates"), name)
+
+
+@pytest.fixture(scope="session")
+def servers_ca(new_authority):
+    """The authority that signs gateways' certificates."""
+    return new_authority("Servers")
+
+
+@pytest.fixture(scope="session")
+def agents_ca(new_authority):
+    """The authority that signs callers' certificates."""
+    return new_authority("Agents")
+
+
+@pytest.fixture(scope="session")
+def new_issuer():
+    """Makes an OpenID provider with keys of its own."""
+    with running_issuers() as make:
+        yield make
+
+
+@pytest.fixture
+def issuer(new_issuer):
+    return new_issuer()
+
+
+@pytest.fixture
+def serve_with(tmp_path_factory, cleanup):
+    """Starts a gateway for this test alone, with these identity providers and flags. Its class is `desk`."""
+    return lambda *arguments: cleanup.enter_context(running_gateway(tmp_path_factory.mktemp("gateway"), *arguments))

@@ -1,11 +1,13 @@
 """What the SDK's tests share: a class to review, and servers that stand in for a model or an unreliable network."""
 
 import http.client
+import inspect
 import threading
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
+import kslate
 from harness import TIMEOUT, class_yaml
 
 FIELDS = """{
@@ -20,6 +22,29 @@ REVIEWS = class_yaml("reviews", FIELDS, roles=ROLES)
 
 def agent(decide):
     return SimpleNamespace(decide=decide)
+
+
+class Awaited:
+    """Gives an AsyncClient the manners of a Client."""
+
+    def __init__(self, client, runner):
+        self.client, self.runner = client, runner
+
+    def __getattr__(self, name):
+        def call(*arguments, **options):
+            result = getattr(self.client, name)(*arguments, **options)
+            if isinstance(result, kslate.AsyncClient):
+                return Awaited(result, self.runner)
+            return self.items(result) if inspect.isasyncgen(result) else self.runner.run(result)
+
+        return call
+
+    def items(self, series):
+        async def step():
+            return await anext(series, None)
+
+        while item := self.runner.run(step()):
+            yield item
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """The SDK's two clients, against a real gateway. Most tests run once with each."""
 
 import asyncio
-import inspect
 import json
 import socket
 from datetime import UTC, datetime, timedelta
@@ -10,34 +9,11 @@ from itertools import islice
 import kslate
 import pytest
 from harness import HTTP_STATUS, KEYS, class_yaml, column, eventually, fence, on, sleep_past, token_of
-from sdk_support import REVIEWS, http_server, proxy, start_again
+from sdk_support import REVIEWS, Awaited, http_server, proxy, start_again
 
 pytestmark = pytest.mark.embedded
 
 ONE = "reviews/1"
-
-
-class Awaited:
-    """Gives an AsyncClient the manners of a Client."""
-
-    def __init__(self, client, runner):
-        self.client, self.runner = client, runner
-
-    def __getattr__(self, name):
-        def call(*arguments, **options):
-            result = getattr(self.client, name)(*arguments, **options)
-            if isinstance(result, kslate.AsyncClient):
-                return Awaited(result, self.runner)
-            return self.items(result) if inspect.isasyncgen(result) else self.runner.run(result)
-
-        return call
-
-    def items(self, series):
-        async def step():
-            return await anext(series, None)
-
-        while item := self.runner.run(step()):
-            yield item
 
 
 @pytest.fixture(params=["blocking", "asyncio"])
