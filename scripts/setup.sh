@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that the named groups need and this machine lacks.
-# Usage: scripts/setup.sh [build] [sdk] [test] [lint] [bench]
+# Usage: scripts/setup.sh [build] [sdk] [test] [kube] [lint] [bench]
 set -euo pipefail
 
 packages_of() {
@@ -14,9 +14,10 @@ packages_of() {
     sdk) echo python3-httpx ;;
     test)
       echo python3-pytest python3-jsonschema python3-grpcio python3-protobuf python3-pip python3-setuptools \
-        python3-wheel python3-venv python3-cryptography nodejs curl postgresql pgbouncer
+        python3-wheel python3-venv python3-cryptography python3-yaml nodejs curl postgresql pgbouncer
       # Other builds of Node.js bring their own npm, and conflict with Debian's.
       command -v npm >/dev/null || echo npm ;;
+    kube) echo etcd-server ;;
     lint) echo clang-format-19 clang-tidy-19 python3-venv ;;
     bench) echo etcd-server postgresql ;;
     *) echo "setup: no package group is named '$1'" >&2; return 2 ;;
