@@ -131,7 +131,8 @@ class Authority:
 
     def context(self, pair=None):
         """For a client that trusts this authority and presents `pair`."""
-        context = ssl.create_default_context(cafile=self.file)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.load_verify_locations(self.file)
         if pair:
             context.load_cert_chain(pair.cert, pair.key)
         return context
