@@ -40,6 +40,8 @@ lint-python:
 	scripts/typecheck-examples.sh $(PYTHON)
 
 lint: configure lint-python
+	@scripts/setup.sh test
+	scripts/eslint.sh
 	clang-format-19 --dry-run --Werror $(CXX_FILES)
 	$(NINJA) kslate kslate_tests kslate_load
 	scripts/tidy.sh $(BUILD) $(JOBS)

@@ -50,10 +50,6 @@ int64_t Call::page_size() const {
   return std::min(number("limit", 1).value_or(limits::kDefaultPageRows), limits::kPageRows);
 }
 
-Refusal caller_gone() {
-  return {Code::kUnauthenticated, "the credential ended, or the connection closed, during the wait"};
-}
-
 Reply reply_of(const Refusal& refusal) { return {kind_of(refusal.code).http_status, refusal.body()}; }
 
 }  // namespace kslate

@@ -23,8 +23,12 @@ struct Call {
   std::string idempotency_key;
   /// A page ends with the row that takes it past this.
   size_t page_bytes = 4 << 20;
-  /// Whether the caller is still connected and its credential still valid. Calls that wait ask, from any thread.
+  /// Whether the caller is still connected. Calls that wait ask, from any thread.
   std::function<bool()> caller_remains = [] { return true; };
+  /// Told, on any thread, why a wait must end; null if it need not.
+  using Rechecked = std::function<void(const Refusal*)>;
+  /// Finds out whether the caller's credential still holds.
+  std::function<void(Rechecked)> recheck = [](const Rechecked& done) { done(nullptr); };
 
   std::string record() const { return record_name(class_name, id); }
   /// For transports whose requests are one object. Moves its `record` and `field` here, if HTTP has them in the path.
@@ -54,9 +58,6 @@ struct Reply {
 
   bool refused() const { return status >= 400; }
 };
-
-/// Ends a wait when `caller_remains` is false.
-Refusal caller_gone();
 
 Reply reply_of(const Refusal& refusal);
 

@@ -75,6 +75,22 @@ std::unique_ptr<Controller> start_controller(Engine& engine, const Arguments& ar
       engine, cluster, arguments.watched_namespace.empty() ? cluster.own_namespace : arguments.watched_namespace);
 }
 
+/// The files come first, so that on a new store they have their names.
+std::unique_ptr<Controller> load_classes(Engine& engine, const Arguments& arguments,
+                                         const std::function<void()>& load_policy) {
+  try {
+    if (!arguments.policy.empty()) load_policy();
+  } catch (const NameTaken&) {
+    if (!arguments.controller) throw;
+    // The resource that had the name may have been deleted meanwhile.
+    auto controller = start_controller(engine, arguments);
+    controller->await_first_pass();
+    load_policy();
+    return controller;
+  }
+  return start_controller(engine, arguments);
+}
+
 }  // namespace
 
 void serve(const Arguments& arguments) {
@@ -92,13 +108,14 @@ void serve(const Arguments& arguments) {
     if (arguments.while_agents) agents.emplace(store);
     refuse_partial_copy(engine.store());
     std::optional<Reloader> policy;
-    if (!arguments.policy.empty())
+    const auto load_policy = [&] {
       policy.emplace("policy", Reloader::yaml(arguments.policy), installer(engine, arguments.policy));
+    };
+    const auto controller = load_classes(engine, arguments, load_policy);
     if (engine.classes().catalog()->classes.empty() && !arguments.controller && !arguments.wait_for_classes) {
       throw std::runtime_error("the store has no classes yet; give --policy (`kslate init` writes one)");
     }
     const Repeater class_poll([&] { return follow_classes(engine); });
-    const auto controller = start_controller(engine, arguments);
     std::optional<Worker> upkeep;
     if (!arguments.no_worker) upkeep.emplace(engine, arguments.worker_interval);
     const http::Server server(engine, door.authenticator(), options);

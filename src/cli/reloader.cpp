@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/classes.h"
 #include "log/log.h"
 #include "model/refusal.h"
 
@@ -48,10 +49,14 @@ Reloader::Result Reloader::poll(bool forced) {
   last_tried_ = last_read_;
   try {
     load(last_read_);
+    last_fault_.clear();
     return Result::kLoaded;
   } catch (const std::exception& error) {
-    // If it was the store that failed, the same files deserve another try.
-    if (dynamic_cast<const Refusal*>(&error) != nullptr) last_tried_ = {};
+    // If the fault lay with the store or with another's class, the same files deserve another try.
+    const bool may_pass =
+        dynamic_cast<const Refusal*>(&error) != nullptr || dynamic_cast<const NameTaken*>(&error) != nullptr;
+    if (may_pass) last_tried_ = {};
+    if (std::exchange(last_fault_, error.what()) == error.what() && may_pass && !forced) return Result::kUnchanged;
     log(Level::kError, what_ + "_rejected", {{"error", error.what()}});
     return Result::kRejected;
   }

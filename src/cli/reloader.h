@@ -42,6 +42,7 @@ class Reloader {
   Load load_;
   Contents last_read_;
   Contents last_tried_;
+  std::string last_fault_;
 };
 
 }  // namespace kslate::cli

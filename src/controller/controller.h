@@ -10,6 +10,10 @@ namespace kslate {
 class Controller {
  public:
   Controller(Engine& engine, const kube::Cluster& cluster, const std::string& watched_namespace);
+  ~Controller() { stopping_ = true; }
+
+  /// Waits, for a few seconds at most, until the store has caught up with the resources once.
+  void await_first_pass() const;
 
  private:
   struct Attempt {
@@ -19,9 +23,12 @@ class Controller {
   };
 
   Duration step();
-  void load_classes(const kube::Informer::ByName& resources);
+  void load_classes(const kube::Informer::Snapshot& resources);
   Readiness load(const Resource& resource, bool is_new_wish);
-  void report(const Resource& resource);
+  /// False if some are left to do.
+  bool report_all(const kube::Informer::Snapshot& resources);
+  /// True if it changed the status.
+  bool report(const Resource& resource);
 
   Engine& engine_;
   kube::Cluster cluster_;
@@ -31,8 +38,11 @@ class Controller {
   net::HttpSession session_;
   /// By source.
   std::map<std::string, Attempt> attempts_;
+  /// The snapshots whose classes are in the store, and whose statuses are written too.
+  Guarded<kube::Informer::Snapshot> loaded_;
   kube::Informer::Snapshot handled_;
   int64_t handled_catalog_ = 0;
+  std::atomic<bool> stopping_ = false;
   kube::Informer informer_;
   Repeater repeater_;
 };

@@ -27,7 +27,9 @@ struct RecordWait : std::enable_shared_from_this<RecordWait> {
     engine.read(who, call, std::move(done));
   }
 
-  void look_again() { call.caller_remains() ? look() : done(reply_of(caller_gone())); }
+  void look_again() {
+    engine.after_wait(call, [self = shared_from_this()] { self->look(); }, done);
+  }
 
   Engine& engine;
   PrincipalPtr who;

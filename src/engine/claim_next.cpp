@@ -73,9 +73,7 @@ class NextClaim : public std::enable_shared_from_this<NextClaim> {
       return done_(reply_of(current_refusal().locate("", is_name(call_.field) ? call_.field : "")));
     }
     if (engine_.wakeups().closed()) return done_({204});
-    engine_.post([self = shared_from_this()] {
-      self->call_.caller_remains() ? self->search_slice() : self->done_(reply_of(caller_gone()));
-    });
+    engine_.after_wait(call_, [self = shared_from_this()] { self->search_slice(); }, done_);
   }
 
   void attempt_or_wait() {
@@ -149,7 +147,9 @@ class NextClaim : public std::enable_shared_from_this<NextClaim> {
   }
 
   /// Work taken for a caller that has left would sit out a lease and cost an attempt.
-  void search_again() { call_.caller_remains() ? search() : done_(reply_of(caller_gone())); }
+  void search_again() {
+    engine_.after_wait(call_, [self = shared_from_this()] { self->search(); }, done_);
+  }
 
   Engine& engine_;
   PrincipalPtr who_;

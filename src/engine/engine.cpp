@@ -149,6 +149,15 @@ Reply Engine::run(PrincipalPtr who, Call call) {
   return promise->get_future().get();
 }
 
+void Engine::after_wait(const Call& call, std::function<void()> go_on, Done end) {
+  if (!call.caller_remains()) return end(reply_of({Code::kUnavailable, "the connection closed during the wait"}));
+  // A copy, since the answer can end the call before this returns.
+  const auto recheck = call.recheck;
+  recheck([this, go_on = std::move(go_on), end = std::move(end)](const Refusal* refusal) {
+    refusal != nullptr ? end(reply_of(*refusal)) : readers_.post(go_on);
+  });
+}
+
 void Engine::write(PrincipalPtr who, Call call, const Done& done) {
   const std::string record = call.record();
   const std::string field = call.field;

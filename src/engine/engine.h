@@ -26,6 +26,9 @@ class Engine {
   Reply run(PrincipalPtr who, Call call);
   /// Answers a read without waiting for a change. It blocks on the store.
   void read(const PrincipalPtr& who, const Call& call, Done done);
+  /// For a call that has waited: runs `go_on` on the pool if its caller is still there and still who it was, and else
+  /// `end`.
+  void after_wait(const Call& call, std::function<void()> go_on, Done end);
   /// Runs a task that blocks on the store.
   void post(std::function<void()> task) { readers_.post(std::move(task)); }
 

@@ -32,26 +32,31 @@ class Watch : public std::enable_shared_from_this<Watch> {
     quiet_since_ = std::chrono::steady_clock::now();
     // An id without data lets a client that has seen no row yet reconnect without a gap.
     if (!std::exchange(opened_, true)) return send({.body = fmt::format(": watching\nid: {}\n\n", position_)});
-    engine_.post([self = shared_from_this()] { self->look(); });
+    look_again();
   }
 
  private:
   void send(Reply piece) { std::exchange(deliver_, {})(std::move(piece)); }
+
+  void look_again() {
+    const auto self = shared_from_this();
+    engine_.after_wait(call_, [self] { self->look(); }, [self](const Reply&) { self->send({}); });
+  }
 
   void look() {
     try {
       const uint64_t ticket = engine_.wakeups().ticket();
       const ClassPtr definition = engine_.classes().catalog()->require(call_.class_name);
       const Access access(*definition, *who_);
-      if (engine_.wakeups().closed() || !call_.caller_remains() || !access.admitted()) return send({});
+      if (engine_.wakeups().closed() || !access.admitted()) return send({});
 
       const int64_t end = engine_.store().log_end();
       std::string events = position_ < end ? read_events(end) : "";
       if (events.empty() && std::chrono::steady_clock::now() >= quiet_since_ + kHeartbeat) events = ": waiting\n\n";
       if (!events.empty()) return send({.body = std::move(events)});
-      const auto again = [self = shared_from_this()] { self->look(); };
-      if (position_ < end) return engine_.post(again);
-      engine_.wakeups().wait(record_.empty() ? call_.class_name : record_, ticket, quiet_since_ + kHeartbeat, again);
+      if (position_ < end) return look_again();
+      engine_.wakeups().wait(record_.empty() ? call_.class_name : record_, ticket, quiet_since_ + kHeartbeat,
+                             [self = shared_from_this()] { self->look_again(); });
     } catch (const std::exception&) {
       send(reply_of(current_refusal()));
     }

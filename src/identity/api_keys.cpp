@@ -36,10 +36,8 @@ std::string read_hash(const Node& entry) {
 }  // namespace
 
 std::string_view key_name_fault(std::string_view name) {
-  if (!is_identity_name(name)) {
-    return "a key's name must be one line of 1 to 256 bytes";
-  }
   if (name.find('*') != std::string_view::npos) return "a key's name cannot contain '*'";
+  if (!is_identity_name(name)) return "a key's name must be one line of 1 to 256 bytes";
   if (name.starts_with("apikey:")) return "leave 'apikey:' out of a key's name: it is added for you";
   return {};
 }

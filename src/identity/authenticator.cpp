@@ -43,6 +43,7 @@ Authenticator::~Authenticator() {
 }
 
 PrincipalPtr Authenticator::identify_at_once(const Credential& credential) const {
+  if (providers_.empty()) throw Refusal(Code::kNotFound, "this is a worker, which serves only probes and metrics");
   Reasons reasons;
   for (const auto& provider : providers_) {
     std::optional<Verdict> verdict = provider->identify(credential);
@@ -73,20 +74,13 @@ void Authenticator::pursue(const std::shared_ptr<Inquiry>& inquiry) const {
   inquiry->refuse(nobody(inquiry->token, inquiry->reasons));
 }
 
-bool Recheck::holds(const Authenticator& authenticator, const Credential& credential, const Principal& who) {
-  try {
-    if (const PrincipalPtr found = authenticator.identify_at_once(credential)) return found->identity == who.identity;
-  } catch (const Refusal&) {
-    return false;
-  }
-  if (!state_) state_ = std::make_shared<std::atomic<State>>(kHolds);
-  if (State expected = kHolds; state_->compare_exchange_strong(expected, kAsking)) {
-    authenticator.identify(credential,
-                           [state = state_, name = who.identity](const PrincipalPtr& found, const Refusal*) {
-                             *state = found && found->identity == name ? kHolds : kEnded;
-                           });
-  }
-  return *state_ != kEnded;
+void Authenticator::recheck(const Credential& credential, const Principal& who,
+                            std::function<void(const Refusal*)> done) const {
+  identify(credential,
+           [name = who.identity, done = std::move(done)](const PrincipalPtr& found, const Refusal* refusal) {
+             static const Refusal renamed(Code::kUnauthenticated, "the credential now names another identity");
+             done(found && found->identity != name ? &renamed : refusal);
+           });
 }
 
 }  // namespace kslate

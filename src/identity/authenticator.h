@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <vector>
 
 #include "identity/identity.h"
@@ -20,23 +19,14 @@ class Authenticator {
   PrincipalPtr identify_at_once(const Credential& credential) const;
   /// `done` is called once, on any thread.
   void identify(const Credential& credential, Done done) const;
+  /// Tells `done` why the credential no longer names `who`, or null if it does.
+  void recheck(const Credential& credential, const Principal& who, std::function<void(const Refusal*)> done) const;
 
  private:
   struct Inquiry;
   void pursue(const std::shared_ptr<Inquiry>& inquiry) const;
 
   std::vector<std::shared_ptr<IdentityProvider>> providers_;
-};
-
-/// Tells a call that waits whether its credential still names the same caller. For one thread at a time.
-class Recheck {
- public:
-  /// If another server must be asked, this answers as before, and a later check gives that server's answer.
-  bool holds(const Authenticator& authenticator, const Credential& credential, const Principal& who);
-
- private:
-  enum State { kHolds, kAsking, kEnded };
-  std::shared_ptr<std::atomic<State>> state_;
 };
 
 }  // namespace kslate

@@ -11,6 +11,7 @@ namespace kslate {
 namespace {
 
 constexpr std::string_view kSpiffe = "spiffe://";
+constexpr size_t kKeptChains = 1000;
 
 std::string text_of(const ASN1_STRING* value) {
   unsigned char* bytes = nullptr;
@@ -20,10 +21,13 @@ std::string text_of(const ASN1_STRING* value) {
   return text;
 }
 
-/// Empty if there is none.
+/// The last, which is the most specific; empty if there is none.
 std::string common_name(const X509_NAME* name) {
-  const int index = X509_NAME_get_index_by_NID(name, NID_commonName, -1);
-  return index < 0 ? "" : text_of(X509_NAME_ENTRY_get_data(X509_NAME_get_entry(name, index)));
+  std::string found;
+  for (int index = -1; (index = X509_NAME_get_index_by_NID(name, NID_commonName, index)) >= 0;) {
+    found = text_of(X509_NAME_ENTRY_get_data(X509_NAME_get_entry(name, index)));
+  }
+  return found;
 }
 
 /// Empty if it has none that can be used.
@@ -31,12 +35,17 @@ std::string holder_of(const X509& certificate) {
   const std::unique_ptr<GENERAL_NAMES, decltype(&GENERAL_NAMES_free)> names(
       static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(&certificate, NID_subject_alt_name, nullptr, nullptr)),
       GENERAL_NAMES_free);
+  std::string spiffe;
   std::string other;
   for (int i = 0; i < sk_GENERAL_NAME_num(names.get()); ++i) {
     const GENERAL_NAME* name = sk_GENERAL_NAME_value(names.get(), i);
-    if (name->type == GEN_URI && text_of(name->d.ia5).starts_with(kSpiffe)) return text_of(name->d.ia5);
+    if (name->type == GEN_URI && text_of(name->d.ia5).starts_with(kSpiffe)) {
+      if (!spiffe.empty()) return "";
+      spiffe = text_of(name->d.ia5);
+    }
     if (name->type == GEN_DNS && other.empty()) other = text_of(name->d.ia5);
   }
+  if (!spiffe.empty()) return spiffe;
   if (other.empty()) other = common_name(X509_get_subject_name(&certificate));
   // Authorities check a common name less than they check a SPIFFE id.
   return other.starts_with(kSpiffe) ? "" : other;
@@ -74,7 +83,8 @@ Verdict judge(X509_STORE& authorities, const std::vector<net::Certificate>& sent
   }
   const std::string name = holder_of(*sent.front());
   if (!is_identity_name(name)) {
-    return declined("mtls: the client certificate needs a SPIFFE URI, DNS name or common name of up to 256 bytes");
+    return declined(
+        "mtls: the client certificate needs one SPIFFE URI, DNS name or common name, of up to 256 bytes and with no *");
   }
   return {.who = std::make_shared<Principal>(
               Principal{"mtls:" + name, Strength::kIssuerDeclared, detail_of(*sent.front())}),
@@ -88,7 +98,8 @@ void ClientCertificates::trust(const std::vector<net::Certificate>& authorities)
   // A listed intermediate is enough, and does not make its root trusted.
   X509_STORE_set_flags(store.get(), X509_V_FLAG_PARTIAL_CHAIN);
   for (const net::Certificate& authority : authorities) X509_STORE_add_cert(store.get(), authority.get());
-  authorities_.set(store);
+  const std::lock_guard lock(mutex_);
+  authorities_ = store;
   cache_.clear();
 }
 
@@ -98,14 +109,27 @@ std::optional<Verdict> ClientCertificates::identify(const Credential& credential
   }
   const std::string hash = sha256_hex(credential.peer_chain);
   if (auto known = cache_.find(hash)) return known;
+  const std::lock_guard lock(mutex_);
   Verdict verdict;
   try {
-    verdict = judge(*authorities_.get(), net::parse_certificates("the handshake", credential.peer_chain));
+    verdict = judge_sent(net::parse_certificates("the handshake", credential.peer_chain));
   } catch (const std::runtime_error& error) {
     verdict = declined(fmt::format("mtls: {}", error.what()));
   }
   ERR_clear_error();
   cache_.keep(hash, verdict);
+  return verdict;
+}
+
+Verdict ClientCertificates::judge_sent(std::vector<net::Certificate> sent) {
+  const std::string own = net::to_pem(*sent.front());
+  const bool has_issuers = X509_cmp(sent.back().get(), sent.front().get()) != 0;
+  if (const auto known = chains_.find(own); !has_issuers && known != chains_.end()) sent = known->second;
+  Verdict verdict = judge(*authorities_, sent);
+  if (verdict.who && has_issuers) {
+    if (chains_.size() >= kKeptChains) chains_.clear();
+    chains_[own] = std::move(sent);
+  }
   return verdict;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/guarded.h"
 #include "identity/verdict_cache.h"
 #include "net/pem.h"
 
@@ -16,7 +15,13 @@ class ClientCertificates final : public IdentityProvider {
   std::optional<Verdict> identify(const Credential& credential) override;
 
  private:
-  Guarded<std::shared_ptr<X509_STORE>> authorities_;
+  /// Needs the lock.
+  Verdict judge_sent(std::vector<net::Certificate> sent);
+
+  std::mutex mutex_;
+  std::shared_ptr<X509_STORE> authorities_;
+  /// By the holder's own certificate, which is all that a resumed gRPC session shows.
+  std::unordered_map<std::string, std::vector<net::Certificate>> chains_;
   VerdictCache cache_;
 };
 

@@ -14,7 +14,8 @@ std::string_view bearer_token(std::string_view authorization) {
 }
 
 bool is_identity_name(std::string_view name) {
-  return !name.empty() && name.size() <= limits::kLabelBytes && is_plain_text(name);
+  return !name.empty() && name.size() <= limits::kLabelBytes && is_plain_text(name) &&
+         name.find('*') == std::string_view::npos;
 }
 
 }  // namespace kslate

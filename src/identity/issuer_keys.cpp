@@ -32,22 +32,22 @@ IssuerKeys::~IssuerKeys() {
   wake_.notify_all();
 }
 
-bool IssuerKeys::take_permit() {
+bool IssuerKeys::take_permit(int to_leave) {
   const Instant now = std::chrono::steady_clock::now();
   const Instant rested_at = std::max(rested_at_, now) + kPermitReturns;
-  if (rested_at > now + kPermits * kPermitReturns) return false;
+  if (rested_at > now + (kPermits - to_leave) * kPermitReturns) return false;
   rested_at_ = rested_at;
   return true;
 }
 
-void IssuerKeys::refetch(Done done) {
+void IssuerKeys::refetch(bool missed_before, Done done) {
   std::unique_lock lock(mutex_);
   if (for_next_fetch_.size() + for_this_fetch_.size() >= kWaiters) {
     throw Refusal(Code::kOverloaded, "too many calls wait for the issuer's keys; retry shortly");
   }
   // A fetch under way may have been answered before the key that is wanted was published.
   const bool awaits_first_keys = fetching_ && !keys();
-  if (!awaits_first_keys && (!for_next_fetch_.empty() || take_permit())) {
+  if (!awaits_first_keys && (!for_next_fetch_.empty() || take_permit(missed_before ? 1 : 0))) {
     for_next_fetch_.push_back(std::move(done));
     wake_.notify_all();
   } else if (fetching_) {
@@ -55,7 +55,7 @@ void IssuerKeys::refetch(Done done) {
   } else {
     const bool answered = answered_;
     lock.unlock();
-    done(answered);
+    done(answered ? Outcome::kRecent : Outcome::kFailed);
   }
 }
 
@@ -71,7 +71,7 @@ void IssuerKeys::serve() {
     answered_ = answered;
     const std::vector<Done> waiters = std::exchange(for_this_fetch_, {});
     lock.unlock();
-    for (const Done& done : waiters) done(answered);
+    for (const Done& done : waiters) done(answered ? Outcome::kFetched : Outcome::kFailed);
     lock.lock();
     wake_.wait_for(lock, answered ? refresh_ : std::min(refresh_, kRetry),
                    [this] { return stopping_ || !for_next_fetch_.empty(); });
@@ -89,6 +89,7 @@ bool IssuerKeys::fetch() try {
     throw std::runtime_error("its jwks_uri is not an https:// URL");
   }
   const auto keys = std::make_shared<const KeySet>(get(keys_url));
+  if (keys->size() == 0) throw std::runtime_error("it publishes no usable RSA or EC key");
   keys_.set(keys);
   log(Level::kDebug, "oidc_keys_loaded", {{"issuer", url_}, {"count", keys->size()}});
   return true;

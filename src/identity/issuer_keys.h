@@ -13,8 +13,9 @@ namespace kslate {
 /// Keeps an OpenID issuer's keys, which its own thread finds by discovery. A failed fetch leaves them as they were.
 class IssuerKeys {
  public:
-  /// Told whether the issuer answered when it was last asked.
-  using Done = std::function<void(bool)>;
+  /// kRecent: the issuer was not asked anew, and answered when it last was.
+  enum class Outcome { kFetched, kRecent, kFailed };
+  using Done = std::function<void(Outcome)>;
 
   IssuerKeys(std::string url, std::string ca_file, Duration refresh);
   ~IssuerKeys();
@@ -23,13 +24,13 @@ class IssuerKeys {
   std::shared_ptr<const KeySet> keys() const { return keys_.get(); }
 
   /// Calls `done` after a fetch that it may share with others or, if there have been too many of late, at once.
-  /// Throws OVERLOADED if too many wait.
-  void refetch(Done done);
+  /// A key that has been looked for in vain before leaves room for a new one. Throws OVERLOADED if too many wait.
+  void refetch(bool missed_before, Done done);
 
  private:
   using Instant = std::chrono::steady_clock::time_point;
 
-  bool take_permit();
+  bool take_permit(int to_leave);
   void serve();
   bool fetch();
   Json get(const std::string& url);

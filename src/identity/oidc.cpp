@@ -27,14 +27,21 @@ void Oidc::look_up(const std::string& token, Done done) {
   const Jwt parsed = *Jwt::parse(token);
   IssuerKeys& issuer = issuers_.find(parsed.claims.text("iss"))->second;
   try {
-    issuer.refetch([this, token, parsed, &issuer, done](bool answered) {
-      if (const auto verdict = judge(token, parsed, issuer)) return done(*verdict);
-      const auto keys = issuer.keys();
-      if (keys && keys->has_key(parsed.header.text("kid")))
-        return done(declined("oidc: the token's signature is wrong"));
-      if (answered) return done(declined("oidc: the token's signature is by no key that its issuer publishes"));
-      done({.reason = "oidc: the issuer's keys cannot be fetched; retry", .failure = Code::kUnavailable});
-    });
+    // The cache holds a missed key's name as if it were a declined token.
+    const std::string key_name =
+        "key " + sha256_hex(compact(Json::Array{parsed.claims.text("iss"), parsed.header.text("kid")}));
+    issuer.refetch(
+        cache_.find(key_name).has_value(), [this, token, parsed, &issuer, key_name, done](IssuerKeys::Outcome outcome) {
+          if (const auto verdict = judge(token, parsed, issuer)) return done(*verdict);
+          if (outcome == IssuerKeys::Outcome::kFetched) cache_.keep(key_name, {});
+          const auto keys = issuer.keys();
+          if (keys && keys->has_key(parsed.header.text("kid")))
+            return done(declined("oidc: the token's signature is wrong"));
+          if (outcome != IssuerKeys::Outcome::kFailed)
+            return done(
+                declined("oidc: the token's signature is by no key that its issuer published when it was last asked"));
+          done({.reason = "oidc: the issuer's keys cannot be fetched; retry", .failure = Code::kUnavailable});
+        });
   } catch (const Refusal& refusal) {
     done({.reason = refusal.message, .failure = refusal.code});
   }
@@ -55,7 +62,8 @@ Verdict Oidc::name_holder(const Jwt& parsed) const {
   const Json& claims = parsed.claims;
   const std::string_view name = claims.text(settings_.claim);
   if (!is_identity_name(name)) {
-    return declined(fmt::format("oidc: the claim {} must be one line of 1 to 256 bytes", in_quotes(settings_.claim)));
+    return declined(
+        fmt::format("oidc: the claim {} must be one line of 1 to 256 bytes, with no *", in_quotes(settings_.claim)));
   }
   const Json* verified = claims.find("email_verified");
   if (settings_.claim == "email" && verified != nullptr && *verified != Json(true) && *verified != Json("true")) {

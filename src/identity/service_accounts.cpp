@@ -12,6 +12,7 @@ namespace {
 
 constexpr size_t kReviewers = 8;
 constexpr size_t kWaitingReviews = 256;
+constexpr size_t kCallersPerReview = 4096;
 constexpr std::chrono::seconds kReviewLimit{5};
 constexpr std::string_view kUserPrefix = "system:serviceaccount:";
 
@@ -25,6 +26,7 @@ std::string_view extra_of(const Json& user, std::string_view name) {
 Verdict verdict_of(const Json& status, const std::string& audience) {
   const Json* authenticated = status.find("authenticated");
   if (authenticated == nullptr || !authenticated->as_bool()) {
+    log(Level::kDebug, "token_declined", {{"error", printable(status.text("error"))}});
     return declined("k8s-sa: the API server does not accept the token; its pod or ServiceAccount may be gone");
   }
   const Json* audiences = status.find("audiences");
@@ -76,7 +78,9 @@ std::optional<Verdict> ServiceAccounts::identify(const Credential& credential) {
 void ServiceAccounts::look_up(const std::string& token, Done done) {
   const std::string hash = sha256_hex(token);
   std::unique_lock lock(mutex_);
-  if (!waiting_.contains(hash) && waiting_.size() >= kReviewers + kWaitingReviews) {
+  const auto under_review = waiting_.find(hash);
+  if (under_review == waiting_.end() ? waiting_.size() >= kReviewers + kWaitingReviews
+                                     : under_review->second.size() >= kCallersPerReview) {
     lock.unlock();
     return done({.reason = "k8s-sa: too many tokens wait for a review; retry shortly", .failure = Code::kOverloaded});
   }

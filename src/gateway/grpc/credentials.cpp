@@ -30,8 +30,9 @@ class RotatingCredentials final : public grpc::ServerCredentials {
     if (credentials.given_.get() == loaded) return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
     credentials.given_.set(loaded);
     const grpc_ssl_pem_key_cert_pair pair{loaded->key.c_str(), loaded->chain.c_str()};
-    const std::string& authorities = loaded->client_authorities;
-    *config = grpc_ssl_server_certificate_config_create(authorities.empty() ? nullptr : authorities.c_str(), &pair, 1);
+    // gRPC insists on authorities even when it asks for no certificate.
+    const std::string& authorities = loaded->client_authorities.empty() ? loaded->chain : loaded->client_authorities;
+    *config = grpc_ssl_server_certificate_config_create(authorities.c_str(), &pair, 1);
     return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW;
   }
 

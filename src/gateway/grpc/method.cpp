@@ -66,7 +66,10 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
       call.page_bytes = kPageBytes;
       call.scope = metadata("x-kslate-scope");
       call.idempotency_key = metadata("idempotency-key");
-      call.caller_remains = [this] { return caller_remains(); };
+      call.caller_remains = [this] { return !context_.IsCancelled(); };
+      call.recheck = [this](Call::Rechecked done) {
+        backend_.authenticator.recheck(credential(), *who_, std::move(done));
+      };
       backend_.engine.submit(who_, std::move(call), [this](Reply reply) { answer(std::move(reply)); });
     } catch (const std::exception&) {
       answer(reply_of(current_refusal()));
@@ -80,10 +83,6 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
   }
 
   Credential credential() const { return {bearer_token(metadata("authorization")), peer_chain_}; }
-
-  bool caller_remains() {
-    return !context_.IsCancelled() && recheck_.holds(backend_.authenticator, credential(), *who_);
-  }
 
   void answer(Reply reply) {
     account(backend_.engine.metrics(), operation_of(method_.op).name, who_.get(), reply, start_);
@@ -134,7 +133,7 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
   Instant start_ = std::chrono::steady_clock::now();
   std::string peer_chain_ = peer_chain_of(context_);
   PrincipalPtr who_;
-  Recheck recheck_;
+
   std::shared_ptr<Stream> stream_;
   std::deque<Json> unsent_;
   grpc::ByteBuffer sending_;

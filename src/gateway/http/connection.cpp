@@ -108,11 +108,14 @@ class Connection {
   /// What hands the call to the engine, for `elsewhere`.
   auto submitter(const PrincipalPtr& who, Call& call) {
     watched_.deadline = SteadyTime::max();
-    recheck_ = {};
+
     // The engine asks only while this connection awaits it, and so leaves these members alone.
-    call.caller_remains = [this, &caller = *who] {
+    call.caller_remains = [this] {
       pollfd socket{descriptor_, POLLRDHUP};
-      return poll(&socket, 1, 0) <= 0 && recheck_.holds(shared_.authenticator, credential(), caller);
+      return poll(&socket, 1, 0) <= 0;
+    };
+    call.recheck = [this, &caller = *who](Call::Rechecked done) {
+      shared_.authenticator.recheck(credential(), caller, std::move(done));
     };
     return [this, &who, &call](Engine::Done done) { shared_.engine.submit(who, std::move(call), std::move(done)); };
   }
@@ -309,7 +312,7 @@ class Connection {
   int descriptor_ = watched_.socket.native_handle();
   Channel channel_{watched_.socket, shared_.options.tls};
   std::string peer_chain_;
-  Recheck recheck_;
+
   beast::flat_buffer buffer_;
   std::optional<Parser> parser_;
 };
