@@ -79,10 +79,11 @@ class Pair:
 
 
 def make_pair(folder, signer, common_name, extensions, valid=(-DAY, DAY), private=None):
-    """`valid` is in seconds from now. With no signer, the certificate signs itself."""
+    """`valid` is in seconds from now. With no signer, the certificate signs itself. `common_name` may be a list."""
     private = private or ec.generate_private_key(ec.SECP256R1())
-    parts = {NameOID.ORGANIZATION_NAME: "Tests", NameOID.COMMON_NAME: common_name}
-    subject = x509.Name([x509.NameAttribute(kind, text) for kind, text in parts.items() if text])
+    common_names = common_name if isinstance(common_name, list) else [common_name]
+    parts = [(NameOID.ORGANIZATION_NAME, "Tests"), *((NameOID.COMMON_NAME, name) for name in common_names)]
+    subject = x509.Name([x509.NameAttribute(kind, text) for kind, text in parts if text])
     start, end = (datetime.now(UTC) + timedelta(seconds=seconds) for seconds in valid)
     builder = x509.CertificateBuilder(
         issuer_name=signer.pair.certificate.subject if signer else subject,

@@ -65,7 +65,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_PATCH(self):
         name = self.path.split("/")[-2]
         self.server.patched.append((name, self.body()))
-        self.answer(self.server.next_patch_status.pop(name, 200), {})
+        self.answer(500 if name in self.server.unpatchable else self.server.next_patch_status.pop(name, 200), {})
 
     def do_GET(self):
         path, query = urlsplit(self.path).path, dict(parse_qsl(urlsplit(self.path).query))
@@ -99,6 +99,7 @@ class MockApi(ThreadingHTTPServer):
         self.kubeconfig = write_kubeconfig(folder / "mock-kubeconfig", {"server": self.url}, {"token": "own"})
         self.verdicts, self.held, self.released = {}, set(), threading.Event()
         self.pages, self.script, self.next_patch_status = {}, queue.SimpleQueue(), {}
+        self.unpatchable = set()
         self.reviewed, self.listed, self.watched, self.patched = [], [], [], []
 
     def set_list(self, version, *names, page=None, then=""):

@@ -118,7 +118,9 @@ def test_on_postgres_a_worker_loads_classes_for_the_gateways(cluster, namespace,
     assert_probes_pass(release, "kslate", first)
     assert_probes_pass(release, "kslate-worker", worker)
     token = agent_token(namespace)
-    assert worker.whoami(token).status in (401, 404)
+    for client in (Client(worker, token), worker.client(None)):
+        for path in ("/v1/whoami", "/v1/classes", "/v1/records/notes/1"):
+            client.get(path).refused("NOT_FOUND")
 
     watched.apply(for_identities("notes", f"sa:{namespace.name}/*"))
     watched.verdict("notes")

@@ -194,6 +194,42 @@ def test_a_file_cannot_take_a_name_that_a_resource_holds(namespace, control, pol
     gateway.client().record("notes/1").put("added", 1).ok()
 
 
+def test_a_rejected_file_loads_once_the_name_is_free(namespace, control, policy_file):
+    path = policy_file(class_yaml("other"))
+    gateway = control("--policy", path)
+    namespace.apply(class_yaml("notes"))
+    namespace.verdict("notes")
+    gateway.reload(path, class_yaml("other") + class_yaml("notes", TWO_FIELDS), "policy_rejected", hangup=False)
+    namespace.delete("notes")
+    eventually(lambda: gateway.client().record("notes/1").put("added", 1).outcome == "OK")
+    assert len(gateway.events("policy_rejected")) == 1
+
+
+def test_a_file_takes_the_name_of_a_resource_deleted_while_down(namespace, control, policy_file):
+    gateway = control("--policy", policy_file(class_yaml("other")))
+    namespace.apply(class_yaml("notes"))
+    namespace.verdict("notes")
+    gateway.stop()
+    namespace.delete("notes")
+    policy_file(class_yaml("other") + class_yaml("notes", TWO_FIELDS))
+    gateway.start().client().record("notes/1").put("added", 1).ok()
+
+
+def test_a_resource_whose_class_is_adopted_says_so_and_later_loads_again(cluster, namespace, launch, control, postgres):
+    other = cluster.new_namespace()
+    gateway = control(store=postgres.url(postgres.new_database()))
+    namespace.apply(class_yaml("notes"))
+    namespace.verdict("notes")
+    launch("--controller", "--kubeconfig", cluster.kubeconfig, "--namespace", other.name, store=gateway.store)
+    other.apply(class_yaml("notes"))
+    output(other.kubectl("annotate", "sharedcontext", "notes", "kslate.dev/adopt=true"))
+    other.verdict("notes")
+    assert other.name in namespace.verdict("notes", "Conflict")["message"]
+    other.delete("notes")
+    namespace.verdict("notes")
+    gateway.client().record("notes/1").put("text", 1).ok()
+
+
 def test_a_resource_adopts_a_files_class_with_its_records(namespace, control, policy_file):
     path = policy_file(class_yaml("other") + class_yaml("notes"))
     gateway = control("--policy", path)

@@ -5,7 +5,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import Reply, class_yaml, eventually, outcomes
+from callers import DESK
+from harness import Client, Reply, class_yaml, column, eventually, outcomes
 from kube_mock import GONE, accepted, account_token, resource, running_mock
 
 pytest_plugins = ["kube_fixtures"]
@@ -22,7 +23,12 @@ def api(tmp_path):
 @pytest.fixture
 def mocked(api, launch, policy_file):
     """Starts a gateway that sends its reviews to the mock."""
-    flags = ("--policy", policy_file(class_yaml("notes")), "--kubeconfig", api.kubeconfig)
+    flags = (
+        "--policy",
+        policy_file(class_yaml("notes") + DESK.replace("oidc:", "sa:")),
+        "--kubeconfig",
+        api.kubeconfig,
+    )
     return lambda *more, identity="k8s-sa,apikey": launch(*flags, f"--identity={identity}", *more)
 
 
@@ -58,6 +64,30 @@ def test_a_verdict_is_not_kept_past_the_tokens_expiry(mocked):
     gateway.whoami(token).ok()
     time.sleep(3)
     assert "expired" in gateway.whoami(token).refused("UNAUTHENTICATED")["message"]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "code"), [({"authenticated": False}, "UNAUTHENTICATED"), (500, "UNAVAILABLE")], ids=["revoked", "down"]
+)
+def test_waits_and_watches_deliver_nothing_on_a_lapsed_verdict(api, mocked, verdict, code):
+    gateway, token = mocked("--identity-cache=0.3s"), account_token("a")
+    ours, theirs = gateway.client().record("desk/1"), Client(gateway, token).records("desk")
+    with theirs.watch() as feed, ThreadPoolExecutor(2) as pool:
+        ours.put("note", "in time").ok()
+        assert column(feed.take(1), "value") == ["in time"]
+        waits = [
+            pool.submit(theirs["1"].get, after=1, wait_seconds=15),
+            pool.submit(theirs.claim_next, where={"note": "late"}, wait_seconds=15),
+        ]
+        time.sleep(0.5)
+        assert not any(wait.done() for wait in waits)
+        api.verdicts[token] = verdict
+        time.sleep(0.5)
+        ours.put("note", "late").ok()
+        for wait in waits:
+            wait.result().refused(code)
+        assert list(feed) == []
+    assert column(ours.history(), "op") == ["put", "put"]
 
 
 def test_a_slow_review_is_shared_and_holds_up_nobody_else(api, mocked):
@@ -212,6 +242,26 @@ def test_a_status_that_could_not_be_written_is_written_later(api, controlled):
     patches = eventually(lambda: [patch for name, patch in api.patched if name == "new"][1:])
     assert patches[0]["metadata"] == {"resourceVersion": "11"}
     assert patches[0]["status"]["conditions"][0]["reason"] == "Loaded"
+
+
+def test_a_status_that_cannot_be_written_holds_up_no_other(api, launch):
+    api.set_list("10", "a", "b", "c")
+    api.unpatchable.add("a")
+    gateway = launch("--controller", "--kubeconfig", api.kubeconfig)
+    eventually(lambda: {name for name, _ in api.patched} == {"a", "b", "c"})
+    assert set(column(gateway.events("controller_failed"), "class")) == {"a"}
+
+
+def test_a_class_that_a_stale_controller_removed_is_loaded_again(api, launch, postgres, tmp_path_factory):
+    api.set_list("11", "kept", "new")
+    gateway = launch("--controller", "--kubeconfig", api.kubeconfig, store=postgres.url(postgres.new_database()))
+    eventually(lambda: len(api.patched) >= 2)
+    with running_mock(tmp_path_factory.mktemp("stale")) as stale:
+        stale.set_list("10", "kept")
+        twin = launch("--controller", "--kubeconfig", stale.kubeconfig, store=gateway.store)
+        eventually(lambda: column(gateway.events("class_loaded"), "class") == ["kept", "new", "new"])
+        twin.stop()
+    gateway.client().record("new/1").put("text", 1).ok()
 
 
 def test_a_quiet_watch_does_not_hold_up_a_stop(controlled):

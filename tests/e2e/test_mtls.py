@@ -1,13 +1,15 @@
 """The `mtls` provider."""
 
+import socket
+import ssl
 from contextlib import closing
 
 import grpc
 import pytest
 from callers import TRANSPORTS, Caller, running_gateway
 from certificates import DAY, PEM, SERVER, Authority, saved, serving
-from grpc_client import error_of
-from harness import Gateway, Reply, column, eventually, failure, kslate, pick, sleep_past
+from grpc_client import error_of, grpc_address, messages, methods
+from harness import TIMEOUT, Gateway, Reply, column, eventually, failure, kslate, pick, sleep_past
 
 SPIFFE = "spiffe://example.org/agents/ann"
 
@@ -38,6 +40,29 @@ def whoami_on(connection):
     return Reply.of(connection.getresponse())
 
 
+def grpc_whoami_on(stream):
+    """Speaks HTTP/2 itself, since grpcio does not say whether it resumed a session. None if the call is refused."""
+    data, headers, settings, end_stream, end_headers = 0, 1, 4, 1, 4
+
+    def frame(kind, flags, number, body=b""):
+        return len(body).to_bytes(3) + bytes([kind, flags]) + number.to_bytes(4) + body
+
+    fields = {":method": "POST", ":scheme": "https", ":path": "/kslate.v1.Kslate/Whoami", ":authority": "localhost"}
+    fields |= {"content-type": "application/grpc", "te": "trailers"}
+    block = "".join(f"\0{len(name):c}{name}{len(value):c}{value}" for name, value in fields.items()).encode()
+    stream.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(settings, 0, 0))
+    stream.sendall(frame(headers, end_headers, 1, block) + frame(data, end_stream, 1, bytes(5)))
+    with stream.makefile("rb") as incoming:
+        while head := incoming.read(9):
+            kind, flags, body = head[3], head[4], incoming.read(int.from_bytes(head[:3]))
+            if kind == data:
+                answer = methods()["Whoami"].output_type
+                return getattr(messages(), answer.name).FromString(body[5:]).identity
+            if kind == headers and flags & end_stream:
+                break
+    return None
+
+
 @pytest.mark.parametrize("transport", TRANSPORTS)
 @pytest.mark.parametrize(
     ("names", "author"),
@@ -55,6 +80,24 @@ def test_a_certificate_names_its_holder(presenting, agents_ca, names, author, tr
     assert pick(row, "author", "identity_strength") == (f"mtls:{author}", "issuer-declared")
     assert "Agents" in row["identity_detail"]["issuer"]
     assert int(row["identity_detail"]["serial"], 16) == pair.certificate.serial_number
+
+
+def test_the_last_common_name_counts(presenting, agents_ca):
+    assert presenting(agents_ca.issue(["Users", "ann"])).author() == "mtls:ann"
+
+
+@pytest.mark.parametrize(
+    ("common_name", "names"),
+    [
+        ("ann", {"uris": [SPIFFE, f"{SPIFFE}e"]}),
+        ("ann", {"uris": ["spiffe://example.org/agents/*"]}),
+        ("ann", {"dns": ["*.example.org"]}),
+        ("*", {}),
+    ],
+    ids=["two-spiffe", "wild-spiffe", "wild-dns", "wild-cn"],
+)
+def test_a_certificate_for_more_than_one_name_is_refused(presenting, agents_ca, common_name, names):
+    assert "no *" in presenting(agents_ca.issue(common_name, **names)).refused("UNAUTHENTICATED")
 
 
 def test_a_role_covers_only_its_own_spiffe_path(presenting, agents_ca):
@@ -116,6 +159,20 @@ def test_a_client_that_offers_to_resume_its_session_keeps_its_name(presenting, a
         with client.tls.wrap_socket(client.gateway.connect(), server_hostname="127.0.0.1", session=session) as stream:
             stream.sendall(b"GET /v1/whoami HTTP/1.1\r\nHost: localhost\r\n\r\n")
             assert Reply.read(stream).ok()["identity"] == "mtls:ann"
+            session = stream.session
+
+
+@pytest.mark.parametrize("version", ["TLSv1_2", "TLSv1_3"])
+def test_a_resumed_grpc_session_keeps_its_intermediates(presenting, agents_ca, version):
+    client = presenting(agents_ca.intermediate("Team").issue("ann")).http
+    client.tls.maximum_version = ssl.TLSVersion[version]
+    client.tls.set_alpn_protocols(["h2"])
+    host, port = grpc_address(client.gateway).split(":")
+    session = None
+    for resumed in (False, True):
+        connection = socket.create_connection((host, port), TIMEOUT)
+        with client.tls.wrap_socket(connection, server_hostname=host, session=session) as stream:
+            assert (grpc_whoami_on(stream), stream.session_reused) == ("mtls:ann", resumed)
             session = stream.session
 
 

@@ -107,6 +107,8 @@ def test_what_the_issuer_did_not_grant_is_refused(shared, corp, partner, alg, tr
         {"sub": None},
         {"sub": ""},
         {"sub": ["alice"]},
+        {"sub": "*"},
+        {"sub": "ali*"},
         {"sub": "alice\nv2  oidc:corp/bob"},
         {"iss": None},
         {"header": {"crit": ["exp"]}},
@@ -211,6 +213,24 @@ def test_unknown_key_ids_cause_few_fetches_and_do_not_lock_a_new_key_out(trustin
     assert Caller(gateway, issuer.token("bob")).author() == "oidc:corp/bob"
     issuer.publish(Key("ES256"), *issuer.keys)
     assert eventually(lambda: Caller(gateway, issuer.token(alg="ES256")).whoami().outcome == "OK")
+
+
+def test_retries_with_a_withdrawn_key_do_not_lock_a_new_key_out(trusting, issuer):
+    retrying = issuer.token(alg="ES256")
+    issuer.publish(issuer.key("RS256"))
+    gateway, new = warmed(trusting(), issuer), Key("ES256")
+    for _ in range(10):
+        Caller(gateway, retrying).refused("UNAUTHENTICATED")
+    issuer.publish(new, *issuer.keys)
+    assert Caller(gateway, issuer.forge(new)).author() == ALICE
+
+
+def test_a_key_set_with_no_usable_key_is_a_failed_fetch(trusting, issuer):
+    gateway, known, short = warmed(trusting(), issuer), issuer.key("RS256"), Key("RS256", bits=1024)
+    issuer.publish(short)
+    Caller(gateway, issuer.forge(short)).refused("UNAVAILABLE")
+    assert "no usable" in gateway.events("oidc_keys_failed")[0]["error"]
+    assert Caller(gateway, issuer.forge(known, sub="bob")).author() == "oidc:corp/bob"
 
 
 @pytest.mark.parametrize("outage", ["failing", "hanging-up"])
