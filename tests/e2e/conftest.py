@@ -1,6 +1,7 @@
 """Every test that uses a store runs once for each set-up that its markers allow."""
 
 import itertools
+import signal
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -20,6 +21,8 @@ EXCLUDED_BY = {"embedded": {"postgres"}, "postgres": {"embedded"}, "pgbouncer": 
 
 
 def pytest_sessionstart():
+    # A shell's background job starts with SIGINT ignored, and the tests of Control-C would wait for ever.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if not KSLATE.exists():
         pytest.exit(f"{KSLATE} is missing: run `make` first", returncode=1)
 
