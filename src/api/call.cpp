@@ -19,6 +19,10 @@ void Call::take_path(Json& members) {
     field = members.text("field");
     members.erase("field");
   }
+  if (const Json* seq = operation_of(op).names_request() ? members.find("request") : nullptr) {
+    request = compact(*seq);
+    members.erase("request");
+  }
 }
 
 void Call::set_members(const Json& members) {
@@ -44,6 +48,19 @@ std::optional<int64_t> Call::number(std::string_view name, int64_t least) const 
                   fmt::format("{} must be a whole number of at least {}, not {}", name, least, in_quotes(text)));
   }
   return value;
+}
+
+int64_t Call::request_seq() const {
+  const int64_t seq = parse_integer(request).value_or(0);
+  if (seq < 1) throw malformed("name a request by the seq of its row, not " + in_quotes(request));
+  return seq;
+}
+
+Call call_on(Op op, std::string_view record, std::string_view field) {
+  return {.op = op,
+          .class_name = std::string(class_of(record)),
+          .id = std::string(id_of(record)),
+          .field = std::string(field)};
 }
 
 int64_t Call::page_size() const {

@@ -16,6 +16,8 @@ struct Call {
   std::string class_name;
   std::string id;
   std::string field;
+  /// A request's seq, as the path has it.
+  std::string request;
   std::map<std::string, std::string, std::less<>> query;
   std::string body;
   /// The label under which reads become premises.
@@ -31,8 +33,8 @@ struct Call {
   std::function<void(Rechecked)> recheck = [](const Rechecked& done) { done(nullptr); };
 
   std::string record() const { return record_name(class_name, id); }
-  /// For transports whose requests are one object. Moves its `record` and `field` here, if HTTP has them in the path.
-  /// Throws MALFORMED.
+  /// For transports whose requests are one object. Moves its `record`, `field` and `request` here, if HTTP has them in
+  /// the path. Throws MALFORMED.
   void take_path(Json& members);
   /// Makes the rest of such a request the body of a write, or the query of a read.
   void set_members(const Json& members);
@@ -40,9 +42,14 @@ struct Call {
   std::string parameter(std::string_view name) const;
   /// Throws MALFORMED unless it is absent, or a whole number of at least `least`.
   std::optional<int64_t> number(std::string_view name, int64_t least) const;
+  /// Throws MALFORMED.
+  int64_t request_seq() const;
   /// The rows that a page may hold.
   int64_t page_size() const;
 };
+
+/// `record` is `CLASS/ID`.
+Call call_on(Op op, std::string_view record, std::string_view field = {});
 
 struct Reply;
 using Deliver = std::function<void(Reply)>;

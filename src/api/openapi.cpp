@@ -20,24 +20,35 @@ constexpr std::string_view kShapes = R"({
   "Class": {"name!": "string", "revision!": "integer", "description": "string", "fields!": "{object}",
             "roles!": "{object}", "tombstone": "boolean"},
   "Premise": {"record": "string", "field!": "string", "version!": "integer", "kind": "string", "epoch": "string", "inferred": "boolean"},
-  "Moved": {"record": "string", "field!": "string", "declared_version!": "integer", "current_version!": "integer", "kind": "string",
-            "author": "string", "at": "string"},
+  "Moved": {"record": "string", "field": "string", "declared_version": "integer", "current_version": "integer",
+            "kind": "string", "author": "string", "at": "string", "declared_digest": "string",
+            "current_digest": "string?"},
+  "Citation": {"record!": "string", "digest!": "string", "store": "string"},
+  "ForeignCitation": {"record!": "string", "seq!": "integer", "citation!": "Citation"},
+  "Source": {"record!": "string", "cited_digest!": "string", "current_digest!": "string?", "state!": "string"},
+  "View": {"record!": "Record", "sources!": "[Source]", "basis!": "[Citation]", "elsewhere": "[Citation]",
+           "truncated": "boolean"},
+  "Request": {"state!": "string", "request!": "Row", "answer!": "object?"},
+  "Requests": {"requests!": "[Row]", "next": "string"},
   "Receipt": {"record!": "string", "field": "string", "role": "string", "version": "integer",
               "record_version!": "integer", "seq!": "integer", "digest!": "string", "epoch!": "string",
               "based_on!": "[Premise]", "op": "string", "owner": "string?", "lease_expires_at": "string?",
               "took_over_from": "string", "replayed": "boolean", "warning": "string", "attempts": "integer",
-              "done": "boolean", "target": "integer"},
+              "done": "boolean", "target": "integer", "request": "integer", "answers": "integer", "state": "string",
+              "to": "string", "grant_expires_at": "string"},
   "Receipts": {"receipts!": "[Receipt]", "txn!": "string", "replayed": "boolean"},
   "Records": {"records!": "[Record]", "next": "string"},
   "Link": {"record!": "string", "epoch!": "string", "field!": "string", "version!": "integer", "depth!": "integer",
            "parent": "integer", "author!": "string", "at!": "string", "value": "", "evidence": "string"},
   "Impact": {"dependents!": "[Link]", "hidden!": "integer", "truncated": "boolean"},
   "Why": {"premises!": "[Link]", "hidden!": "integer", "expired": "integer", "truncated": "boolean"},
-  "Entry": {"version!": "integer", "value": "", "author!": "string", "evidence": "string", "at!": "string"},
+  "Entry": {"version!": "integer", "value": "", "author!": "string", "evidence": "string", "at!": "string",
+            "digest": "string", "cites": "[Citation]"},
   "Field": {"mode!": "string", "version!": "integer", "value": "", "author": "string", "evidence": "string",
             "at": "string", "entries": "[Entry]", "truncated": "boolean", "owner": "string?", "instance": "string",
             "lease_expires_at": "string", "state": "string", "attempts": "integer", "outdated": "[Moved]",
-            "redacted": "boolean"},
+            "redacted": "boolean", "digest": "string", "cites": "[Citation]", "to": "string",
+            "grant_expires_at": "string"},
   "Record": {"record!": "string", "record_version!": "integer", "epoch!": "string", "digest!": "string",
              "created_at!": "string", "expires_at": "string?", "fields!": "{Field}"},
   "Resumption": {"record!": "string", "role!": "string", "document": "object", "saved_at!": "string",
@@ -47,14 +58,15 @@ constexpr std::string_view kShapes = R"({
           "op!": "string", "field": "string", "outcome!": "string", "version": "integer", "record_version": "integer",
           "expected_version": "integer", "based_on": "[Premise]", "moved": "[Moved]", "payload_digest!": "string",
           "salt": "string", "value": "", "evidence": "string", "invocation": "object", "redacted": "boolean",
-          "txn": "string", "target": "integer", "digest!": "string"},
+          "txn": "string", "target": "integer", "cites": "[Citation]", "basis": "[Citation]", "answers": "integer",
+          "to": "string", "grant_expires_at": "string", "reason": "string", "digest!": "string"},
   "Rows": {"rows!": "[Row]", "next": "string"},
   "Archive": {"snapshot!": "Record", "rows!": "[Row]", "next": "string"},
   "Verification": {"ok!": "boolean", "rows!": "integer", "head": "string", "chains": "integer", "skipped": "integer",
-                   "next": "string"},
+                   "foreign_citations": "[ForeignCitation]", "next": "string"},
   "Refusal": {"error!": "string", "message!": "string", "record": "string", "field": "string",
               "current_version": "integer", "diff": "string", "moved": "[Moved]", "missing": "[string]",
-              "index": "integer"}
+              "index": "integer", "reason": "string", "allowed": "array", "citation": "Citation"}
 })";
 
 Json schema_of(std::string_view type) {
@@ -71,7 +83,9 @@ Json object_schema(const std::vector<Parameter>& members) {
   Json properties = Json::object();
   Json::Array required;
   for (const Parameter& member : members) {
-    Json property = schema_of(member.name == "based_on" ? "[Premise]" : member.type);
+    Json property = schema_of(member.name == "based_on"                          ? "[Premise]"
+                              : member.name == "cites" || member.name == "basis" ? "[Citation]"
+                                                                                 : member.type);
     if (!member.description.empty()) property.add("description", member.description);
     properties.add(member.name, std::move(property));
     if (member.required) required.emplace_back(member.name);
@@ -102,7 +116,8 @@ Json responses(const Operation& operation) {
     return Json::object({{"description", description}, {"content", content(media_type, schema_of(shape))}});
   };
   const std::string_view media_type = media_type_of(operation.op);
-  Json by_status = Json::object({{"200", response("Done.", media_type, operation.answer)}});
+  Json by_status =
+      Json::object({{operation.op == Op::kRequest ? "202" : "200", response("Done.", media_type, operation.answer)}});
   if (operation.op == Op::kClaimNext) by_status.add("204", Json::object({{"description", "There is no work."}}));
   if (operation.verb && Command{.verb = *operation.verb}.writes_field()) {
     by_status.add("201", response("Done, and the write created the record.", media_type, operation.answer));
@@ -131,6 +146,7 @@ Json describe(const Operation& operation) {
     if (operation.path.find(fmt::format("{{{}}}", name)) == std::string_view::npos) continue;
     add("path", {name, "string", fmt::format("The record's {}.", name), true});
   }
+  if (operation.names_request()) add("path", {"request", "integer", "The seq of the request's row.", true});
   add("header", {"X-Kslate-Scope", "string", "A label under which reads become the premises of later writes."});
   Json described = Json::object({{"operationId", operation.name}, {"summary", operation.summary}});
   if (operation.writes()) {

@@ -25,17 +25,22 @@ constexpr Parameter kOutcome{"outcome", "string",
                              "APPLIED, ABORTED, an error code, or `refused` for all but the first."};
 constexpr Parameter kVersion{"version", "integer", "The field's version; the current one by default."};
 
+constexpr Parameter kCites{"cites", "array", "The rows that the write means, by record and digest."};
+constexpr Parameter kBasis{
+    "basis", "array", "The record digests that the writer saw, as a view gives them. It is refused if one has moved."};
+constexpr Parameter kAnswers{"answers", "integer", "The request, for this field, that the write accepts."};
+
 std::vector<Parameter> field_write(std::vector<Parameter> own) {
-  own.insert(own.end(), {kEvidence, kBasedOn, kInvocation, kEpoch});
+  own.insert(own.end(), {kEvidence, kBasedOn, kInvocation, kEpoch, kCites, kBasis});
   return own;
 }
 
 std::vector<Operation> writes() {
   return {
       {Op::kPut, "put", "PUT", "/v1/records/{class}/{id}/fields/{field}", "Set a versioned or soft field.", "Receipt",
-       field_write({kValue, kExpected}), Verb::kPut},
+       field_write({kValue, kExpected, kAnswers}), Verb::kPut},
       {Op::kAppend, "append", "POST", "/v1/records/{class}/{id}/fields/{field}", "Add an entry to an append field.",
-       "Receipt", field_write({kValue}), Verb::kAppend},
+       "Receipt", field_write({kValue, kAnswers}), Verb::kAppend},
       {Op::kClaim, "claim", "PUT", "/v1/records/{class}/{id}/fields/{field}/claim", "Claim, renew or release a task.",
        "Receipt",
        field_write({kLease,
@@ -73,7 +78,9 @@ std::vector<Operation> writes() {
        "Apply several writes in order, all or none.",
        "Receipts",
        {{"writes", "array",
-         "Up to 64, each with `op` (put, append or claim), `record`, `field` and that write's members.", true}}},
+         "Up to 64, each with `op` (put, append, claim, grant, spend or revoke), `record`, `field` and that write's "
+         "members.",
+         true}}},
       {Op::kClaimNext,
        "claim_next",
        "POST",
@@ -209,6 +216,46 @@ std::vector<Operation> fleet_reads() {
   };
 }
 
+std::vector<Operation> owners() {
+  constexpr Parameter kAction{"value", "", "The exact action.", true};
+  constexpr Parameter kNeededVersion{kExpected.name, kExpected.type, kExpected.description, true};
+  return {
+      {Op::kRequest, "request", "POST", "/v1/records/{class}/{id}/requests",
+       "Ask a field's writers to give it a value.", "Receipt",
+       field_write({{"field", "string", "The field's name.", true}, kValue}), Verb::kRequest},
+      {Op::kDecline, "decline", "POST", "/v1/records/{class}/{id}/requests/{request}/decline", "Turn a request down.",
+       "Receipt", field_write({}), Verb::kDecline},
+      {Op::kGetRequest,
+       "get_request",
+       "GET",
+       "/v1/records/{class}/{id}/requests/{request}",
+       "Read a request, or wait for its answer.",
+       "Request",
+       {kWait}},
+      {Op::kListRequests,
+       "list_requests",
+       "GET",
+       "/v1/requests/{class}",
+       "List a class's open requests, oldest first.",
+       "Requests",
+       {kLimit, kCursor}},
+      {Op::kGrant, "grant", "POST", "/v1/records/{class}/{id}/fields/{field}/grant",
+       "Allow one identity one action, once.", "Receipt",
+       field_write({kAction,
+                    {"to", "string", "The identity that may spend it.", true},
+                    {"expires_seconds", "integer", "How long it stays good, up to 366 days.", true},
+                    kNeededVersion,
+                    kAnswers}),
+       Verb::kGrant},
+      {Op::kSpend, "spend", "POST", "/v1/records/{class}/{id}/fields/{field}/spend",
+       "Use a grant up, before doing its action.", "Receipt", field_write({kAction, kExpected}), Verb::kSpend},
+      {Op::kRevoke, "revoke", "POST", "/v1/records/{class}/{id}/fields/{field}/revoke",
+       "Withdraw a grant that is unspent.", "Receipt", field_write({kNeededVersion}), Verb::kRevoke},
+      {Op::kGetView, "get_view", "GET", "/v1/views/{class}/{id}",
+       "Read a record with the state of its sources, and a basis for a write.", "View"},
+  };
+}
+
 }  // namespace
 
 std::span<const Operation> operations() {
@@ -216,6 +263,7 @@ std::span<const Operation> operations() {
     std::vector<Operation> table = writes();
     std::ranges::move(reads(), std::back_inserter(table));
     std::ranges::move(fleet_reads(), std::back_inserter(table));
+    std::ranges::move(owners(), std::back_inserter(table));
     return table;
   }();
   return all;

@@ -34,6 +34,14 @@ enum class Op {
   kImpact,
   kWhy,
   kRedact,
+  kRequest,
+  kDecline,
+  kGetRequest,
+  kListRequests,
+  kGrant,
+  kSpend,
+  kRevoke,
+  kGetView,
 };
 
 /// A query parameter, or a member of a body.
@@ -50,7 +58,7 @@ struct Operation {
   Op op;
   std::string_view name;
   std::string_view method;
-  /// With `{class}`, `{id}` and `{field}` as whole segments.
+  /// With `{class}`, `{id}`, `{field}` and `{request}` as whole segments.
   std::string_view path;
   std::string_view summary;
   /// The name of its answer's schema.
@@ -62,6 +70,7 @@ struct Operation {
 
   bool writes() const { return method != "GET"; }
   bool names_field() const { return path.find("{field}") != std::string_view::npos; }
+  bool names_request() const { return path.find("{request}") != std::string_view::npos; }
   bool names_record() const { return path.find("{id}") != std::string_view::npos; }
 };
 

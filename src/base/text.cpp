@@ -31,6 +31,12 @@ bool all_characters(std::string_view text, Predicate holds) {
 
 bool is_utf8(std::string_view bytes) { return utf8::is_valid(bytes.begin(), bytes.end()); }
 
+std::string as_utf8(std::string_view bytes) {
+  std::string text;
+  utf8::replace_invalid(bytes.begin(), bytes.end(), std::back_inserter(text));
+  return text;
+}
+
 bool is_plain_text(std::string_view bytes) {
   return is_utf8(bytes) && all_characters(bytes, [](uint32_t c) { return !is_control(c); });
 }
@@ -44,8 +50,7 @@ std::string_view utf8_prefix(std::string_view text, size_t max_bytes) {
 }
 
 std::string printable(std::string_view bytes) {
-  std::string text;
-  utf8::replace_invalid(bytes.begin(), bytes.end(), std::back_inserter(text));
+  const std::string text = as_utf8(bytes);
   std::string shown;
   for (auto at = text.begin(); at != text.end();) {
     const uint32_t c = utf8::unchecked::next(at);

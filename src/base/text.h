@@ -9,6 +9,9 @@ namespace kslate {
 
 bool is_utf8(std::string_view bytes);
 
+/// With U+FFFD for each invalid sequence.
+std::string as_utf8(std::string_view bytes);
+
 /// Valid UTF-8 with no C0 or C1 control character.
 bool is_plain_text(std::string_view bytes);
 

@@ -7,16 +7,12 @@
 #include <vector>
 
 #include "base/time.h"
+#include "cli/usage_error.h"
 #include "client/client.h"
 #include "gateway/http/server.h"
 #include "kube/cluster.h"
 
 namespace kslate::cli {
-
-/// A command line that cannot mean anything.
-class UsageError : public std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 inline constexpr const char* kDefaultStore = "./kslate-data";
 inline constexpr const char* kPolicyFile = "policy.yaml";
@@ -57,6 +53,14 @@ struct Arguments {
   std::string cursor;
   std::optional<int64_t> at;
   std::optional<int64_t> seq;
+
+  std::vector<std::string> cites;
+  std::vector<std::string> basis;
+  std::optional<int64_t> answers;
+  std::optional<int64_t> request;
+  std::string to;
+  std::optional<int64_t> expires_seconds;
+  std::vector<std::string> with;
 
   std::string since;
   std::string author;

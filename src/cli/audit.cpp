@@ -4,76 +4,34 @@
 #include <fstream>
 #include <system_error>
 
+#include "base/crypto.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/gateway.h"
 #include "cli/input.h"
 #include "cli/terminal.h"
-#include "rules/chain.h"
+#include "client/citation_check.h"
+#include "client/export_check.h"
 
 namespace kslate::cli {
 namespace {
 
-/// Far above any row: a body of 1 MiB can grow about fivefold in canonical form.
-constexpr size_t kLineBytes = 16 << 20;
+using OtherStores = std::map<std::string, Gateway>;
 
-/// Checks an export as its bytes arrive.
-class ExportCheck {
- public:
-  ExportCheck(std::string expected_digest, bool echo) : expected_(std::move(expected_digest)), echo_(echo) {}
-
-  void take(std::string_view bytes) {
-    for (size_t end = bytes.find('\n'); end != std::string_view::npos; end = bytes.find('\n')) {
-      line_.append(bytes.substr(0, end));
-      bytes.remove_prefix(end + 1);
-      end_line();
+OtherStores open_others(const Arguments& arguments) {
+  OtherStores stores;
+  for (const std::string& pair : arguments.with) {
+    const std::string name = pair.substr(0, pair.find('='));
+    if (!is_name(name) || name.size() + 1 >= pair.size() || stores.contains(name)) {
+      throw UsageError("give --with once for each store, as NAME=DIR_OR_URL");
     }
-    line_.append(bytes);
-    if (line_.size() > kLineBytes) throw unreadable("it is longer than any row");
+    const std::string place = pair.substr(name.size() + 1);
+    const bool is_gateway = place.starts_with("http://") || place.starts_with("https://");
+    stores.emplace(name,
+                   Arguments{.server = place, .credentials = arguments.credentials, .store = is_gateway ? "" : place});
   }
-
-  Json finish() {
-    end_line();
-    const RecordState& state = replay_.finish();
-    if (state.seq == 0) throw std::runtime_error("there are no rows to verify");
-    if (!expected_.empty() && !met_expected_) {
-      throw chain_broken(state.seq, Damage::kLink,
-                         fmt::format("no row has the digest {}, so the chain was cut short or rewritten", expected_));
-    }
-    return Json::object({{"ok", true}, {"record", state.record}, {"rows", state.seq}, {"head", state.head}});
-  }
-
- private:
-  Refusal unreadable(std::string_view cause) const {
-    return chain_broken(replay_.state().seq + 1, Damage::kContent,
-                        fmt::format("line {} is no row: {}", line_number_, cause));
-  }
-
-  void end_line() {
-    const std::string_view text = without_bom(line_);
-    if (!is_utf8(text))
-      throw std::runtime_error(fmt::format("line {} is not UTF-8; save the export as UTF-8", line_number_));
-    try {
-      if (!is_blank(text)) {
-        const CheckedRow row = check_shown_row(parse_json(text));
-        replay_.add(row);
-        met_expected_ = met_expected_ || row.digest == expected_;
-        if (echo_) print_json_text(text);
-      }
-    } catch (const JsonError& error) {
-      throw unreadable(error.what());
-    }
-    line_.clear();
-    ++line_number_;
-  }
-
-  std::string expected_;
-  bool echo_;
-  bool met_expected_ = false;
-  std::string line_;
-  int64_t line_number_ = 1;
-  ChainReplay replay_;
-};
+  return stores;
+}
 
 Call chain_call(Op op, const Arguments& arguments) {
   Call call = call_for(op, arguments);
@@ -81,69 +39,91 @@ Call chain_call(Op op, const Arguments& arguments) {
   return call;
 }
 
-Json check_export(Gateway& gateway, const Call& call, ExportCheck check) {
-  gateway.ask(call, [&](std::string_view bytes) { check.take(bytes); });
-  return check.finish();
-}
-
-Json verify_file(const Arguments& arguments) {
-  const std::string path = input_path(arguments.file);
+void read_export_file(const std::string& argument, ExportCheck& check) {
+  const std::string path = input_path(argument);
   std::ifstream file(path, std::ios::binary);
-  ExportCheck check(arguments.expect, false);
   std::array<char, 64 << 10> block{};
   while (file.read(block.data(), block.size()).gcount() > 0)
     check.take({block.data(), static_cast<size_t>(file.gcount())});
   if (!file.eof()) throw std::system_error(errno, std::generic_category(), "cannot read " + path);
-  return check.finish();
 }
 
-/// The gateway compares its state with the rows, and this process checks the rows for itself.
-Json verify_record(const Arguments& arguments) {
-  const Call call = chain_call(Op::kVerify, arguments);
-  Gateway gateway(arguments);
-  gateway.ask(call);
-  return check_export(gateway, chain_call(Op::kExport, arguments), {arguments.expect, false});
+/// A gateway compares its state with the rows, and this process checks the rows for itself.
+Json verify_chain(const Arguments& arguments, CitationCheck& citations) {
+  bool met_expected = arguments.expect.empty();
+  std::vector<ForeignCitation> cited;
+  ExportCheck check([&](const CheckedRow& row, std::string_view) {
+    met_expected = met_expected || row.digest == arguments.expect;
+    add_foreign_citations(row.row, cited);
+  });
+  if (arguments.file.empty()) {
+    const Call call = chain_call(Op::kVerify, arguments);
+    Gateway gateway(arguments);
+    gateway.ask(call);
+    gateway.ask(chain_call(Op::kExport, arguments), [&](std::string_view bytes) { check.take(bytes); });
+  } else {
+    read_export_file(arguments.file, check);
+  }
+  const RecordState& state = check.finish();
+  if (!met_expected) {
+    throw chain_broken(
+        state.seq, Damage::kLink,
+        fmt::format("no row has the digest {}, so the chain was cut short or rewritten", arguments.expect));
+  }
+  for (const ForeignCitation& citation : cited) citations.check(citation);
+  if (!arguments.json) {
+    print_line(fmt::format("ok: {}, {}, head {}", state.record, counted(state.seq, "row", "rows"), state.head),
+               Colour::kGreen);
+  }
+  return Json::object({{"ok", true}, {"record", state.record}, {"rows", state.seq}, {"head", state.head}});
 }
 
-void verify_whole_store(const Arguments& arguments) {
+Json verify_store(const Arguments& arguments, CitationCheck& citations) {
   if (!arguments.expect.empty() || !arguments.epoch.empty()) throw UsageError("--expect and --epoch need a RECORD");
-  Gateway gateway(arguments);
-  Call call{.op = Op::kVerifyStore};
-  int64_t chains = 0;
-  int64_t rows = 0;
-  int64_t skipped = 0;
-  do {
-    const Json page = gateway.ask(call);
-    chains += page.at("chains").as_int64();
-    rows += page.at("rows").as_int64();
-    skipped += page.at("skipped").as_int64();
-    call.query["cursor"] = page.text("next");
-  } while (!call.query["cursor"].empty());
+  const auto [chains, rows, skipped] = verify_whole_store(Gateway(arguments).client(), citations);
   if (chains == 0 && skipped > 0)
     throw Refusal(Code::kScopeDenied, "nothing was verified: you may read no record whole");
-  if (arguments.json)
-    return print_json(Json::object({{"ok", true}, {"chains", chains}, {"rows", rows}, {"skipped", skipped}}));
-  print_line(fmt::format("ok: {}, {}", counted(chains, "chain", "chains"), counted(rows, "row", "rows")),
-             Colour::kGreen);
-  if (skipped > 0)
-    print_line(fmt::format("skipped {} that you may not read whole", counted(skipped, "chain", "chains")));
+  if (!arguments.json) {
+    print_line(fmt::format("ok: {}, {}", counted(chains, "chain", "chains"), counted(rows, "row", "rows")),
+               Colour::kGreen);
+    if (skipped > 0)
+      print_line(fmt::format("skipped {} that you may not read whole", counted(skipped, "chain", "chains")));
+  }
+  return Json::object({{"ok", true}, {"chains", chains}, {"rows", rows}, {"skipped", skipped}});
 }
 
 }  // namespace
 
 void export_rows(const Arguments& arguments) {
   const Call call = chain_call(Op::kExport, arguments);
-  Gateway gateway(arguments);
-  check_export(gateway, call, {"", true});
+  ExportCheck check([](const CheckedRow&, std::string_view line) { print_json_text(line); });
+  Gateway(arguments).ask(call, [&](std::string_view bytes) { check.take(bytes); });
+  check.finish();
 }
 
 void verify(const Arguments& arguments) {
-  if (arguments.record.empty() && arguments.file.empty()) return verify_whole_store(arguments);
-  const Json result = arguments.file.empty() ? verify_record(arguments) : verify_file(arguments);
+  OtherStores others = open_others(arguments);
+  CitationCheck citations(
+      [&](const std::string& name) { return others.contains(name) ? &others.at(name).client() : nullptr; });
+  const bool whole = arguments.record.empty() && arguments.file.empty();
+  Json result = whole ? verify_store(arguments, citations) : verify_chain(arguments, citations);
+  if (citations.checked() + citations.unchecked() > 0) {
+    result.add("citations_checked", citations.checked()).add("citations_unchecked", citations.unchecked());
+  }
   if (arguments.json) return print_json(result);
-  print_line(fmt::format("ok: {}, {}, head {}", result.text("record"),
-                         counted(result.at("rows").as_int64(), "row", "rows"), result.text("head")),
-             Colour::kGreen);
+  if (citations.checked() > 0) {
+    print_line(fmt::format("checked {} into other stores", counted(citations.checked(), "citation", "citations")));
+  }
+  if (citations.unchecked() > 0) {
+    print_line(fmt::format("could not check {} into other stores; give --with NAME=DIR_OR_URL",
+                           counted(citations.unchecked(), "citation", "citations")));
+  }
+}
+
+void digest(const Arguments& arguments) {
+  const std::string file = arguments.file.empty() ? "-" : arguments.file;
+  const std::string digest = digest_of(canonical(json_argument(input_path(file), read_text(file))));
+  arguments.json ? print_json(Json::object({{"digest", digest}})) : print_line(digest);
 }
 
 }  // namespace kslate::cli

@@ -9,8 +9,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
-#include "cli/gateway.h"
-#include "cli/terminal.h"
+#include "cli/failures.h"
 
 namespace kslate::cli {
 namespace {
@@ -41,6 +40,7 @@ class CommandLine {
     declare_writes();
     declare_audits();
     declare_fleet();
+    declare_owners();
   }
 
   CLI::App& app() { return app_; }
@@ -141,9 +141,30 @@ class CommandLine {
     added.add_option("FIELD", in_.field, "The field's name")->required();
     add_number(added, "--expected-version", in_.expected_version, 0,
                "The field's version as you read it; 0 if unwritten");
+    return with_grounds(added);
+  }
+
+  CLI::App& with_grounds(CLI::App& added) {
     add_text(added, "--evidence", in_.evidence, "What the write rests on, in words");
     added.add_option("--invocation", in_.invocation, "What produced the write")->type_name("JSON");
+    added.add_option("--cites", in_.cites, "A row that the write means; may be repeated")
+        ->type_name("[STORE:]CLASS/ID@DIGEST")
+        ->allow_extra_args(false);
+    added.add_option("--basis", in_.basis, "A record as `kslate status` showed it; may be repeated")
+        ->type_name("CLASS/ID@DIGEST")
+        ->allow_extra_args(false);
     return added;
+  }
+
+  CLI::App& with_value(CLI::App& added) {
+    add_text(added, "VALUE", in_.value, "Text for a string field, else JSON; - reads standard input");
+    added.add_option("--file", in_.file, "Read the value from a file")->type_name("FILE")->excludes("VALUE");
+    return added;
+  }
+
+  CLI::App& answering(CLI::App& added) {
+    add_number(added, "--answers", in_.answers, 1, "The request that this accepts");
+    return with_value(added);
   }
 
   void declare_set_up() {
@@ -276,11 +297,8 @@ class CommandLine {
   }
 
   void declare_writes() {
-    for (CLI::App* added :
-         {&field_write("put", "Set a field", put), &field_write("append", "Add an entry to a field", append)}) {
-      add_text(*added, "VALUE", in_.value, "Text for a string field, else JSON; - reads standard input");
-      added->add_option("--file", in_.file, "Read the value from a file")->type_name("FILE")->excludes("VALUE");
-    }
+    answering(field_write("put", "Set a field", put));
+    answering(field_write("append", "Add an entry to a field", append));
     CLI::App& take = field_write("claim", "Take a task, or renew its lease", claim);
     add_number(take, "--lease-seconds", in_.lease_seconds, 0, "The field's lease by default");
     take.add_flag("--renew", in_.renew, "Extend your lease and keep the version");
@@ -317,6 +335,12 @@ class CommandLine {
     check.add_option("--expect", in_.expect, "A digest, as from a receipt, that the chain must hold")
         ->type_name("DIGEST");
     add_common(check);
+    check.add_option("--with", in_.with, "Another store that rows cite; may be repeated")
+        ->type_name("NAME=DIR_OR_URL")
+        ->allow_extra_args(false);
+    CLI::App& name = command("Audit", "digest", "Print the digest of a JSON document's canonical form", digest);
+    name.add_option("FILE", in_.file, "Standard input by default");
+    add_json(name);
     for (CLI::App* added : {&lines, &check}) added->add_option("--epoch", in_.epoch, "An archived life of the record");
   }
 
@@ -344,13 +368,34 @@ class CommandLine {
     erase.add_option("--epoch", in_.epoch, "An archived life of the record");
   }
 
+  void declare_owners() {
+    add_scope(on_record("Read", "status", "Show a record, the state of its sources, and its basis", status));
+    CLI::App& open = on_record("Read", "requests", "List a class's open requests, or show one", requests,
+                               "CLASS, or CLASS/ID with SEQ");
+    add_number(open, "SEQ", in_.request, 1, "The request");
+    add_number(open, "--wait-seconds", in_.wait_seconds, 0, "How long to wait for its answer, up to 60");
+    open.get_option("--wait-seconds")->needs("SEQ");
+    add_number(open, "--limit", in_.limit, 1, "At most this many requests");
+
+    CLI::App& ask = write("request", "Ask a field's writers to give it a value", request);
+    ask.add_option("FIELD", in_.field, "The field's name")->required();
+    with_value(with_grounds(ask));
+    CLI::App& refuse = with_grounds(write("decline", "Turn a request down", decline));
+    add_number(refuse, "SEQ", in_.request, 1, "The request");
+    refuse.get_option("SEQ")->required();
+
+    CLI::App& allow = answering(field_write("grant", "Allow one identity one action, once", grant));
+    allow.add_option("--to", in_.to, "Who may spend it")->type_name("IDENTITY")->required();
+    add_number(allow, "--expires-seconds", in_.expires_seconds, 1, "How long it stays good");
+    allow.get_option("--expires-seconds")->required();
+    with_value(field_write("spend", "Use a grant up, before doing its action", spend));
+    field_write("revoke", "Withdraw a grant that is unspent", revoke);
+  }
+
   static Arguments defaults() {
     Arguments arguments;
     if (const std::string server = environment("KSLATE_SERVER"); !server.empty()) arguments.server = server;
-    arguments.credentials = {.token_file = environment("KSLATE_TOKEN_FILE"),
-                             .ca_file = environment("KSLATE_CA"),
-                             .certificate_file = environment("KSLATE_CERT"),
-                             .key_file = environment("KSLATE_KEY")};
+    arguments.credentials = credentials_from_environment();
     return arguments;
   }
 
@@ -359,44 +404,22 @@ class CommandLine {
   CLI::App app_{"kslate: the shared record for fleets of AI agents", "kslate"};
 };
 
-/// A complaint about the command line quotes its words, and a URL among them can hold a password.
-std::string without_passwords(const std::string& complaint) {
-  const size_t url = complaint.find("://");
-  return url == std::string::npos ? complaint : complaint.substr(0, url) + "://...";
-}
-
-int fail(std::string_view cause, int status) {
-  fmt::print(stderr, "kslate: {}\n", printable(cause));
-  return status;
-}
-
 }  // namespace
 
 int run(int argc, char** argv) {
   CommandLine line(argv[0]);
-  try {
-    line.app().parse(argc, argv);
+  return reporting_failures("kslate", line.arguments().json, [&] {
+    try {
+      line.app().parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      if (error.get_exit_code() == 0) return line.app().exit(error);
+      if (argc == 1) fmt::print(stderr, "{}", line.app().help());
+      const auto unknown = line.app().remaining();
+      throw UsageError(usage_complaint(error.what(), unknown.empty() ? "" : unknown.front()));
+    }
     line.run();
-    flush_output();
     return 0;
-  } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() == 0) return line.app().exit(error);
-    if (argc == 1) fmt::print(stderr, "{}", line.app().help());
-    const auto unknown = line.app().remaining();
-    const std::string cause =
-        unknown.empty() ? error.what() : "there is no command or option " + in_quotes(unknown.front());
-    return fail(without_passwords(cause) + "; see --help", 2);
-  } catch (const UsageError& error) {
-    return fail(error.what(), 2);
-  } catch (const Refused& refused) {
-    print_refusal(refused.body, line.arguments().json);
-    return 1;
-  } catch (const Refusal& refusal) {
-    print_refusal(refusal.body(), line.arguments().json);
-    return 1;
-  } catch (const std::exception& error) {
-    return fail(error.what(), 1);
-  }
+  });
 }
 
 }  // namespace kslate::cli

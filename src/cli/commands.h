@@ -27,6 +27,10 @@ void archive(const Arguments& arguments);
 void resume(const Arguments& arguments);
 void history(const Arguments& arguments);
 void blame(const Arguments& arguments);
+void status(const Arguments& arguments);
+
+// requests.cpp
+void requests(const Arguments& arguments);
 
 // fleet.cpp
 void list(const Arguments& arguments);
@@ -41,9 +45,15 @@ void append(const Arguments& arguments);
 void claim(const Arguments& arguments);
 void release(const Arguments& arguments);
 void checkpoint(const Arguments& arguments);
+void request(const Arguments& arguments);
+void decline(const Arguments& arguments);
+void grant(const Arguments& arguments);
+void spend(const Arguments& arguments);
+void revoke(const Arguments& arguments);
 
 // audit.cpp
 void export_rows(const Arguments& arguments);
 void verify(const Arguments& arguments);
+void digest(const Arguments& arguments);
 
 }  // namespace kslate::cli

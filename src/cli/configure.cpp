@@ -20,14 +20,6 @@ constexpr size_t kTokenBytes = 24;
 
 std::string new_token() { return "ksl_" + random_hex(kTokenBytes); }
 
-/// The text as one word of a shell command.
-std::string shell_word(const std::string& text) {
-  const auto is_safe = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("/._-").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  return std::ranges::all_of(text, is_safe) ? text : "'" + absl::StrReplaceAll(text, {{"'", "'\\''"}}) + "'";
-}
-
 void print_first_steps(const Arguments& arguments, const fs::path& policy, const fs::path& keys,
                        const std::string& token) {
   const std::string kslate = shell_word(arguments.program);

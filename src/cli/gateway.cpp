@@ -1,8 +1,5 @@
 #include "cli/gateway.h"
 
-#include <absl/strings/ascii.h>
-
-#include "base/environment.h"
 #include "base/text.h"
 #include "cli/input.h"
 #include "cli/stores.h"
@@ -10,24 +7,15 @@
 
 namespace kslate::cli {
 
-std::string token_from_environment() { return std::string(absl::StripAsciiWhitespace(environment("KSLATE_APIKEY"))); }
-
 std::unique_ptr<Client> connect_to_server(const Arguments& arguments) {
-  ClientCredentials credentials = arguments.credentials;
-  credentials.token = token_from_environment();
+  const ClientCredentials& credentials = arguments.credentials;
   if (credentials.certificate_file.empty() && !credentials.key_file.empty()) throw UsageError("--key needs --cert");
-  return http_client(arguments.server, std::move(credentials));
+  return http_client(arguments.server, credentials);
 }
 
 Gateway::Gateway(const Arguments& arguments)
     : client_(arguments.store.empty() ? connect_to_server(arguments)
                                       : store_client(open_store(arguments.store, StoreUse::kRead))) {}
-
-Json Gateway::ask(const Call& call, const Sink& sink) {
-  Reply reply = client_->send(call, sink);
-  if (reply.refused()) throw Refused(std::move(reply.body));
-  return std::move(reply.body);
-}
 
 Call call_for(Op op, const Arguments& arguments) {
   if (!operation_of(op).names_record()) {
@@ -43,6 +31,7 @@ Call call_for(Op op, const Arguments& arguments) {
           .class_name = std::string(class_of(arguments.record)),
           .id = std::string(id_of(arguments.record)),
           .field = arguments.field,
+          .request = arguments.request ? std::to_string(*arguments.request) : "",
           .scope = arguments.scope,
           .idempotency_key = arguments.idempotency_key};
 }

@@ -7,15 +7,6 @@
 
 namespace kslate::cli {
 
-/// A refusal, as a gateway sent it.
-struct Refused : std::exception {
-  explicit Refused(Json refusal) : body(std::move(refusal)) {}
-  Json body;
-};
-
-/// Empty if there is none.
-std::string token_from_environment();
-
 std::unique_ptr<Client> connect_to_server(const Arguments& arguments);
 
 /// The gateway that the arguments name, or their store read in its place.
@@ -24,7 +15,8 @@ class Gateway {
   explicit Gateway(const Arguments& arguments);
 
   /// The body of the answer. Throws Refused.
-  Json ask(const Call& call, const Sink& sink = {});
+  Json ask(const Call& call, const Sink& sink = {}) { return client_->ask(call, sink); }
+  Client& client() { return *client_; }
 
  private:
   std::unique_ptr<Client> client_;

@@ -32,7 +32,7 @@ std::string token_for(const fs::path& folder) {
     throw std::runtime_error(fmt::format("{} has no {} and {}; run `kslate init --template tasks` there",
                                          folder.string(), kPolicyFile, kKeysFile));
   }
-  if (std::string token = token_from_environment(); !token.empty()) return token;
+  if (std::string token = credentials_from_environment().token; !token.empty()) return token;
   for (const Node& document : parse_yaml(read_sources(folder / kKeysFile).at(0))) {
     for (const Node& entry : document.at("keys").items()) {
       if (const Node* token = entry.find("token")) return token->text();

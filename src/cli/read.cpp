@@ -15,11 +15,12 @@ std::string time_in(const Json& object, std::string_view name) {
 
 void print_written(std::string_view indent, std::string_view label, const Json& written) {
   const Json* value = written.find("value");
-  print_line(fmt::format("{}{}v{}  {}", indent, label, written.at("version").as_int64(),
-                         value ? compact(*value) : "(redacted)"));
-  print_line(fmt::format("{}    by {} at {}{}{}", indent, written.text("author"), time_in(written, "at"),
-                         written.find("evidence") ? "; evidence: " : "", written.text("evidence")),
-             Colour::kFaint);
+  print_line(fmt::format("{}{}v{}  {}{}", indent, label, written.at("version").as_int64(),
+                         value != nullptr                      ? compact(*value)
+                         : written.find("redacted") != nullptr ? "(redacted)"
+                                                               : "-",
+                         written.find("to") != nullptr ? "  " + authority_text(written) : ""));
+  print_line(fmt::format("{}    {}", indent, written_by(written)), Colour::kFaint);
   if (const Json* outdated = written.find("outdated")) {
     for (const Moved& moved : from_json<std::vector<Moved>>(*outdated))
       print_line(fmt::format("{}    outdated: {}", indent, moved_text(moved)), Colour::kRed);
@@ -49,6 +50,13 @@ void print_field(std::string_view name, const Json& field) {
 
 void print_fields(const Json& fields) {
   for (const auto& [name, field] : fields.as_object()) print_field(name, field);
+}
+
+void print_record(const Json& answer) {
+  print_line(fmt::format("{}  (record version {}{})", answer.text("record"), answer.at("record_version").as_int64(),
+                         answer.find("expires_at") ? ", expires " + time_in(answer, "expires_at") : ""),
+             Colour::kBold);
+  print_fields(answer.at("fields"));
 }
 
 /// Follows a paged answer's cursors, and checks each row. Returns the answer with the rows of all its pages.
@@ -89,10 +97,28 @@ void get(const Arguments& arguments) {
   const Json answer = Gateway(arguments).ask(call);
   if (arguments.json) return print_json(answer);
   if (!arguments.field.empty()) return print_field(arguments.field, answer);
-  print_line(fmt::format("{}  (record version {}{})", answer.text("record"), answer.at("record_version").as_int64(),
-                         answer.find("expires_at") ? ", expires " + time_in(answer, "expires_at") : ""),
-             Colour::kBold);
-  print_fields(answer.at("fields"));
+  print_record(answer);
+}
+
+void status(const Arguments& arguments) {
+  const Call call = call_for(Op::kGetView, arguments);
+  const Json view = Gateway(arguments).ask(call);
+  if (arguments.json) return print_json(view);
+  print_record(view.at("record"));
+  if (!view.at("sources").as_array().empty() || view.find("elsewhere") != nullptr)
+    print_line("sources:", Colour::kBold);
+  for (const Json& source : view.at("sources").as_array()) {
+    print_line(fmt::format("  {:<9} {}", source.text("state"), source.text("record")),
+               source.text("state") == "current" ? Colour::kPlain : Colour::kRed);
+  }
+  if (const Json* elsewhere = view.find("elsewhere")) {
+    for (const Json& cited : elsewhere->as_array())
+      print_line(fmt::format("  unchecked {}:{}", cited.text("store"), cited.text("record")));
+  }
+  if (view.find("truncated") != nullptr) print_line("  and more than a view holds");
+  print_line("basis, for --basis:", Colour::kBold);
+  for (const Json& seen : view.at("basis").as_array())
+    print_line(fmt::format("  {}@{}", seen.text("record"), seen.text("digest")));
 }
 
 void archive(const Arguments& arguments) {

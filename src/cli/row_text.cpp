@@ -36,6 +36,12 @@ void print_basis(const CheckedRow& checked) {
   const Row& row = checked.row;
   if (const Json* evidence = payload_member(checked, "evidence")) print_detail("evidence: " + evidence->as_string());
   if (!row.based_on.empty()) print_detail(premises_text(row));
+  for (const auto& [record, digest, store] : row.cites)
+    print_detail(fmt::format("cites: {}{}{}@{}", store, store.empty() ? "" : ":", record, digest));
+  if (row.answers) print_detail(fmt::format("answers: request {}", *row.answers));
+  if (row.asks()) print_detail(fmt::format("request: {}", row.seq));
+  if (!row.to.empty())
+    print_detail(fmt::format("{}: to {} until {}", row.op, row.to, local_time(*row.grant_expires_at)));
   print_detail(fmt::format("identity: {} ({})", row.author, row.identity_strength));
   if (const Json* invocation = payload_member(checked, "invocation")) {
     print_detail("invocation (writer-asserted): " + compact(*invocation));

@@ -1,5 +1,6 @@
 #include "cli/terminal.h"
 
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <fmt/chrono.h>
 #include <fmt/format.h>
@@ -41,7 +42,7 @@ void print_refusal(const Json& body, bool as_json) {
   print_to(stderr, fmt::format("{}: {}", body.text("error"), body.text("message")), Colour::kRed);
   if (as_json) return print_json(body);
   if (body.text("error") == "UNAUTHENTICATED")
-    print_to(stderr, "  the token is taken from KSLATE_APIKEY", Colour::kPlain);
+    print_to(stderr, "  the token is taken from KSLATE_APIKEY, or from --token-file", Colour::kPlain);
   if (const Json* moved = body.find("moved")) {
     for (const Moved& item : from_json<std::vector<Moved>>(*moved)) {
       print_to(stderr, "  " + moved_text(item), Colour::kPlain);
@@ -67,10 +68,30 @@ std::string local_time(Timestamp time) {
   return today ? fmt::format("{:%T}", moment) : fmt::format("{:%F %T}", moment);
 }
 
+std::string written_by(const Json& written) {
+  return fmt::format("by {} at {}{}{}", written.text("author"), local_time(from_json<Timestamp>(written.at("at"))),
+                     written.find("evidence") != nullptr ? "; evidence: " : "", written.text("evidence"));
+}
+
+std::string authority_text(const Json& authority) {
+  if (authority.text("state") != "granted") return std::string(authority.text("state"));
+  return fmt::format("granted to {} until {}", authority.text("to"),
+                     local_time(from_json<Timestamp>(authority.at("grant_expires_at"))));
+}
+
 std::string moved_text(const Moved& moved) {
+  if (moved.field.empty()) return fmt::format("{} is now {}", moved.record, moved.current_digest.value_or("gone"));
   return fmt::format("{}@{} is now at v{}{}", premise_name(moved.record, moved.field), moved.declared_version,
                      moved.current_version,
                      moved.at ? fmt::format(", by {} at {}", moved.author, local_time(*moved.at)) : "");
+}
+
+std::string shell_word(const std::string& text) {
+  const auto is_safe = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("/._-").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  return !text.empty() && std::ranges::all_of(text, is_safe) ? text
+                                                             : "'" + absl::StrReplaceAll(text, {{"'", "'\\''"}}) + "'";
 }
 
 std::string counted(int64_t count, std::string_view one, std::string_view many) {

@@ -25,8 +25,17 @@ void print_refusal(const Json& body, bool as_json);
 /// Local time, with the date in front if it is not today's.
 std::string local_time(Timestamp time);
 
+/// `by … at …; evidence: …`, of a row or a field.
+std::string written_by(const Json& written);
+
+/// `granted to … until …`, of a receipt or a field.
+std::string authority_text(const Json& authority);
+
 /// `plan@1 is now at v2, by … at …`.
 std::string moved_text(const Moved& moved);
+
+/// The text as one word of a shell command.
+std::string shell_word(const std::string& text);
 
 /// `1 row`, `2 rows`.
 std::string counted(int64_t count, std::string_view one, std::string_view many);

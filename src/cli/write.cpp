@@ -22,15 +22,31 @@ Premise premise_argument(const std::string& text, std::string_view kind) {
           .record = start == 0 ? "" : text.substr(0, slash)};
 }
 
+/// `[STORE:]CLASS/ID@DIGEST`.
+Citation citation_argument(const std::string& text) {
+  const size_t at = text.rfind("@sha256:");
+  if (at == std::string::npos) throw UsageError("write CLASS/ID@sha256:..., not " + in_quotes(text));
+  const size_t colon = text.find(':');
+  const size_t start = colon < std::min(at, text.find('/')) ? colon + 1 : 0;
+  return {text.substr(start, at - start), text.substr(at + 1), start == 0 ? "" : text.substr(0, colon)};
+}
+
 /// The members that the flags give. A command has only the flags that its body takes.
 struct Body {
   const Arguments& arguments;
   std::vector<Premise> based_on;
   std::optional<Json> invocation;
+  std::vector<Citation> cites;
+  std::vector<Citation> basis;
 
   static void members(auto& self, auto&& visit) {
     visit("based_on", self.based_on);
     visit("invocation", self.invocation);
+    visit("cites", self.cites);
+    visit("basis", self.basis);
+    visit("answers", self.arguments.answers);
+    visit("to", self.arguments.to);
+    visit("expires_seconds", self.arguments.expires_seconds);
     visit("expected_version", self.arguments.expected_version);
     visit("evidence", self.arguments.evidence);
     visit("epoch", self.arguments.epoch);
@@ -49,12 +65,16 @@ Json body_of(const Arguments& arguments) {
   Body body{arguments};
   for (const std::string& text : arguments.based_on) body.based_on.push_back(premise_argument(text, ""));
   for (const std::string& text : arguments.fences) body.based_on.push_back(premise_argument(text, kFence));
+  std::ranges::transform(arguments.cites, std::back_inserter(body.cites), citation_argument);
+  std::ranges::transform(arguments.basis, std::back_inserter(body.basis), citation_argument);
   if (!arguments.invocation.empty()) body.invocation = json_argument("--invocation", arguments.invocation);
   return to_json(body);
 }
 
 std::string what_was_done(const Call& call, const Json& receipt) {
   if (call.op == Op::kRedact) return fmt::format("row {} redacted", receipt.at("target").as_int64());
+  if (call.op == Op::kRequest) return fmt::format("request {} for {}", receipt.at("request").as_int64(), call.field);
+  if (call.op == Op::kDecline) return fmt::format("request {} declined", call.request);
   if (call.op != Op::kCheckpoint) return fmt::format("{} v{}", call.field, receipt.at("version").as_int64());
   return fmt::format("checkpoint of {} at record version {}", receipt.text("role"),
                      receipt.at("record_version").as_int64());
@@ -70,6 +90,7 @@ void send(const Arguments& arguments, Gateway& gateway, Call call, const Json& b
     line += fmt::format(" held by {} until {}", receipt.text("owner"),
                         local_time(from_json<Timestamp>(receipt.at("lease_expires_at"))));
   }
+  if (receipt.find("to") != nullptr) line += " " + authority_text(receipt);
   if (receipt.text("op") == ops::kRelease) line += " released";
   if (arguments.done) line += receipt.at("done").as_bool() ? ", done" : ", not done: an input changed during the claim";
   if (receipt.find("took_over_from") != nullptr)
@@ -95,7 +116,14 @@ void write_value(Op op, const Arguments& arguments) {
   const std::string text = value_text(arguments);
   Gateway gateway(arguments);
   body.add("value", typed_value(text, type_of_field(gateway, call.class_name, call.field)));
+  if (op == Op::kRequest) body.add("field", call.field);
   send(arguments, gateway, call, body);
+}
+
+void write_plain(Op op, const Arguments& arguments) {
+  const Call call = call_for(op, arguments);
+  Gateway gateway(arguments);
+  send(arguments, gateway, call, body_of(arguments));
 }
 
 }  // namespace
@@ -112,11 +140,17 @@ void claim(const Arguments& arguments) {
   send(arguments, gateway, call, body);
 }
 
-void redact(const Arguments& arguments) {
-  const Call call = call_for(Op::kRedact, arguments);
-  Gateway gateway(arguments);
-  send(arguments, gateway, call, body_of(arguments));
-}
+void request(const Arguments& arguments) { write_value(Op::kRequest, arguments); }
+
+void grant(const Arguments& arguments) { write_value(Op::kGrant, arguments); }
+
+void spend(const Arguments& arguments) { write_value(Op::kSpend, arguments); }
+
+void revoke(const Arguments& arguments) { write_plain(Op::kRevoke, arguments); }
+
+void decline(const Arguments& arguments) { write_plain(Op::kDecline, arguments); }
+
+void redact(const Arguments& arguments) { write_plain(Op::kRedact, arguments); }
 
 void release(const Arguments& arguments) {
   Arguments releasing = arguments;

@@ -26,11 +26,9 @@ constexpr int kRenewalsPerLease = 3;
 bool may_pass(const Reply& reply) { return reply.status == 429 || reply.status == 503; }
 
 Call claim_call(const std::string& record, const std::string& field, const Json& body) {
-  return {.op = Op::kClaim,
-          .class_name = std::string(class_of(record)),
-          .id = std::string(id_of(record)),
-          .field = field,
-          .body = compact(body)};
+  Call call = call_on(Op::kClaim, record, field);
+  call.body = compact(body);
+  return call;
 }
 
 }  // namespace

@@ -1,7 +1,9 @@
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include "base/address.h"
+#include "base/environment.h"
 #include "client/client.h"
 #include "net/http.h"
 #include "net/pem.h"
@@ -19,7 +21,8 @@ std::string target_of(const Call& call) {
   std::string target =
       absl::StrReplaceAll(std::string(operation_of(call.op).path), {{"{class}", url_escaped(call.class_name)},
                                                                     {"{id}", url_escaped(call.id)},
-                                                                    {"{field}", url_escaped(call.field)}});
+                                                                    {"{field}", url_escaped(call.field)},
+                                                                    {"{request}", url_escaped(call.request)}});
   char separator = '?';
   for (const auto& [name, value] : call.query) {
     target += fmt::format("{}{}={}", std::exchange(separator, '&'), name, url_escaped(value));
@@ -118,6 +121,11 @@ class HttpClient final : public Client {
 };
 
 }  // namespace
+
+ClientCredentials credentials_from_environment() {
+  return {std::string(absl::StripAsciiWhitespace(environment("KSLATE_APIKEY"))), environment("KSLATE_TOKEN_FILE"),
+          environment("KSLATE_CA"), environment("KSLATE_CERT"), environment("KSLATE_KEY")};
+}
 
 std::unique_ptr<Client> http_client(std::string server_url, ClientCredentials credentials) {
   // Messages name the server, so it must not be a store's URL or anything else that can hold a password.

@@ -8,7 +8,10 @@ namespace {
 
 class StoreClient final : public Client {
  public:
-  explicit StoreClient(std::unique_ptr<Store> store) : engine_(std::move(store)) {}
+  StoreClient(std::unique_ptr<Store> store, Principal who)
+      : engine_(std::move(store)), who_(std::make_shared<Principal>(std::move(who))) {}
+
+  Classes& classes() { return engine_.classes(); }
 
   Reply send(const Call& call, const Sink& sink) override {
     Reply reply = engine_.run(who_, call);
@@ -24,13 +27,21 @@ class StoreClient final : public Client {
 
  private:
   Engine engine_;
-  PrincipalPtr who_ = std::make_shared<Principal>(Principal{.identity = "local:reader", .reads_everything = true});
+  PrincipalPtr who_;
 };
 
 }  // namespace
 
 std::unique_ptr<Client> store_client(std::unique_ptr<Store> store) {
-  return std::make_unique<StoreClient>(std::move(store));
+  return std::make_unique<StoreClient>(std::move(store),
+                                       Principal{.identity = "local:reader", .reads_everything = true});
+}
+
+std::unique_ptr<Client> store_client(std::unique_ptr<Store> store, Principal who,
+                                     const std::vector<PolicyClass>& policy) {
+  auto client = std::make_unique<StoreClient>(std::move(store), std::move(who));
+  client->classes().install(policy, "built-in");
+  return client;
 }
 
 }  // namespace kslate

@@ -8,6 +8,11 @@ namespace {
 
 bool can_read_whole(const Access& access) { return access.admitted() && access.can_read_every_field(); }
 
+Json with_citations(Json answer, const std::vector<ForeignCitation>& unchecked) {
+  if (!unchecked.empty()) answer.add("foreign_citations", to_json(unchecked));
+  return answer;
+}
+
 StatePtr whole_chain(const Reading& reading) {
   const std::string epoch = reading.call.parameter("epoch");
   StatePtr chain = epoch.empty() ? reading.live_chain() : reading.readable_chain({reading.call.record(), epoch});
@@ -43,8 +48,9 @@ Stream export_chain(const Reading& reading, ThreadPool& pool) {
 
 Json verify_chain(const Reading& reading) {
   ChainWalk walk(reading.store, whole_chain(reading));
-  const RecordState& state = walk.verify();
-  return Json::object({{"ok", true}, {"rows", state.seq}, {"head", state.head}});
+  std::vector<ForeignCitation> unchecked;
+  const RecordState& state = walk.verify(&unchecked);
+  return with_citations(Json::object({{"ok", true}, {"rows", state.seq}, {"head", state.head}}), unchecked);
 }
 
 Json verify_store(Store& store, const Catalog& catalog, const Principal& who, const Call& call) {
@@ -52,6 +58,7 @@ Json verify_store(Store& store, const Catalog& catalog, const Principal& who, co
   int64_t chains = 0;
   int64_t rows = 0;
   int64_t skipped = 0;
+  std::vector<ForeignCitation> unchecked;
   for (const auto& [chain, archived] : page.chains) {
     const ClassPtr definition = catalog.find(class_of(chain->record));
     if (!definition || !can_read_whole(Access(*definition, who))) {
@@ -59,7 +66,7 @@ Json verify_store(Store& store, const Catalog& catalog, const Principal& who, co
       continue;
     }
     try {
-      rows += ChainWalk(store, chain).verify().seq;
+      rows += ChainWalk(store, chain).verify(&unchecked).seq;
       ++chains;
     } catch (const Refusal& refusal) {
       // A chain that expired and went meanwhile is no fault.
@@ -68,7 +75,7 @@ Json verify_store(Store& store, const Catalog& catalog, const Principal& who, co
   }
   Json answer = Json::object({{"ok", true}, {"chains", chains}, {"rows", rows}, {"skipped", skipped}});
   if (!page.next.empty()) answer.add("next", page.next);
-  return answer;
+  return with_citations(std::move(answer), unchecked);
 }
 
 }  // namespace kslate

@@ -1,5 +1,6 @@
 #include "engine/failure.h"
 #include "engine/reading.h"
+#include "engine/requests.h"
 #include "engine/waiting.h"
 #include "rules/decode.h"
 
@@ -14,10 +15,7 @@ struct RecordWait : std::enable_shared_from_this<RecordWait> {
     try {
       const uint64_t ticket = engine.wakeups().ticket();
       const Instant deadline = start + checked_wait(call.number("wait_seconds", 0));
-      const int64_t after = call.number("after", 0).value_or(0);
-      const StatePtr state = Reading(engine.store(), engine.classes().catalog(), *who, call).live_chain();
-      if ((!state || state->record_version <= after) && std::chrono::steady_clock::now() < deadline &&
-          !engine.wakeups().closed()) {
+      if (!has_come() && std::chrono::steady_clock::now() < deadline && !engine.wakeups().closed()) {
         return engine.wakeups().wait(call.record(), ticket, deadline,
                                      [self = shared_from_this()] { self->look_again(); });
       }
@@ -25,6 +23,14 @@ struct RecordWait : std::enable_shared_from_this<RecordWait> {
       return done(reply_of(current_refusal()));
     }
     engine.read(who, call, std::move(done));
+  }
+
+  bool has_come() const {
+    Reading reading(engine.store(), engine.classes().catalog(), *who, call);
+    if (call.op == Op::kGetRequest) return !read_request(reading).at("answer").is_null();
+    const int64_t after = call.number("after", 0).value_or(0);
+    const StatePtr state = reading.live_chain();
+    return state && state->record_version > after;
   }
 
   void look_again() {

@@ -5,8 +5,8 @@
 
 namespace kslate {
 
-Batch::Batch(Store& store, Loaded loaded, CatalogPtr catalog)
-    : store_(store), loaded_(std::move(loaded)), catalog_(std::move(catalog)) {}
+Batch::Batch(Store& store, const Wanted& wanted, Loaded loaded, CatalogPtr catalog)
+    : store_(store), wanted_(wanted), loaded_(std::move(loaded)), catalog_(std::move(catalog)) {}
 
 OpenChain& Batch::current(const std::string& record) {
   OpenChain*& chain = current_[record];

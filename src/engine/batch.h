@@ -12,9 +12,11 @@ namespace kslate {
 /// The working copy of one store transaction. Each job sees what the jobs before it did.
 class Batch {
  public:
-  Batch(Store& store, Loaded loaded, CatalogPtr catalog);
+  Batch(Store& store, const Wanted& wanted, Loaded loaded, CatalogPtr catalog);
 
+  Store& store() const { return store_; }
   const CatalogPtr& catalog() const { return catalog_; }
+  bool has_locked(const std::string& record) const { return wanted_.records.contains(record); }
   Timestamp now() const { return loaded_.now; }
 
   /// The record's chain that has not been retired or, if it has none, an empty one.
@@ -42,6 +44,7 @@ class Batch {
 
  private:
   Store& store_;
+  const Wanted& wanted_;
   Loaded loaded_;
   CatalogPtr catalog_;
   /// How many rows have been given a time.

@@ -29,8 +29,11 @@ std::vector<CheckedRow> ChainWalk::load_next() {
   return rows;
 }
 
-const RecordState& ChainWalk::verify() {
-  while (!next().empty()) {
+const RecordState& ChainWalk::verify(std::vector<ForeignCitation>* citations) {
+  for (auto rows = next(); !rows.empty(); rows = next()) {
+    for (const CheckedRow& checked : rows) {
+      if (citations != nullptr) add_foreign_citations(checked.row, *citations);
+    }
   }
   if (state() != *chain_) {
     throw_named(chain_broken(chain_->seq, Damage::kState, "the stored state is not what the rows add up to"));

@@ -15,8 +15,8 @@ class ChainWalk {
   std::vector<CheckedRow> next();
   /// What the rows so far add up to.
   const RecordState& state() const { return replay_.state(); }
-  /// Walks to the end, and compares the result with the stored state.
-  const RecordState& verify();
+  /// Walks to the end, and compares the result with the stored state. What it cannot check goes into `citations`.
+  const RecordState& verify(std::vector<ForeignCitation>* citations = nullptr);
 
  private:
   std::vector<CheckedRow> load_next();

@@ -10,7 +10,9 @@
 #include "engine/history.h"
 #include "engine/provenance.h"
 #include "engine/records.h"
+#include "engine/requests.h"
 #include "engine/search.h"
+#include "engine/sources.h"
 #include "engine/waiting.h"
 #include "rules/decode.h"
 
@@ -44,6 +46,8 @@ class RememberRead final : public Job {
   Reply reply_;
   Engine::Done done_;
 };
+
+Refusal overloaded() { return {Code::kOverloaded, "too many calls are waiting; retry shortly"}; }
 
 void check_call(const Call& call) {
   check_label("X-Kslate-Scope", call.scope);
@@ -97,12 +101,16 @@ Json read_in_class(Reading& reading) {
       {Op::kVerify, [](Reading& asked) { return verify_chain(asked); }},
       {Op::kListRecords, list_records},
       {Op::kImpact, read_impact},
-      {Op::kWhy, read_why}};
+      {Op::kWhy, read_why},
+      {Op::kGetRequest, read_request},
+      {Op::kListRequests, list_requests},
+      {Op::kGetView, read_view}};
   return readers.at(reading.call.op)(reading);
 }
 
 bool becomes_premise(const Call& call) {
-  return !call.scope.empty() && (call.op == Op::kGetRecord || call.op == Op::kGetField || call.op == Op::kResume);
+  return !call.scope.empty() &&
+         (call.op == Op::kGetRecord || call.op == Op::kGetField || call.op == Op::kResume || call.op == Op::kGetView);
 }
 
 }  // namespace
@@ -124,8 +132,7 @@ Engine::~Engine() {
 void Engine::submit(PrincipalPtr who, Call call, Done done) {
   if (operation_of(call.op).verb && call.body.size() <= kInlineBodyBytes)
     return write(std::move(who), std::move(call), done);
-  if (readers_.backlog() >= max_queue_)
-    return done(reply_of({Code::kOverloaded, "too many calls are waiting; retry shortly"}));
+  if (readers_.backlog() >= max_queue_) return done(reply_of(overloaded()));
   readers_.post([this, who = std::move(who), call = std::move(call), done = std::move(done)]() mutable {
     start_on_pool(std::move(who), std::move(call), std::move(done));
   });
@@ -173,10 +180,24 @@ void Engine::write(PrincipalPtr who, Call call, const Done& done) {
     const CatalogPtr catalog = classes_.catalog();
     if (call.op != Op::kTransaction) catalog->require(call.class_name);
     check_call(call);
-    writer_.submit(make_write_job(catalog, std::move(who), std::move(call), written));
+    std::unique_ptr<Job> job = make_write_job(catalog, std::move(who), std::move(call), written);
+    job->looks_ahead() ? look_ahead(std::move(job)) : writer_.submit(std::move(job));
   } catch (const std::exception&) {
     done(current_reply(record, field));
   }
+}
+
+void Engine::look_ahead(std::unique_ptr<Job> job) {
+  if (readers_.backlog() >= max_queue_) throw overloaded();
+  readers_.post([this, held = std::make_shared<std::unique_ptr<Job>>(std::move(job))] {
+    try {
+      (*held)->look_ahead(*store_);
+    } catch (const std::exception&) {
+      const Refusal refusal = current_refusal();
+      return (*held)->finish(&refusal);
+    }
+    writer_.submit(std::move(*held));
+  });
 }
 
 void Engine::complete(Reply& reply, const std::optional<Overtaken>& overtaken, bool erases) {

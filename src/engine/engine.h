@@ -40,6 +40,7 @@ class Engine {
 
  private:
   void write(PrincipalPtr who, Call call, const Done& done);
+  void look_ahead(std::unique_ptr<Job> job);
   /// What is left to do for a write that is on disk.
   void complete(Reply& reply, const std::optional<Overtaken>& overtaken, bool erases);
   void start_on_pool(PrincipalPtr who, Call call, Done done);

@@ -21,6 +21,15 @@ std::string key_of_field(const Store& store, const OpenChain& chain, const std::
   }
 }
 
+void add_requests(ChainChange& change) {
+  for (const auto& [row, stored] : change.rows) {
+    if (row.asks()) change.index.push_back({kRequests, kOpen, row.at.time_since_epoch().count(), {}, row.seq});
+    if (!row.answers_request()) continue;
+    std::erase_if(change.index, [seq = row.answers](const IndexEntry& entry) { return entry.seq == seq; });
+    change.index.push_back({.list = kRequests, .seq = row.answers});
+  }
+}
+
 }  // namespace
 
 std::string key_of(const Store& store, const Json& value) {
@@ -29,7 +38,9 @@ std::string key_of(const Store& store, const Json& value) {
 
 void add_entries(const Store& store, const RecordClass& definition, OpenChain& chain) {
   ChainChange& change = chain.change();
-  if (change.fate != Fate::kLive || !chain.state().exists()) return;
+  if (change.fate != Fate::kLive) return;
+  add_requests(change);
+  if (!chain.state().exists()) return;
   const bool all = change.replaces_index || !change.before || !change.before->exists();
   if (all) change.index.push_back({"", ""});
   for (const Field& field : definition.fields) {

@@ -5,12 +5,13 @@
 
 // What a record's index entries are. Every record is in the list "". An indexed field has a list of its own name, keyed
 // by a hash of the value; a task's is keyed by whether it is done. A task that is not done is in its queue too, ranked
-// by attempts.
+// by attempts. Each open request has an entry of its own, ranked by its time.
 namespace kslate::indexing {
 
 inline constexpr const char* kUnwritten = "";
 inline constexpr const char* kOpen = "open";
 inline constexpr const char* kDone = "done";
+inline constexpr const char* kRequests = "/requests";
 
 /// No field's name has a slash.
 inline std::string queue_of(const std::string& task) { return task + "/queue"; }

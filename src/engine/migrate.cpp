@@ -107,7 +107,7 @@ class Copier {
   void in_batch(const Wanted& wanted, const std::function<void(Batch&)>& work) {
     if (wanted.records.empty()) return;
     to_.transact(wanted, [&](Loaded loaded) {
-      Batch batch(to_, std::move(loaded), catalog_);
+      Batch batch(to_, wanted, std::move(loaded), catalog_);
       work(batch);
       return std::move(batch).finish();
     });

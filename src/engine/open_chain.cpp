@@ -1,6 +1,7 @@
 #include "engine/open_chain.h"
 
 #include "base/crypto.h"
+#include "engine/requests.h"
 #include "engine/rows.h"
 #include "rules/apply.h"
 
@@ -44,7 +45,7 @@ const Row& OpenChain::adopt(NewRow added) {
 CheckedRow OpenChain::row_at(int64_t seq) const {
   const int64_t stored_rows = change_.before ? change_.before->seq : 0;
   CheckedRow checked = seq > stored_rows ? check_row(change_.rows.at(seq - stored_rows - 1).stored)
-                                         : std::move(load_checked(store_, *change_.before, {"", seq, seq}).front());
+                                         : load_row(store_, *change_.before, seq);
   if (std::ranges::find(change_.erased, seq) != change_.erased.end()) checked.payload.reset();
   return checked;
 }
@@ -52,6 +53,26 @@ CheckedRow OpenChain::row_at(int64_t seq) const {
 std::optional<Json> OpenChain::value_of(const std::string& field) const {
   const FieldState& current = state_->field(field);
   return current.version == 0 ? std::nullopt : row_at(current.seq).value();
+}
+
+std::vector<Row> OpenChain::headers(RowRange versions) const {
+  std::vector<Row> rows;
+  for (auto added = change_.rows.rbegin(); added != change_.rows.rend() && versions.first <= versions.last; ++added) {
+    const Row& row = added->row;
+    if (!row.moves_version() || row.field != versions.field || row.version != versions.last) continue;
+    rows.push_back(row);
+    --versions.last;
+  }
+  if (change_.before) std::ranges::move(load_headers(store_, *change_.before, versions), std::back_inserter(rows));
+  return rows;
+}
+
+std::optional<Row> OpenChain::answer_to(int64_t seq) const {
+  for (const NewRow& added : change_.rows) {
+    if (added.row.answers_request() && added.row.answers == seq) return added.row;
+  }
+  const auto stored = change_.before ? load_answer(store_, *change_.before, seq) : std::nullopt;
+  return stored ? std::optional(stored->row) : std::nullopt;
 }
 
 void OpenChain::rewind(const Mark& mark) {

@@ -34,6 +34,11 @@ class OpenChain {
   /// Nothing if the field is unwritten, or its value has been redacted.
   std::optional<Json> value_of(const std::string& field) const;
 
+  /// As `load_headers`.
+  std::vector<Row> headers(RowRange versions) const;
+  /// The row that answered the request at `seq`, if one has.
+  std::optional<Row> answer_to(int64_t seq) const;
+
   Mark mark() const { return {*state_, change_.rows.size(), change_.erased.size()}; }
   void rewind(const Mark& mark);
 

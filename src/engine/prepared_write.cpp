@@ -2,6 +2,7 @@
 
 #include "base/crypto.h"
 #include "engine/rows.h"
+#include "engine/sources.h"
 
 namespace kslate {
 namespace {
@@ -31,8 +32,16 @@ Situation PreparedWrite::situation(Batch& batch, OpenChain& chain, const Princip
         check_intact(state);
         return state;
       },
-      .changes_value = [this, &chain] { return chain.value_of(command().field) != parse_json(payload_).at("value"); },
-      .row_at = [&chain](int64_t seq) { return chain.row_at(seq).row; }};
+      .row_at = [&chain](int64_t seq) { return chain.row_at(seq).row; },
+      .values = [this, &chain] { return std::pair(chain.value_of(command().field), parse_json(payload_).at("value")); },
+      .answer_to = [&chain](int64_t seq) { return chain.answer_to(seq); },
+      .direct_sources =
+          [this, &batch, &chain, &who](const RecordState& state) {
+            const auto rows =
+                current_rows(*definition_, state, [&](const RowRange& range) { return chain.headers(range); });
+            return direct_sources(batch.store(), *batch.catalog(), who, batch.now(), rows);
+          },
+      .catalog = batch.catalog().get()};
 }
 
 const Row& PreparedWrite::append(OpenChain& chain, Row row) const {
@@ -52,8 +61,8 @@ RetryKey::RetryKey(const Principal& who, const Call& call, const std::string& re
     // Admission refuses such a request before its key is looked at.
     return;
   }
-  request_digest_ =
-      digest_of(canonical(Json::Array{operation_of(call.op).name, call.class_name, call.field, std::move(body)}));
+  request_digest_ = digest_of(
+      canonical(Json::Array{operation_of(call.op).name, call.class_name, call.field + call.request, std::move(body)}));
 }
 
 void RetryKey::want(Wanted& wanted) const {

@@ -58,11 +58,18 @@ StatePtr state_at(Reading& reading, const StatePtr& chain, int64_t record_versio
   throw chain_broken(chain->seq, Damage::kState, "the rows do not reach the stored record version");
 }
 
+/// With the digest by which it is cited, and what it cites.
+void add_citable(Json& object, const CheckedRow& written) {
+  add_written(object, written);
+  object.add("digest", written.digest);
+  if (!written.row.cites.empty()) object.add("cites", to_json(written.row.cites));
+}
+
 /// `wanted` is how many entries the caller is after, of which the range is one page.
 void add_entries(Json& object, const std::vector<CheckedRow>& rows, int64_t wanted) {
   Json::Array entries;
   for (const CheckedRow& row : rows) {
-    add_written(entries.emplace_back(Json::object({{"version", *row.row.version}})), row);
+    add_citable(entries.emplace_back(Json::object({{"version", *row.row.version}})), row);
   }
   object.add("entries", std::move(entries));
   if (std::ssize(rows) < wanted) object.add("truncated", true);
@@ -96,8 +103,14 @@ Json show_field(Reading& reading, const RecordState& state, const Field& field, 
     add_entries(object, rows, wanted);
   } else if (current.version > 0) {
     const CheckedRow written = load_version(reading.store, state, field.name, current.version);
-    add_written(object, written);
-    add_outdated(object, reading, state, written.row);
+    add_citable(object, written);
+    if (field.mode == Mode::kAuthority) {
+      object.add("state", current.authority)
+          .add("to", current.to)
+          .add("grant_expires_at", to_json(current.grant_expires_at));
+    }
+    if (field.holds_one_value() || current.authority == authority_states::kGranted)
+      add_outdated(object, reading, state, written.row);
   }
   return object;
 }
@@ -112,14 +125,6 @@ Json show_entries_after(Reading& reading, const RecordState& state, const Field&
   Json object = Json::object({{"mode", kModes(field.mode)}, {"version", version}});
   add_entries(object, rows, version - after);
   return object;
-}
-
-/// Finding no record is a read too: of every field at version 0.
-StatePtr record_to_show(Reading& reading) {
-  StatePtr state = reading.live_chain();
-  if (state && state->exists()) return state;
-  for (const Field* field : reading.readable_fields()) reading.note_shown(nullptr, field->name, 0);
-  reading.throw_not_found();
 }
 
 Json show_resumption(Reading& reading, const RecordState& state, const CheckedRow& saved) {
@@ -153,6 +158,13 @@ std::string diffable(const CheckedRow& written) {
 }
 
 }  // namespace
+
+StatePtr record_to_show(Reading& reading) {
+  StatePtr state = reading.live_chain();
+  if (state && state->exists()) return state;
+  for (const Field* field : reading.readable_fields()) reading.note_shown(nullptr, field->name, 0);
+  reading.throw_not_found();
+}
 
 void add_written(Json& object, const CheckedRow& written) {
   for (const char* name : {"value", "evidence", "invocation"}) {

@@ -11,6 +11,9 @@ Json read_record(Reading& reading);
 Json read_field(Reading& reading);
 Json resume(Reading& reading);
 
+/// Throws NOT_FOUND. Finding no record is a read too: of every field at version 0.
+StatePtr record_to_show(Reading& reading);
+
 /// A chain's state, in the shape of `read_record`, with the given fields and up to `entries` entries of each list.
 Json show_record(Reading& reading, const RecordState& state, const std::vector<const Field*>& fields,
                  int64_t entries = limits::kShownEntries);

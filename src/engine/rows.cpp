@@ -85,6 +85,20 @@ std::vector<CheckedRow> load_checked(Store& store, const RecordState& chain, con
   return rows;
 }
 
+CheckedRow load_row(Store& store, const RecordState& chain, int64_t seq) {
+  return std::move(load_checked(store, chain, {.first = seq, .last = seq}).front());
+}
+
+std::vector<Row> load_headers(Store& store, const RecordState& chain, RowRange versions) {
+  std::vector<Row> rows;
+  versions.newest_first = true;
+  versions.max_bytes = kBytesPerLoad;
+  for (; versions.first <= versions.last; versions.last = *rows.back().version - 1) {
+    for (CheckedRow& checked : load_checked(store, chain, versions)) rows.push_back(std::move(checked.row));
+  }
+  return rows;
+}
+
 CheckedRow load_version(Store& store, const RecordState& chain, const std::string& field, int64_t version) {
   return std::move(load_checked(store, chain, {field, version, version}).front());
 }
@@ -98,7 +112,7 @@ CheckedRow check_logged(Store& store, const StoredRow& stored) try {
 }
 
 CheckedRow load_pinned(Store& store, const RecordState& chain, int64_t seq, const std::string& digest) {
-  CheckedRow checked = std::move(load_checked(store, chain, {.first = seq, .last = seq}).front());
+  CheckedRow checked = load_row(store, chain, seq);
   check_pin(checked, seq, digest);
   return checked;
 }

@@ -24,6 +24,11 @@ void check_intact(const RecordState& chain);
 /// Throws NOT_FOUND if the chain has been deleted meanwhile.
 std::vector<CheckedRow> load_checked(Store& store, const RecordState& chain, const RowRange& range);
 
+CheckedRow load_row(Store& store, const RecordState& chain, int64_t seq);
+
+/// The whole of a range of versions, newest first, without the payloads.
+std::vector<Row> load_headers(Store& store, const RecordState& chain, RowRange versions);
+
 /// The row that set a version, from 1 up to the current one.
 CheckedRow load_version(Store& store, const RecordState& chain, const std::string& field, int64_t version);
 

@@ -5,7 +5,8 @@
 // The calls that can wait for a change. They hold no thread while they do. Each starts on the engine's pool.
 namespace kslate {
 
-/// Reads the record once it is past the call's `after`, or its `wait_seconds` are over.
+/// Reads a record once it is past the call's `after`, or a request once it is answered, or when `wait_seconds` are
+/// over.
 void await_record(Engine& engine, PrincipalPtr who, Call call, Engine::Done done);
 
 void claim_next(Engine& engine, PrincipalPtr who, Call call, Engine::Done done);

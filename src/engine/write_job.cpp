@@ -4,6 +4,7 @@
 
 #include "base/crypto.h"
 #include "engine/prepared_write.h"
+#include "engine/sources.h"
 #include "rules/access.h"
 #include "rules/apply.h"
 #include "rules/inference.h"
@@ -12,6 +13,9 @@ namespace kslate {
 namespace {
 
 constexpr size_t kTransactionIdBytes = 12;
+
+/// A spend has met a premise of its grant on a record that the batch has not locked.
+struct NotLocked : std::exception {};
 
 /// One write, or the writes of a transaction.
 class WriteJob final : public Job {
@@ -26,6 +30,7 @@ class WriteJob final : public Job {
     if (txn_.empty()) {
       requests_.push_back({{.verb = *operation_of(call_.op).verb, .record = call_.record(), .field = call_.field},
                            std::move(call_.body)});
+      if (call_.op == Op::kDecline) requests_.front().target.answers = call_.request_seq();
     } else {
       requests_ = decode_transaction(std::exchange(call_.body, {}));
     }
@@ -39,14 +44,35 @@ class WriteJob final : public Job {
 
   size_t bytes() const override { return bytes_; }
 
+  bool looks_ahead() const override {
+    return std::ranges::any_of(writes_, [](const PreparedWrite& write) { return !write.command().cites.empty(); });
+  }
+
+  void look_ahead(Store& store) override {
+    for (const PreparedWrite& write : writes_) {
+      for (const Citation& citation : write.command().cites) {
+        if (!citation.store.empty() || cited_.contains(citation)) continue;
+        const ClassPtr definition = catalog_->find(class_of(citation.record));
+        auto row = definition && Access(*definition, *who_).admitted() ? find_cited(store, citation) : std::nullopt;
+        // The first that is missing refuses the call, so one search in vain is all that a call can cost.
+        if (!row) return;
+        cited_.emplace(citation, std::move(*row));
+      }
+    }
+  }
+
+  bool wants_more() const override { return wants_more_; }
+
   void want(Wanted& wanted) const override {
     retry_.want(wanted);
+    wanted.records.insert(granted_on_.begin(), granted_on_.end());
     for (const PreparedWrite& write : writes_) {
       const Command& command = write.command();
       wanted.records.insert(command.record);
       if (!call_.scope.empty()) wanted.reads.insert(scope_key(command.record));
       if (command.verb == Verb::kRedact && !command.epoch.empty())
         wanted.archives.insert({command.record, command.epoch});
+      for (const Citation& seen : command.basis) wanted.records.insert(seen.record);
       for (const Premise& premise : command.premises()) {
         if (!premise.record.empty()) wanted.records.insert(premise.record);
       }
@@ -56,9 +82,13 @@ class WriteJob final : public Job {
   void run(Batch& batch) override {
     overtaken_.reset();
     marks_.clear();
+    wants_more_ = false;
     try {
-      if (batch.catalog()->version != catalog_version_) prepare(batch.catalog());
+      if (batch.catalog()->version != catalog_->version) prepare(batch.catalog());
       write_all(batch);
+    } catch (const NotLocked&) {
+      rewind();
+      wants_more_ = true;
     } catch (Refusal& refusal) {
       rewind();
       reply_ = reply_of(locate(refusal));
@@ -82,7 +112,7 @@ class WriteJob final : public Job {
     std::vector<PreparedWrite> writes;
     for (index_ = 0; index_ < requests_.size(); ++index_) writes.emplace_back(*catalog, *who_, requests_[index_]);
     writes_ = std::move(writes);
-    catalog_version_ = catalog->version;
+    catalog_ = catalog;
   }
 
   static OpenChain& chain_of(Batch& batch, const Command& command) {
@@ -94,6 +124,9 @@ class WriteJob final : public Job {
   Situation situation_of(Batch& batch, const PreparedWrite& write, OpenChain& chain) {
     Situation situation = write.situation(batch, chain, *who_);
     if (!call_.scope.empty()) situation.seen = &batch.seen(scope_key(write.command().record));
+    situation.cited = [this](const Citation& citation) {
+      return cited_.contains(citation) ? &cited_.at(citation) : nullptr;
+    };
     if (txn_.empty()) return situation;
     situation.txn = txn_;
     situation.premised = [this, as_it_stands =
@@ -102,6 +135,19 @@ class WriteJob final : public Job {
       return written == marks_.end() ? as_it_stands(record) : written->second.second.state;
     };
     return situation;
+  }
+
+  void require_grant_locked(const Batch& batch, const OpenChain& chain, const Command& spend) {
+    const FieldState& grant = chain.state().field(spend.field);
+    if (grant.authority != authority_states::kGranted) return;
+    bool locked = true;
+    const Row row = chain.row_at(grant.seq).row;
+    for (const Premise& premise : row.based_on) {
+      if (premise.record.empty()) continue;
+      granted_on_.insert(premise.record);
+      locked = locked && batch.has_locked(premise.record);
+    }
+    if (!locked) throw NotLocked();
   }
 
   void write_all(Batch& batch) {
@@ -116,6 +162,8 @@ class WriteJob final : public Job {
       OpenChain& chain = chain_of(batch, write.command());
       if (!txn_.empty()) marks_.try_emplace(write.command().record, &chain, chain.mark());
       Situation situation = situation_of(batch, write, chain);
+      if (write.command().verb == Verb::kSpend && !write.admitted().refusal)
+        require_grant_locked(batch, chain, write.command());
       if (admitted && index_ == 0) situation.earlier = retry_.earlier(batch);
       situation.request_digest = retry_.request_digest();
       Decision decision = decide(write.admitted(), situation);
@@ -132,7 +180,10 @@ class WriteJob final : public Job {
       if (!call_.scope.empty()) scoped_rows.push_back(row);
     }
     for (const Row& row : scoped_rows) note_in_scope(batch, row);
-    reply_ = txn_.empty() ? Reply{created ? 201 : 200, std::move(receipts.front())}
+    reply_ = txn_.empty() ? Reply{call_.op == Op::kRequest ? 202
+                                  : created                ? 201
+                                                           : 200,
+                                  std::move(receipts.front())}
                           : Reply{200, Json::object({{"receipts", std::move(receipts)}, {"txn", txn_}})};
     retry_.remember(batch, reply_);
   }
@@ -184,7 +235,11 @@ class WriteJob final : public Job {
   std::vector<WriteRequest> requests_;
 
   std::vector<PreparedWrite> writes_;
-  int64_t catalog_version_ = 0;
+  CatalogPtr catalog_;
+  std::map<Citation, Row> cited_;
+  /// The other records on which the grants that it spends rest.
+  std::set<std::string> granted_on_;
+  bool wants_more_ = false;
 
   /// The write in hand.
   size_t index_ = 0;

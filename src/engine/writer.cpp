@@ -94,7 +94,7 @@ void Writer::free_records(const Jobs& jobs) {
   wake_.notify_all();
 }
 
-void Writer::commit(const Jobs& jobs) {
+void Writer::commit(Jobs& jobs) {
   std::optional<Refusal> failure;
   std::vector<std::pair<std::string, Fate>> retired;
   std::vector<std::string> written;
@@ -104,7 +104,7 @@ void Writer::commit(const Jobs& jobs) {
     store_.transact(wanted, [&](Loaded loaded) {
       CatalogPtr catalog = classes_.catalog();
       if (catalog->version < loaded.catalog_version) catalog = classes_.refresh();
-      Batch batch(store_, std::move(loaded), std::move(catalog));
+      Batch batch(store_, wanted, std::move(loaded), std::move(catalog));
       for (const Queued& queued : jobs) queued.job->run(batch);
       Changes changes = std::move(batch).finish();
       retired.clear();
@@ -122,7 +122,10 @@ void Writer::commit(const Jobs& jobs) {
     failure = current_refusal();
   }
   free_records(jobs);
-  for (const Queued& queued : jobs) queued.job->finish(failure ? &*failure : nullptr);
+  for (Queued& queued : jobs) {
+    !failure&& queued.job->wants_more() ? submit(std::move(queued.job))
+                                        : queued.job->finish(failure ? &*failure : nullptr);
+  }
 }
 
 }  // namespace kslate

@@ -21,9 +21,15 @@ class Job {
   virtual ~Job() = default;
   /// What it weighs in the queue and in a batch.
   virtual size_t bytes() const { return 0; }
+  /// Whether `look_ahead` must run before it is submitted.
+  virtual bool looks_ahead() const { return false; }
+  /// Reads what no write can change, so that the batch need not.
+  virtual void look_ahead(Store& /*store*/) {}
   virtual void want(Wanted& wanted) const = 0;
   /// May run again if the store retries, and must then start afresh.
   virtual void run(Batch& batch) = 0;
+  /// True if the run changed nothing, since it found that it needs more records. The job then joins a later batch.
+  virtual bool wants_more() const { return false; }
   /// Called once, and must not block or throw. `failure` is null if the batch is on disk.
   virtual void finish(const Refusal* failure) = 0;
 };
@@ -55,7 +61,7 @@ class Writer {
   /// Needs the lock. A job that must wait for a record holds back the later ones that share one with it.
   Jobs take_ready_jobs();
   void free_records(const Jobs& jobs);
-  void commit(const Jobs& jobs);
+  void commit(Jobs& jobs);
 
   Store& store_;
   Classes& classes_;

@@ -9,8 +9,10 @@
 
 namespace kslate {
 
-enum class Verb { kPut, kAppend, kClaim, kCheckpoint, kRedact };
-inline constexpr Spellings<Verb, 5> kVerbs{{ops::kPut, ops::kAppend, ops::kClaim, ops::kCheckpoint, ops::kRedact}};
+enum class Verb { kPut, kAppend, kClaim, kGrant, kSpend, kRevoke, kRequest, kDecline, kCheckpoint, kRedact };
+inline constexpr Spellings<Verb, 10> kVerbs{{ops::kPut, ops::kAppend, ops::kClaim, ops::kGrant, ops::kSpend,
+                                             ops::kRevoke, ops::kRequest, ops::kDecline, ops::kCheckpoint,
+                                             ops::kRedact}};
 
 /// One write, as its caller asked for it.
 struct Command {
@@ -25,6 +27,13 @@ struct Command {
   std::optional<std::vector<Premise>> based_on;
   std::optional<int64_t> expected_version;
   std::string epoch;
+  std::vector<Citation> cites;
+  std::vector<Citation> basis;
+  /// The seq of the request that it accepts or declines.
+  std::optional<int64_t> answers;
+
+  std::string to;
+  std::optional<int64_t> expires_seconds;
 
   std::optional<int64_t> lease_seconds;
   bool renew = false;
@@ -38,7 +47,13 @@ struct Command {
 
   std::optional<int64_t> target_seq;
 
-  bool writes_field() const { return verb != Verb::kCheckpoint && verb != Verb::kRedact; }
+  bool writes_field() const { return verb <= Verb::kRevoke; }
+  bool names_field() const { return verb <= Verb::kRequest; }
+  bool concerns_authority() const { return verb == Verb::kGrant || verb == Verb::kSpend || verb == Verb::kRevoke; }
+  bool sets_value() const { return verb == Verb::kPut || verb == Verb::kAppend || verb == Verb::kGrant; }
+  bool carries_value() const { return sets_value() || verb == Verb::kSpend || verb == Verb::kRequest; }
+  /// Whether the field's demands for premises, a fence and a basis apply. Those of an authority are its grant's.
+  bool must_rest() const { return sets_value() || verb == Verb::kClaim; }
   bool releases() const { return verb == Verb::kClaim && lease_seconds == 0; }
   /// The declared premises; empty if there are none.
   const std::vector<Premise>& premises() const {

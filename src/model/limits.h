@@ -16,6 +16,10 @@ inline constexpr size_t kNesting = 64;
 /// Ids, and the other labels that callers choose: instances, epochs, scopes and idempotency keys.
 inline constexpr size_t kLabelBytes = 256;
 inline constexpr size_t kPremises = 256;
+inline constexpr size_t kCitations = 256;
+inline constexpr size_t kBasisRecords = 1000;
+inline constexpr size_t kIdentityBytes = 512;
+inline constexpr int64_t kGrantSeconds = 366 * 86400L;
 inline constexpr size_t kTransactionWrites = 64;
 inline constexpr int64_t kWaitSeconds = 60;
 inline constexpr int64_t kLeaseSeconds = 86400;

@@ -25,6 +25,14 @@ bool has_type(const Json& value, ValueType type) {
   return true;
 }
 
+std::string spelled(const Json& value) { return value.is_string() ? value.as_string() : compact(value); }
+
+std::string spelled(const Json::Array& values) {
+  std::string text;
+  for (const Json& value : values) text.append(&value == values.data() ? "" : ", ").append(spelled(value));
+  return text;
+}
+
 const Field* RecordClass::field(std::string_view field_name) const {
   const auto found = std::ranges::find(fields, field_name, &Field::name);
   return found == fields.end() ? nullptr : &*found;

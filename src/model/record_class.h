@@ -14,14 +14,19 @@
 
 namespace kslate {
 
-enum class Mode { kVersioned, kSoft, kAppend, kTask };
-inline constexpr Spellings<Mode, 4> kModes{{"versioned", "soft", "append", "task"}};
+enum class Mode { kVersioned, kSoft, kAppend, kTask, kAuthority };
+inline constexpr Spellings<Mode, 5> kModes{{"versioned", "soft", "append", "task", "authority"}};
 
 enum class ValueType { kJson, kString, kNumber, kInteger, kBoolean, kObject, kArray };
 inline constexpr Spellings<ValueType, 7> kValueTypes{
     {"json", "string", "number", "integer", "boolean", "object", "array"}};
 
 bool has_type(const Json& value, ValueType type);
+
+/// An enum's value as a policy writes it: text with no quotes, and anything else as JSON.
+std::string spelled(const Json& value);
+/// Separated by commas.
+std::string spelled(const Json::Array& values);
 
 struct Field {
   std::string name;
@@ -33,11 +38,19 @@ struct Field {
   std::optional<Schema> schema;
   bool needs_evidence = false;
   bool needs_premises = false;
+  bool needs_basis = false;
   bool infer = true;
   /// The task on which a write needs a fence.
   std::string fence;
   Duration lease = std::chrono::seconds(300);
   std::optional<Strength> min_strength;
+
+  /// The values that it may start with; empty for any.
+  Json::Array initial;
+  /// From each value, spelled, to those that may follow it. Without it any may.
+  std::optional<Json> transitions;
+  /// The fields on which a grant needs a premise.
+  std::vector<std::string> depends_on;
 
   std::optional<int64_t> max_attempts;
   std::vector<std::string> reopen_on;
@@ -59,6 +72,8 @@ struct Role {
   FieldList read;
   FieldList write;
   FieldList claim;
+  FieldList request;
+  FieldList spend;
   bool redact = false;
 };
 
@@ -82,6 +97,8 @@ struct RecordClass {
   bool tombstone = false;
 
   std::string description;
+  /// The only role that may write; empty if there is no such rule.
+  std::string owner;
   std::string id_pattern;
   /// The compiled `id_pattern`; empty if there is none.
   std::function<bool(std::string_view)> matches_id;

@@ -9,6 +9,12 @@ const Moved* Row::moved_of(std::string_view name) const {
   return nullptr;
 }
 
+void add_foreign_citations(const Row& row, std::vector<ForeignCitation>& found) {
+  for (const Citation& citation : row.cites) {
+    if (row.applied() && !citation.store.empty()) found.push_back({row.record, row.seq, citation});
+  }
+}
+
 Json encode_row(const Row& row) { return to_json(row); }
 
 Row decode_row(const Json& header) { return from_json<Row>(header); }

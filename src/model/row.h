@@ -23,6 +23,11 @@ inline constexpr std::string_view kRenew = "renew";
 inline constexpr std::string_view kRelease = "release";
 inline constexpr std::string_view kCheckpoint = "checkpoint";
 inline constexpr std::string_view kRedact = "redact";
+inline constexpr std::string_view kRequest = "request";
+inline constexpr std::string_view kDecline = "decline";
+inline constexpr std::string_view kGrant = "grant";
+inline constexpr std::string_view kSpend = "spend";
+inline constexpr std::string_view kRevoke = "revoke";
 }  // namespace ops
 
 /// A version that a write rests on.
@@ -39,6 +44,7 @@ struct Premise {
   /// Whether it is on that field of the written record.
   bool is_on(std::string_view name) const { return record.empty() && field == name; }
   bool is_fence() const { return kind == kFence; }
+  bool operator==(const Premise&) const = default;
 
   static void members(auto& self, auto&& visit) {
     visit("record", self.record);
@@ -50,7 +56,36 @@ struct Premise {
   }
 };
 
-/// A premise that no longer holds, with the write that moved it.
+/// A row, by its digest. In a basis, that is the record's digest.
+struct Citation {
+  std::string record;
+  std::string digest;
+  /// Empty for this store.
+  std::string store;
+
+  auto operator<=>(const Citation&) const = default;
+
+  static void members(auto& self, auto&& visit) {
+    visit("record", self.record);
+    visit("digest", self.digest);
+    visit("store", self.store);
+  }
+};
+
+/// A citation into another store, with the row that makes it.
+struct ForeignCitation {
+  std::string record;
+  int64_t seq = 0;
+  Citation citation;
+
+  static void members(auto& self, auto&& visit) {
+    visit("record", self.record);
+    visit("seq", self.seq);
+    visit("citation", self.citation);
+  }
+};
+
+/// A premise that no longer holds, with the write that moved it; or, with no field, a record that has left a basis.
 struct Moved {
   std::string field;
   std::string kind;
@@ -59,10 +94,18 @@ struct Moved {
   std::string author;
   std::optional<Timestamp> at;
   std::string record;
+  std::string declared_digest;
+  /// Nothing if the record is gone.
+  std::optional<std::string> current_digest;
 
   static void members(auto& self, auto&& visit) {
     visit("record", self.record);
     visit("field", self.field);
+    if (self.field.empty()) {
+      visit("declared_digest", self.declared_digest);
+      visit("current_digest", always(self.current_digest));
+      return;
+    }
     visit("kind", self.kind);
     visit("declared_version", self.declared_version);
     visit("current_version", self.current_version);
@@ -108,6 +151,15 @@ struct Row {
   std::string role;
   /// The seq that a redaction erases.
   std::optional<int64_t> target;
+  std::vector<Citation> cites;
+  /// Once they are checked, the seq of each cited row; 0 for one in another store.
+  std::vector<int64_t> cited_seqs;
+  std::vector<Citation> basis;
+  std::optional<int64_t> answers;
+  std::string to;
+  std::optional<Timestamp> grant_expires_at;
+  /// On AUTHORITY_INVALID.
+  std::string reason;
   std::string txn;
   std::string payload_digest;
 
@@ -117,14 +169,20 @@ struct Row {
   /// How that field of its own record had moved; null if it had not.
   const Moved* moved_of(std::string_view name) const;
   bool redacts() const { return applied() && op == ops::kRedact && target; }
+  bool asks() const { return applied() && op == ops::kRequest; }
+  bool answers_request() const { return applied() && answers; }
   bool saves_checkpoint() const { return applied() && op == ops::kCheckpoint; }
 
   // In canonical order, which saves sorting each row.
   static void members(auto& self, auto&& visit) {
+    visit("answers", self.answers);
     visit("at", self.at);
     visit("attempts", self.attempts);
     visit("author", self.author);
     visit("based_on", self.based_on);
+    visit("basis", self.basis);
+    visit("cited_seqs", self.cited_seqs);
+    visit("cites", self.cites);
     visit("class_revision", self.class_revision);
     visit("current_version", self.current_version);
     visit("done", self.done);
@@ -133,6 +191,7 @@ struct Row {
     visit("expires_at", self.expires_at);
     visit("field", self.field);
     visit("format", self.format);
+    visit("grant_expires_at", self.grant_expires_at);
     visit("identity_detail", self.identity_detail);
     visit("identity_strength", self.identity_strength);
     visit("instance", self.instance);
@@ -143,17 +202,22 @@ struct Row {
     visit("owner", self.owner);
     visit("payload_digest", self.payload_digest);
     visit("prev", always(self.prev));
+    visit("reason", self.reason);
     visit("record", self.record);
     visit("record_version", self.record_version);
     visit("reopens", self.reopens);
     visit("role", self.role);
     visit("seq", self.seq);
     visit("target", self.target);
+    visit("to", self.to);
     visit("took_over_from", self.took_over_from);
     visit("txn", self.txn);
     visit("version", self.version);
   }
 };
+
+/// Those of a refused write vouch for nothing, and are left out.
+void add_foreign_citations(const Row& row, std::vector<ForeignCitation>& found);
 
 Json encode_row(const Row& row);
 Row decode_row(const Json& header);

@@ -9,6 +9,12 @@
 
 namespace kslate {
 
+namespace authority_states {
+inline constexpr std::string_view kGranted = "granted";
+inline constexpr std::string_view kSpent = "spent";
+inline constexpr std::string_view kRevoked = "revoked";
+}  // namespace authority_states
+
 /// Where a field stands. It points at the row that holds the value, and holds none of the user's text itself.
 struct FieldState {
   int64_t version = 0;
@@ -31,6 +37,11 @@ struct FieldState {
   /// The fields that have reopened it during the current claim.
   std::vector<std::string> changed_inputs;
 
+  /// One of `authority_states`; empty before the first grant.
+  std::string authority;
+  std::string to;
+  std::optional<Timestamp> grant_expires_at;
+
   bool lease_is_live(Timestamp now) const { return lease_expires_at && now < *lease_expires_at; }
   bool operator==(const FieldState&) const = default;
 
@@ -47,6 +58,9 @@ struct FieldState {
     visit("attempts", self.attempts);
     visit("done", self.done);
     visit("changed_inputs", self.changed_inputs);
+    visit("authority", self.authority);
+    visit("to", self.to);
+    visit("grant_expires_at", self.grant_expires_at);
   }
 };
 
@@ -86,7 +100,7 @@ struct RecordState {
 
   /// The stored state itself is damaged. This stand-in must never be saved over it.
   bool unreadable() const { return damaged_seq == 0; }
-  /// False while the chain holds only refusals.
+  /// False while the chain holds only refusals and requests.
   bool exists() const { return record_version > 0; }
   bool expired(Timestamp now) const { return expires_at && now >= *expires_at; }
   /// Version 0 for a field that was never written.

@@ -31,7 +31,7 @@ void refuse_keys(const Node& node, const Field& field, std::initializer_list<std
 
 void read_value_rules(const Node& node, Field& field) {
   refuse_keys(node, field, {"lease", "max_attempts", "reopen_on"});
-  if (field.mode == Mode::kAppend) refuse_keys(node, field, {"index"});
+  if (!field.holds_one_value()) refuse_keys(node, field, {"index"});
   if (const Node* index = node.find("index")) field.index = index->flag();
   if (const Node* allowed = node.find("enum")) {
     for (const Node& item : allowed->items()) field.allowed.push_back(read_value(item, field.type));
@@ -43,6 +43,35 @@ void read_value_rules(const Node& node, Field& field) {
     } catch (const JsonError& error) {
       schema->fail(fmt::format("invalid schema: {}", printable(error.what())));
     }
+  }
+}
+
+Json::Array read_enum_values(const Node& list, const Field& field) {
+  Json::Array values;
+  for (const Node& item : list.items()) {
+    if (std::ranges::count(field.allowed, values.emplace_back(read_value(item, field.type))) == 0) {
+      item.fail(fmt::format("{} is not in the enum of '{}'", in_quotes(spelled(values.back())), field.name));
+    }
+  }
+  return values;
+}
+
+void read_transitions(const Node& node, Field& field) {
+  if (field.mode != Mode::kVersioned) return refuse_keys(node, field, {"initial", "transitions"});
+  const Node* initial = node.find("initial");
+  const Node* moves = node.find("transitions");
+  for (const Node* rule : {initial, moves}) {
+    if (rule != nullptr && field.allowed.empty()) rule->fail(fmt::format("'{}' needs an enum", rule->key));
+  }
+  if (initial != nullptr) field.initial = read_enum_values(*initial, field);
+  if (initial != nullptr && field.initial.empty()) initial->fail("an empty initial would allow no first value");
+  if (moves == nullptr) return;
+  field.transitions = Json::object();
+  for (const Node& from : moves->entries()) {
+    if (std::ranges::none_of(field.allowed, [&](const Json& value) { return spelled(value) == from.key; })) {
+      from.fail(fmt::format("{} is not in the enum of '{}'", in_quotes(from.key), field.name));
+    }
+    field.transitions->add(from.key, read_enum_values(from, field));
   }
 }
 
@@ -62,7 +91,8 @@ void read_task_rules(const Node& node, Field& field) {
 
 Field read_field(const Node& node) {
   node.allow_only({"description", "mode", "type", "enum", "schema", "evidence", "lease", "minIdentityStrength",
-                   "premises", "infer", "fence", "index", "max_attempts", "reopen_on"});
+                   "premises", "infer", "fence", "index", "max_attempts", "reopen_on", "initial", "transitions",
+                   "basis", "depends_on"});
   Field field{.name = checked_name(node, node.key, "field"), .description = read_description(node)};
   read_mode_and_type(node, field);
   if (field.mode == Mode::kTask) {
@@ -70,6 +100,10 @@ Field read_field(const Node& node) {
   } else {
     read_value_rules(node, field);
   }
+  read_transitions(node, field);
+  if (field.mode != Mode::kAuthority) refuse_keys(node, field, {"depends_on"});
+  for (const Node& input : items_of(node, "depends_on")) field.depends_on.push_back(input.text());
+  field.needs_basis = read_either(node, "basis", "optional", "required");
   field.needs_evidence = read_either(node, "evidence", "optional", "required");
   field.needs_premises = read_either(node, "premises", "optional", "required");
   if (const Node* infer = node.find("infer")) field.infer = infer->flag();
@@ -79,6 +113,11 @@ Field read_field(const Node& node) {
 }
 
 void check_field_references(const RecordClass& owner, const Field& field, const Node& node) {
+  for (const Node& name : items_of(node, "depends_on")) {
+    if (owner.field(name.text()) == nullptr || name.text() == field.name) {
+      name.fail(fmt::format("depends_on names {}, which is no other field of this class", in_quotes(name.text())));
+    }
+  }
   for (const Node& name : items_of(node, "reopen_on")) {
     const Field* input = owner.field(name.text());
     if (input == nullptr || input->mode == Mode::kTask) {

@@ -39,6 +39,10 @@ FieldList read_field_list(const RecordClass& owner, const Node& role, std::strin
       item.fail(
           fmt::format("role '{}' names {} in '{}', but the class has no such field", role.key, in_quotes(name), key));
     }
+    if (key == "spend" && field->mode != Mode::kAuthority)
+      item.fail(fmt::format("'{}' is not an authority, so it cannot be spent", name));
+    if (key == "request" && field->mode == Mode::kTask)
+      item.fail(fmt::format("'{}' is a task, so it has no value to request", name));
     if (key == "claim" && field->mode != Mode::kTask)
       item.fail(fmt::format("'{}' is not a task, so it cannot be claimed", name));
   }
@@ -46,12 +50,19 @@ FieldList read_field_list(const RecordClass& owner, const Node& role, std::strin
 }
 
 Role read_role(const RecordClass& owner, const Node& node) {
-  node.allow_only({"description", "identities", "read", "write", "claim", "redact"});
+  node.allow_only({"description", "identities", "read", "write", "claim", "request", "spend", "redact"});
   Role role{.name = checked_name(node, node.key, "role"), .description = read_description(node)};
   for (const Node& item : items_of(node, "identities")) role.identities.push_back(read_identity_pattern(item));
   role.read = read_field_list(owner, node, "read");
   role.write = read_field_list(owner, node, "write");
   role.claim = read_field_list(owner, node, "claim");
+  role.request = read_field_list(owner, node, "request");
+  role.spend = read_field_list(owner, node, "spend");
+  for (const auto& [key, fields] : {std::pair{"write", &role.write}, {"claim", &role.claim}}) {
+    if (owner.owner.empty() || role.name == owner.owner || fields->empty()) continue;
+    node.at(key).fail(fmt::format("only the owner, '{}', may {} in this class; give '{}' request instead", owner.owner,
+                                  key, role.name));
+  }
   if (const Node* redact = node.find("redact")) role.redact = redact->flag();
   return role;
 }
@@ -116,8 +127,8 @@ std::vector<Node> class_documents(const SourceFile& file) {
 }  // namespace
 
 RecordClass load_spec(const std::string& name, const Node& spec) {
-  spec.allow_only(
-      {"description", "idPattern", "minIdentityStrength", "fields", "roles", "inferenceWindow", "ttl", "checkpoint"});
+  spec.allow_only({"description", "owner", "idPattern", "minIdentityStrength", "fields", "roles", "inferenceWindow",
+                   "ttl", "checkpoint"});
   RecordClass definition{.name = name, .description = read_description(spec)};
   if (const Node* pattern = spec.find("idPattern")) read_id_pattern(*pattern, definition);
   if (const Node* strength = spec.find("minIdentityStrength"))
@@ -125,6 +136,12 @@ RecordClass load_spec(const std::string& name, const Node& spec) {
   const auto& fields = spec.at("fields").entries();
   for (const Node& node : fields) definition.fields.push_back(read_field(node));
   for (size_t i = 0; i < fields.size(); ++i) check_field_references(definition, definition.fields[i], fields[i]);
+  if (const Node* owner = spec.find("owner")) {
+    definition.owner = owner->text();
+    if (spec.find("roles") == nullptr || spec.at("roles").find(definition.owner) == nullptr) {
+      owner->fail(fmt::format("the owner {} is no role of this class", in_quotes(definition.owner)));
+    }
+  }
   if (const Node* roles = spec.find("roles")) {
     for (const Node& node : roles->entries()) definition.roles.push_back(read_role(definition, node));
   }

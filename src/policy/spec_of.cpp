@@ -19,6 +19,10 @@ Json describe(const Field& field) {
   if (!field.allowed.empty()) spec.add("enum", field.allowed);
   if (field.schema) spec.add("schema", field.schema->document());
   if (field.needs_premises) spec.add("premises", "required");
+  if (field.needs_basis) spec.add("basis", "required");
+  if (!field.initial.empty()) spec.add("initial", field.initial);
+  if (field.transitions) spec.add("transitions", *field.transitions);
+  if (!field.depends_on.empty()) spec.add("depends_on", to_json(field.depends_on));
   if (!field.infer) spec.add("infer", false);
   if (field.index) spec.add("index", true);
   if (field.max_attempts) spec.add("max_attempts", *field.max_attempts);
@@ -34,6 +38,8 @@ Json describe(const Role& role) {
                             {"read", to_json(role.read)},
                             {"write", to_json(role.write)},
                             {"claim", to_json(role.claim)}});
+  if (!role.request.empty()) spec.add("request", to_json(role.request));
+  if (!role.spend.empty()) spec.add("spend", to_json(role.spend));
   if (role.redact) spec.add("redact", true);
   add_text(spec, "description", role.description);
   return spec;
@@ -50,6 +56,7 @@ Json describe_each(const auto& parts) {
 Json spec_of(const RecordClass& definition) {
   Json spec = Json::object();
   add_text(spec, "description", definition.description);
+  add_text(spec, "owner", definition.owner);
   add_text(spec, "idPattern", definition.id_pattern);
   spec.add("minIdentityStrength", kStrengths(definition.min_strength));
   spec.add("fields", describe_each(definition.fields));

@@ -56,6 +56,14 @@ std::string Access::checkpoint_role(std::string_view named) const {
   throw Refusal(Code::kMalformed, fmt::format("name a role: the caller has {} in this class", roles_.size()));
 }
 
+std::optional<Refusal> check_strength(const RecordClass& definition, const Field* field, const Principal& who) {
+  const Strength required = field != nullptr && field->min_strength ? *field->min_strength : definition.min_strength;
+  if (who.strength >= required) return std::nullopt;
+  return Refusal(Code::kWeakIdentity,
+                 fmt::format("write with a credential that is {} or stronger", kStrengths(required)),
+                 Json::object({{"required", kStrengths(required)}, {"presented", kStrengths(who.strength)}}));
+}
+
 Refusal no_role_in(const RecordClass& definition, const Principal& who) {
   return {Code::kScopeDenied,
           fmt::format("{} has no role in the class {}; add it to one in the policy", who.identity, definition.name)};

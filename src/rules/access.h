@@ -24,6 +24,11 @@ class Access {
   bool can_read(std::string_view field) const { return reads_everything_ || grants(&Role::read, field); }
   bool can_write(std::string_view field) const { return grants(&Role::write, field); }
   bool can_claim(std::string_view field) const { return grants(&Role::claim, field); }
+  bool can_request(std::string_view field) const { return grants(&Role::request, field); }
+  bool can_spend(std::string_view field) const { return grants(&Role::spend, field); }
+  bool writes_any_field() const {
+    return std::ranges::any_of(roles_, [](const Role* role) { return !role->write.empty(); });
+  }
   bool can_redact() const { return std::ranges::any_of(roles_, &Role::redact); }
   /// Former fields count too.
   bool can_read_every_field() const;
@@ -39,6 +44,9 @@ class Access {
   bool reads_everything_;
   std::vector<const Role*> roles_;
 };
+
+/// WEAK_IDENTITY, by the field's rule if there is a field and it has one, or else by the class's.
+std::optional<Refusal> check_strength(const RecordClass& definition, const Field* field, const Principal& who);
 
 Refusal no_role_in(const RecordClass& definition, const Principal& who);
 /// `action` completes "X may not …".

@@ -20,6 +20,13 @@ Check check_scope(const Access& access, const Principal& who, const Command& com
     if (!access.holds(command.role)) return scope_denied(who, "save a checkpoint as " + in_quotes(command.role));
   } else if (command.verb == Verb::kClaim) {
     if (!access.can_claim(command.field)) return scope_denied(who, "claim " + command.field);
+  } else if (command.verb == Verb::kRequest) {
+    if (!access.can_request(command.field)) return scope_denied(who, "request " + command.field);
+  } else if (command.verb == Verb::kSpend) {
+    if (!access.can_spend(command.field)) return scope_denied(who, "spend " + command.field);
+  } else if (command.verb == Verb::kDecline) {
+    // Which field it is takes the request's row to tell.
+    if (!access.writes_any_field()) return scope_denied(who, "decline a request");
   } else if (!access.can_write(command.field)) {
     return scope_denied(who, "write " + command.field);
   }
@@ -34,21 +41,31 @@ Check check_premise_scope(const Catalog& catalog, const RecordClass& definition,
       return scope_denied(who, "rest a write on " + premise_name(premise.record, premise.field));
     }
   }
+  for (const Citation& seen : command.basis) {
+    const RecordClass& other = *catalog.find(class_of(seen.record));
+    if (!Access(other, who).admitted()) return no_role_in(other, who);
+  }
   return std::nullopt;
 }
 
-Check check_strength(const RecordClass& definition, const Field* field, const Principal& who) {
-  const Strength required = field != nullptr && field->min_strength ? *field->min_strength : definition.min_strength;
-  if (who.strength >= required) return std::nullopt;
-  return Refusal(Code::kWeakIdentity,
-                 fmt::format("write with a credential that is {} or stronger", kStrengths(required)),
-                 Json::object({{"required", kStrengths(required)}, {"presented", kStrengths(who.strength)}}));
-}
-
 Check check_mode(const Field& field, const Command& command) {
-  const Verb verb = field.holds_one_value() ? Verb::kPut : field.mode == Mode::kAppend ? Verb::kAppend : Verb::kClaim;
-  if (command.verb != verb) {
+  if (command.verb == Verb::kRequest) {
+    return field.mode != Mode::kTask
+               ? Check()
+               : malformed(fmt::format("{} is a task, so it has no value to request", field.name));
+  }
+  const Verb verb = field.holds_one_value()       ? Verb::kPut
+                    : field.mode == Mode::kAppend ? Verb::kAppend
+                    : field.mode == Mode::kTask   ? Verb::kClaim
+                                                  : Verb::kGrant;
+  if (command.verb != verb && !(verb == Verb::kGrant && command.concerns_authority())) {
     return malformed(fmt::format("the mode of {} is {}; use {}", field.name, kModes(field.mode), kVerbs(verb)));
+  }
+  if (field.mode == Mode::kAuthority && command.verb != Verb::kSpend && !command.expected_version) {
+    return malformed(fmt::format("send the expected_version of {} that you read, or 0 if it is unwritten", field.name));
+  }
+  if (const int64_t seconds = command.expires_seconds.value_or(1); seconds < 1 || seconds > limits::kGrantSeconds) {
+    return malformed(fmt::format("expires_seconds must be from 1 to {}", limits::kGrantSeconds));
   }
   if (field.mode == Mode::kVersioned && !command.expected_version) {
     return malformed(
@@ -63,11 +80,7 @@ Check check_mode(const Field& field, const Command& command) {
 Check check_value(const Field& field, const Json& value) {
   if (!has_type(value, field.type)) return malformed(fmt::format("value must be of type {}", kValueTypes(field.type)));
   if (!field.allowed.empty() && std::ranges::find(field.allowed, value) == field.allowed.end()) {
-    std::vector<std::string> choices;
-    choices.reserve(field.allowed.size());
-    for (const Json& choice : field.allowed)
-      choices.push_back(choice.is_string() ? choice.as_string() : compact(choice));
-    return malformed(fmt::format("value must be one of the field's enum: {}", fmt::join(choices, ", ")));
+    return malformed("value must be one of the field's enum: " + spelled(field.allowed));
   }
   if (const auto violation = field.schema ? field.schema->violation(value) : std::nullopt) {
     return malformed(fmt::format("value does not match the field's schema: {}", *violation));
@@ -101,10 +114,12 @@ Check check_form(const Catalog& catalog, const RecordClass& definition, const Fi
       return malformed(fmt::format("a fence must name a task, and {} is none", premise.field));
     }
   }
-  if (command.verb == Verb::kRedact) return std::nullopt;
+  if (command.verb == Verb::kRedact || command.verb == Verb::kDecline) return std::nullopt;
   if (field == nullptr) return check_sections(definition, *command.value);
   if (auto refusal = check_mode(*field, command)) return refusal;
-  return command.verb == Verb::kClaim ? check_lease(command) : check_value(*field, *command.value);
+  if (command.verb == Verb::kClaim) return check_lease(command);
+  // A spend's value need only equal its grant's.
+  return command.value && command.verb != Verb::kSpend ? check_value(*field, *command.value) : std::nullopt;
 }
 
 Check check_sizes(const Command& command) {
@@ -118,7 +133,9 @@ Check check_sizes(const Command& command) {
 }
 
 Check check_evidence(const Field* field, const Command& command) {
-  const bool needed = field != nullptr ? field->needs_evidence : command.verb == Verb::kRedact;
+  const bool needed = field != nullptr
+                          ? field->needs_evidence && (command.must_rest() || command.verb == Verb::kRequest)
+                          : command.verb == Verb::kRedact;
   if (!needed || (command.evidence && !is_blank(*command.evidence))) return std::nullopt;
   return Refusal(Code::kEvidenceRequired,
                  field != nullptr ? fmt::format("{} needs evidence: say what the write rests on", field->name)
@@ -128,6 +145,8 @@ Check check_evidence(const Field* field, const Command& command) {
 Admitted stripped(Command command, Refusal refusal) {
   command.value.reset();
   command.invocation.reset();
+  command.cites.clear();
+  command.basis.clear();
   if (command.evidence)
     command.evidence->resize(utf8_prefix(*command.evidence, limits::kUntrustedEvidenceBytes).size());
   return {std::move(command), std::move(refusal)};
@@ -167,13 +186,14 @@ Admitted admit(const Catalog& catalog, const RecordClass& definition, const Prin
 
   Check untrusted = check_scope(access, who, command);
   if (!untrusted) untrusted = check_premise_scope(catalog, definition, who, command);
-  if (!untrusted) untrusted = check_strength(definition, field, who);
+  if (!untrusted) untrusted = check_strength(definition, command.writes_field() ? field : nullptr, who);
   if (untrusted) return stripped(std::move(command), std::move(*untrusted));
   auto misshapen = check_form(catalog, definition, field, command);
   if (auto refusal = check_sizes(command)) return stripped(std::move(command), misshapen.value_or(*refusal));
   auto refusal = misshapen ? std::move(misshapen) : check_evidence(field, command);
   const auto& rules = definition.checkpoint;
-  const bool meets_gate = rules && command.field == rules->gate_field && command.value == rules->gate_value;
+  const bool meets_gate =
+      rules && command.writes_field() && command.field == rules->gate_field && command.value == rules->gate_value;
   return {.command = std::move(command), .refusal = std::move(refusal), .meets_gate = meets_gate};
 }
 

@@ -13,6 +13,11 @@ void reopen(FieldState& task, const std::string& input) {
   }
 }
 
+std::string_view authority_after(const Row& row) {
+  using namespace authority_states;
+  return row.to.empty() ? "" : row.op == ops::kGrant ? kGranted : row.op == ops::kSpend ? kSpent : kRevoked;
+}
+
 }  // namespace
 
 void apply_row(RecordState& state, const Row& row, const std::string& digest) {
@@ -42,6 +47,9 @@ void apply_row(RecordState& state, const Row& row, const std::string& digest) {
   field.done = row.done;
   field.attempts = row.done ? 0 : row.attempts.value_or(field.attempts);
   field.changed_inputs.clear();
+  field.authority = authority_after(row);
+  field.to = row.to;
+  field.grant_expires_at = row.grant_expires_at;
   for (const std::string& task : row.reopens) reopen(state.fields[task], row.field);
 }
 
@@ -55,7 +63,9 @@ Json receipt_of(const Row& row, const RecordState& state) {
     receipt.add("role", row.role);
   } else {
     receipt.add("field", row.field);
-    receipt.add("version", *row.version);
+    if (row.version) receipt.add("version", *row.version);
+    if (row.asks()) receipt.add("request", row.seq);
+    if (row.answers) receipt.add("answers", *row.answers);
   }
   receipt.add("record_version", row.record_version.value_or(state.record_version));
   receipt.add("seq", row.seq);
@@ -68,6 +78,9 @@ Json receipt_of(const Row& row, const RecordState& state) {
     receipt.add("lease_expires_at", to_json(row.lease_expires_at));
     receipt.add("attempts", state.field(row.field).attempts);
     if (row.op == ops::kRelease) receipt.add("done", row.done);
+  }
+  if (!row.to.empty()) {
+    receipt.add("state", authority_after(row)).add("to", row.to).add("grant_expires_at", to_json(row.grant_expires_at));
   }
   if (!row.took_over_from.empty()) receipt.add("took_over_from", row.took_over_from);
   return receipt;

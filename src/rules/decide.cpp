@@ -4,11 +4,15 @@
 
 #include "base/crypto.h"
 #include "model/limits.h"
+#include "rules/authority.h"
 #include "rules/claims.h"
 #include "rules/expiry.h"
 #include "rules/inference.h"
 #include "rules/premises.h"
+#include "rules/references.h"
+#include "rules/requests.h"
 #include "rules/tasks.h"
+#include "rules/transitions.h"
 
 namespace kslate {
 namespace {
@@ -39,13 +43,21 @@ Row start_row(const Command& command, const Situation& situation) {
           .instance = command.instance,
           .role = command.role,
           .target = command.target_seq,
+          .cites = command.cites,
+          .basis = command.basis,
+          .answers = command.answers,
           .txn = std::string(situation.txn)};
+  if (const auto request = command.verb == Verb::kDecline ? request_answered_by(command, situation) : std::nullopt) {
+    row.field = request->field;
+  }
   take_next_place(row, situation);
   return row;
 }
 
-Check check_required_premises(const Field* field, const std::vector<Premise>& premises) {
-  if (field == nullptr) return std::nullopt;
+Check check_required_premises(const Command& command, const Situation& situation,
+                              const std::vector<Premise>& premises) {
+  const Field* field = situation.definition.field(command.field);
+  if (!command.must_rest()) return std::nullopt;
   if (field->needs_premises && std::ranges::all_of(premises, &Premise::is_fence)) {
     return Refusal(
         Code::kPremiseRequired,
@@ -58,7 +70,8 @@ Check check_required_premises(const Field* field, const std::vector<Premise>& pr
         fmt::format("{} needs a fence: claim {} and add the receipt's version to based_on with kind \"fence\"",
                     field->name, field->fence));
   }
-  return std::nullopt;
+  if (auto refusal = check_dependencies(*field, premises)) return refusal;
+  return field->needs_basis && !command.renew ? check_basis_covers(command, situation) : std::nullopt;
 }
 
 /// The version of what the command writes: a field's, or how far a role's saved checkpoint had read.
@@ -82,7 +95,7 @@ Check check_target(const Command& command, const Situation& situation) {
     return Refusal(Code::kStale, fmt::format("{} is at version {}, not {}; read it and decide again", command.field,
                                              current, *command.expected_version));
   }
-  if (command.verb != Verb::kClaim) return std::nullopt;
+  if (command.verb != Verb::kClaim) return check_grant(command, situation);
   return check_holder(state.field(command.field), situation.who, command, situation.now);
 }
 
@@ -113,13 +126,25 @@ Check check_gate(const Situation& situation) {
 
 Check check_state(const Admitted& write, const Situation& situation, Row& row) {
   const Command& command = write.command;
-  if (auto refusal = check_required_premises(situation.definition.field(command.field), row.based_on)) return refusal;
+  const FieldState& current = situation.state.field(command.field);
+  if (auto refusal = check_answer_fits(command, situation)) return refusal;
+  if (auto refusal = check_required_premises(command, situation, row.based_on)) return refusal;
+  if (auto refusal = check_citations(situation, row)) return refusal;
+  if (auto refusal = check_unanswered(command, situation)) return refusal;
+  if (auto refusal = check_unspent(command, current)) return refusal;
   if (auto refusal = check_target(command, situation)) return refusal;
   if (command.record_version.value_or(0) > situation.state.record_version) {
     return Refusal(Code::kMalformed, fmt::format("record_version is ahead of the record, which is at {}",
                                                  situation.state.record_version));
   }
+  if (command.verb == Verb::kSpend) inherit_premises(situation.row_at(current.seq), row);
   if (auto refusal = check_premises(row, situation)) return refusal;
+  if (auto refusal = check_basis(situation, row)) return refusal;
+  const Field* field = situation.definition.field(command.field);
+  if (command.verb == Verb::kPut && (field->transitions || !field->initial.empty())) {
+    const auto [from, to] = situation.values();
+    if (auto refusal = check_transition(*field, from, to)) return refusal;
+  }
   return write.meets_gate ? check_gate(situation) : std::nullopt;
 }
 
@@ -137,25 +162,32 @@ void record_success(const Command& command, const Situation& situation, Row& row
     row.record_version = command.record_version.value_or(state.record_version);
     return;
   }
+  if (!command.writes_field()) return;
   row.version = state.field(command.field).version + 1;
   row.record_version = state.record_version + 1;
   const Field& field = *situation.definition.field(command.field);
   if (command.verb == Verb::kClaim) {
     record_claim(field, state.field(command.field), command, row);
   } else {
-    row.reopens = reopened_tasks(situation.definition, state, field, situation.changes_value);
+    if (command.concerns_authority()) record_authority(command, state.field(command.field), row);
+    row.reopens = reopened_tasks(situation.definition, state, field, [&] { return situation.changes_value(); });
   }
 }
 
 void record_refusal(const Command& command, const RecordState& state, Refusal& refusal, Row& row) {
   row.outcome = kind_of(refusal.code).name;
+  row.reason = refusal.details.text("reason");
   if (refusal.code != Code::kStale && refusal.code != Code::kStalePremise) return;
   row.current_version = current_version(command, state);
   refusal.details.add("current_version", *row.current_version);
 }
 
-/// Checkpoints and redactions add to what is there, so they start no chain.
-Check check_exists(const Command& command, const RecordState& state) {
+/// Checkpoints, redactions and declines add to what is there, so they start no chain.
+Check check_exists(const Command& command, const Situation& situation) {
+  const RecordState& state = situation.state;
+  if (command.verb == Verb::kDecline && !request_answered_by(command, situation)) {
+    return Refusal(Code::kNotFound, "the record has no request with that seq");
+  }
   if (command.verb == Verb::kCheckpoint && !state.exists()) {
     return Refusal(Code::kNotFound, "the record does not exist; write a field before a checkpoint");
   }
@@ -201,7 +233,7 @@ Decision decide(const Admitted& write, const Situation& situation) {
   if (!decision.refusal) {
     const Recall recalled = recall(situation.earlier, situation.request_digest, situation.now);
     if (recalled == Recall::kReplay) return decision;
-    decision.refusal = recalled == Recall::kReused ? key_reused() : check_exists(command, state);
+    decision.refusal = recalled == Recall::kReused ? key_reused() : check_exists(command, situation);
     if (decision.refusal && decision.refusal->code == Code::kNotFound) return decision;
   }
 

@@ -25,10 +25,22 @@ struct Situation {
 
   /// The state against which premises on a record are judged: within a transaction, the one before it.
   std::function<const RecordState&(const std::string& record)> premised;
-  /// Whether the write's value differs from the field's current one.
-  std::function<bool()> changes_value;
   /// An earlier row of the chain.
   std::function<Row(int64_t seq)> row_at;
+  /// The field's current value, if it has one, and the write's.
+  std::function<std::pair<std::optional<Json>, Json>()> values;
+  /// The row that answered a request of the chain, if one has.
+  std::function<std::optional<Row>(int64_t seq)> answer_to;
+  /// The row that a citation names in this store; null if there is none.
+  std::function<const Row*(const Citation&)> cited;
+  /// The records that a required basis must cover, beside the written one in that state.
+  std::function<std::vector<std::string>(const RecordState&)> direct_sources;
+  const Catalog* catalog = nullptr;
+
+  bool changes_value() const {
+    const auto [current, wanted] = values();
+    return current != wanted;
+  }
 };
 
 struct Decision {

@@ -42,14 +42,55 @@ void decode_premises(Members& members, Command& command) {
   for (Json& item : list->as_array()) command.based_on->push_back(decode_premise(item, command.record));
 }
 
+bool is_digest(std::string_view text) {
+  constexpr std::string_view kPrefix = "sha256:";
+  return text.size() == kPrefix.size() + 64 && text.starts_with(kPrefix) &&
+         text.find_first_not_of("0123456789abcdef", kPrefix.size()) == std::string_view::npos;
+}
+
+/// `name` is `cites` or `basis`.
+std::vector<Citation> decode_citations(Members& body, std::string_view name, size_t most) {
+  auto list = body.typed(name, &Json::is_array, "a list of {record, digest}");
+  if (!list) return {};
+  if (list->as_array().size() > most) throw malformed(fmt::format("{} has more than {} items", name, most));
+  std::vector<Citation> citations;
+  const std::string what = fmt::format("an item of {}", name);
+  for (Json& item : list->as_array()) {
+    Members members(item, what);
+    const Citation& added = citations.emplace_back(
+        Citation{decode_record(members), members.label("digest"), name == "cites" ? members.label("store") : ""});
+    members.finish();
+    if (added.record.empty() || !is_digest(added.digest)) {
+      throw malformed(what + " needs a record, and a digest: sha256: and 64 lower-case hex digits");
+    }
+    if (!added.store.empty() && !is_name(added.store)) throw malformed(in_quotes(added.store) + " cannot name a store");
+  }
+  return citations;
+}
+
+void decode_grant(Members& members, Command& command) {
+  command.to = members.text("to").value_or("");
+  command.expires_seconds = members.integer("expires_seconds");
+  if (command.to.find(':') == std::string::npos || command.to.size() > limits::kIdentityBytes ||
+      !is_plain_text(command.to)) {
+    throw malformed("a grant needs `to`: one identity, as in apikey:deployer");
+  }
+  if (!command.expires_seconds) throw malformed("a grant needs expires_seconds");
+}
+
 void decode_field_write(Members& members, Command& command) {
   command.evidence = members.text("evidence");
   command.invocation = members.typed("invocation", &Json::is_object, "an object");
-  if (!command.takes_next) command.expected_version = members.version("expected_version");
-  if (command.verb != Verb::kClaim) {
-    command.value = members.take("value");
-    return;
+  if (!command.takes_next) {
+    command.cites = decode_citations(members, "cites", limits::kCitations);
+    command.basis = decode_citations(members, "basis", limits::kBasisRecords);
+    if (command.writes_field()) command.expected_version = members.version("expected_version");
   }
+  if (command.carries_value()) command.value = members.take("value");
+  if (command.sets_value()) command.answers = members.version("answers");
+  if (command.verb == Verb::kGrant) decode_grant(members, command);
+  if (command.verb == Verb::kRequest) command.field = members.label("field");
+  if (command.verb != Verb::kClaim) return;
   command.lease_seconds = members.integer("lease_seconds");
   command.instance = members.label("instance");
   if (command.takes_next) return;
@@ -62,7 +103,7 @@ WriteRequest decode_transaction_write(Json& item) {
   const auto verb = kVerbs.parse(members.label("op"));
   Command target{
       .verb = verb.value_or(Verb::kRedact), .record = decode_record(members), .field = members.label("field")};
-  if (!target.writes_field()) throw malformed("each write needs an op: put, append or claim");
+  if (!target.writes_field()) throw malformed("each write needs an op: put, append, claim, grant, spend or revoke");
   if (target.record.empty() || target.field.empty()) throw malformed("each write needs a record and a field");
   return {std::move(target), compact(std::move(members).rest())};
 }
@@ -95,7 +136,7 @@ Command decode_command(Command target, Json body) {
   members.finish();
   if (command.verb == Verb::kRedact) {
     if (!command.target_seq) throw malformed("the body needs the seq of the row to redact");
-  } else if (command.verb != Verb::kClaim && !command.value) {
+  } else if ((command.carries_value() || command.verb == Verb::kCheckpoint) && !command.value) {
     throw malformed(fmt::format("the body needs a {}", command.verb == Verb::kCheckpoint ? "document" : "value"));
   }
   return command;
@@ -154,7 +195,12 @@ void check_names(const Catalog& catalog, const RecordClass& definition, const Co
       throw malformed("id does not match the class idPattern");
     }
   }
-  if (command.writes_field()) known_field(definition, command.field);
+  if (command.names_field()) known_field(definition, command.field);
+  for (const Citation& seen : command.basis) {
+    if (!catalog.find(class_of(seen.record))) {
+      throw malformed(fmt::format("the basis names the unknown class {}", in_quotes(class_of(seen.record))));
+    }
+  }
   for (const Premise& premise : command.premises()) {
     if (!premise.record.empty() && !catalog.find(class_of(premise.record))) {
       throw malformed(fmt::format("a premise names the unknown class {}", in_quotes(class_of(premise.record))));

@@ -17,6 +17,10 @@ struct IndexEntry {
   int64_t rank = 0;
   /// When a lease runs out.
   std::optional<Timestamp> due;
+  /// Set if the entry is for one row. It is then found as `RECORD/SEQ`, and outlasts a replacing of the record's own.
+  std::optional<int64_t> seq;
+
+  std::string subject(const std::string& record) const { return seq ? record + '/' + std::to_string(*seq) : record; }
 };
 
 /// Entries of one key are ordered by these members.

@@ -24,12 +24,18 @@ std::vector<std::pair<size_t, const NewRow*>> rows_in_order(const Changes& chang
   return rows;
 }
 
-std::vector<std::pair<const Row*, const Premise*>> foreign_premises(const ChainChange& change) {
-  std::vector<std::pair<const Row*, const Premise*>> found;
+std::vector<std::pair<const Row*, Premise>> dependencies_of(const ChainChange& change) {
+  std::vector<std::pair<const Row*, Premise>> found;
   for (const NewRow& added : change.rows) {
+    if (const Row& row = added.row; row.answers_request()) {
+      found.emplace_back(
+          &row,
+          Premise{
+              .field = std::string(kAnswersList), .version = *row.answers, .epoch = row.epoch, .record = row.record});
+    }
     if (!added.row.moves_version()) continue;
     for (const Premise& premise : added.row.based_on) {
-      if (!premise.record.empty() && !premise.is_fence()) found.emplace_back(&added.row, &premise);
+      if (!premise.record.empty() && !premise.is_fence()) found.emplace_back(&added.row, premise);
     }
   }
   return found;

@@ -21,6 +21,10 @@ inline constexpr int64_t kLogRowsPerPage = 256;
 inline constexpr size_t kLogBytesPerPage = 1 << 20;
 inline constexpr int64_t kDependentsPerQuery = 2000;
 
+/// `Store::dependents` finds a request's answer under this, which is no field's name, with the request's seq as
+/// version.
+inline constexpr std::string_view kAnswersList = "/answers";
+
 struct ChainName {
   std::string record;
   std::string epoch;
@@ -212,7 +216,7 @@ void for_each_chain(Store& store, const std::string& class_name, const std::func
 std::vector<std::pair<size_t, const NewRow*>> rows_in_order(const Changes& changes);
 
 /// What `Store::dependents` finds of a change's rows.
-std::vector<std::pair<const Row*, const Premise*>> foreign_premises(const ChainChange& change);
+std::vector<std::pair<const Row*, Premise>> dependencies_of(const ChainChange& change);
 
 Refusal foreign_cursor();
 std::runtime_error newer_format_error(std::string_view place, int64_t format, int64_t newest_known);

@@ -35,7 +35,7 @@ struct Scene {
                                             .earlier = earlier ? &*earlier : nullptr,
                                             .request_digest = "request",
                                             .premised = [&](const std::string&) -> const RecordState& { return state; },
-                                            .changes_value = [] { return true; }});
+                                            .values = [] { return std::pair<std::optional<Json>, Json>(); }});
       if (decision.row) apply_row(state, *decision.row, digest_of(canonical(encode_row(*decision.row))));
       return decision;
     } catch (const Refusal& refusal) {

@@ -21,6 +21,8 @@ bool bind_path(std::string_view pattern, const std::vector<std::string>& segment
       call.id = segment;
     } else if (wanted == "{field}") {
       call.field = segment;
+    } else if (wanted == "{request}") {
+      call.request = segment;
     } else if (wanted != segment) {
       return false;
     }

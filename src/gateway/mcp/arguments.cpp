@@ -25,11 +25,11 @@ Json parsed(std::string_view name, const Json& given) {
   }
 }
 
-/// Empty if every item is a placeholder.
-Json::Array premises_of(const Json& given) {
+/// Premises or citations. Empty if every item is a placeholder.
+Json::Array items_of(const std::string& name, const Json& given) {
   Json::Array premises;
   for (const Json& item : given.is_array() ? given.as_array() : Json::Array{given}) {
-    Json premise = parsed("an item of based_on", item);
+    Json premise = parsed("an item of " + name, item);
     if (premise.is_object()) {
       const Json* version = premise.find("version");
       const Json number = version == nullptr ? Json() : parsed("a premise's version", *version);
@@ -53,7 +53,7 @@ Json given_arguments(const Tool& tool, const Json& arguments) {
     if (parameter == parameters.end())
       throw malformed(fmt::format("{} takes no argument {}", tool.name, in_quotes(name)));
     Json value = parameter->type == "string" ? sent : parsed(name, sent);
-    if (name == "based_on") value = premises_of(value);
+    if (parameter->type == "array") value = items_of(name, value);
     if (!is_placeholder(value)) given.add(name, std::move(value));
   }
   for (const Parameter& parameter : parameters) {
@@ -104,10 +104,10 @@ Call call_of(const Tool& tool, const Json& arguments, const IsVersioned& is_vers
   for (const auto& [name, value] : tool.defaults) {
     if (given.find(name) == nullptr) given.add(name, value);
   }
-  if (call.op == Op::kPut || call.op == Op::kAppend) settle_value(given);
+  if (std::ranges::count(tool.arguments, "value_json") > 0) settle_value(given);
   const Json* expected = arguments.find("expected_version");
-  if (call.op == Op::kPut && expected != nullptr && parsed("expected_version", *expected) == Json(0) &&
-      is_versioned(call)) {
+  if (expected != nullptr && parsed("expected_version", *expected) == Json(0) &&
+      (call.op == Op::kGrant || (call.op == Op::kPut && is_versioned(call)))) {
     given.add("expected_version", 0);
   }
   call.set_members(given);

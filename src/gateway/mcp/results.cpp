@@ -31,8 +31,17 @@ std::string advice_for(const Json& refusal) {
       {"NOT_HOLDER", "You do not hold this task. Stop work on it, unless kslate_claim gives it to you."},
       {"EVIDENCE_REQUIRED", "Send it again with evidence: what you saw that supports it."},
       {"PREMISE_REQUIRED",
-       "Name what the write rests on in based_on. If it needs a fence, first take the task with kslate_claim."},
+       "Name what the write rests on in based_on. If it needs a fence, first take the task with kslate_claim. "
+       "kslate_view gives a basis."},
       {"CHECKPOINT_REQUIRED", "Each role that is listed must first save its context with kslate_checkpoint."},
+      {"STALE_BASIS",
+       "A record has changed since you viewed it. Call kslate_view, and decide afresh on what it shows."},
+      {"BAD_CITATION", "Cite a digest that kslate_read or a receipt gave you for that record."},
+      {"ALREADY_ANSWERED", "Leave it: kslate_answer shows the answer, and kslate_requests the open ones."},
+      {"ALREADY_SPENT", "Do not do the action: it may have been done. Check, and ask for a new grant if need be."},
+      {"AUTHORITY_INVALID",
+       "Do not do the action. Read the field to see what was granted, or ask with kslate_request."},
+      {"ILLEGAL_TRANSITION", "Choose one of the values in `allowed`, if one is true."},
       {"KEY_REUSED", "That idempotency_key belongs to another call. Use a new one."},
       {"NOT_FOUND", "Check the names with kslate_classes or kslate_list. A record exists from its first write."},
       {"SCOPE_DENIED",
@@ -43,7 +52,8 @@ std::string advice_for(const Json& refusal) {
       {"UNAVAILABLE", "Nothing was written. Pause, and send the same call again."},
       {"OUTCOME_UNKNOWN",
        "It may have been written. Repeat it with the same idempotency_key or, if it had none, read before you retry."}};
-  if (const Json* moved = refusal.find("moved")) return what_moved(from_json<std::vector<Moved>>(*moved));
+  if (refusal.text("error") == kind_of(Code::kStalePremise).name)
+    return what_moved(from_json<std::vector<Moved>>(refusal.at("moved")));
   const auto found = by_error.find(refusal.text("error"));
   return std::string(found != by_error.end() ? found->second : "A retry will not help. Tell the person who runs you.");
 }

@@ -19,6 +19,7 @@ constexpr auto kOwnParameters = std::to_array<Parameter>({
     {"value_json", "string", "In place of value: a number, boolean, list, object or null, as JSON text."},
     {"where", "object", R"(Fields and the values that they must have, as in {"status": "open"}; null is unwritten.)"},
     {"lease_seconds", "integer", "How long you hold the task unless you renew; the field's lease by default."},
+    {"request", "integer", "The request's number, as kslate_request or kslate_requests gave it."},
     {"after", "integer", "The version that you have already seen."},
 });
 
@@ -39,12 +40,12 @@ const std::vector<Tool>& tools() {
        "read, or 0 if it is unwritten.",
        Op::kPut,
        {"record!", "field!", "value", "value_json", "expected_version", "evidence", "based_on", "invocation", "epoch",
-        "scope", "idempotency_key"}},
+        "cites", "basis", "answers", "scope", "idempotency_key"}},
       {"kslate_append",
        "Add an entry to an append field, such as a list of notes.",
        Op::kAppend,
-       {"record!", "field!", "value", "value_json", "evidence", "based_on", "invocation", "epoch", "scope",
-        "idempotency_key"}},
+       {"record!", "field!", "value", "value_json", "evidence", "based_on", "invocation", "epoch", "cites", "basis",
+        "answers", "scope", "idempotency_key"}},
       {"kslate_claim",
        "Take a record's task so that no other agent works on it, or renew your lease on it.",
        Op::kClaim,
@@ -92,6 +93,40 @@ const std::vector<Tool>& tools() {
        "List the writes that rested on a version of a field, directly or through others.",
        Op::kImpact,
        {"record!", "field!", "version"}},
+      {"kslate_view",
+       "Read a record, see whether what it cites is still current, and get the basis that a decision on it takes.",
+       Op::kGetView,
+       {"record!", "scope"}},
+      {"kslate_request",
+       "Ask for a value in a field that you may not write. Wait for the answer with kslate_answer.",
+       Op::kRequest,
+       {"record!", "field!", "value", "value_json", "evidence", "cites", "idempotency_key"}},
+      {"kslate_answer",
+       "Read a request and its answer, waiting up to wait_seconds for one.",
+       Op::kGetRequest,
+       {"record!", "request!", "wait_seconds"}},
+      {"kslate_requests",
+       "List a class's open requests. Accept one by writing its field with `answers` set to its seq.",
+       Op::kListRequests,
+       {"class!", "limit", "cursor"}},
+      {"kslate_decline",
+       "Turn a request down, and say why in evidence.",
+       Op::kDecline,
+       {"record!", "request!", "evidence", "basis", "idempotency_key"}},
+      {"kslate_grant",
+       "Allow one identity to do one exact action, once. expected_version is the authority field's version, or 0 if it "
+       "is unwritten.",
+       Op::kGrant,
+       {"record!", "field!", "value", "value_json", "to!", "expires_seconds!", "expected_version", "evidence",
+        "based_on", "cites", "basis", "answers", "idempotency_key"}},
+      {"kslate_spend",
+       "Use up a grant, with its exact value. Do the action only if this succeeds and is not marked replayed.",
+       Op::kSpend,
+       {"record!", "field!", "value", "value_json", "evidence", "idempotency_key"}},
+      {"kslate_revoke",
+       "Withdraw a grant that has not been spent.",
+       Op::kRevoke,
+       {"record!", "field!", "expected_version!", "evidence", "idempotency_key"}},
   };
   return all;
 }
@@ -105,7 +140,16 @@ Json property_of(const Parameter& parameter) {
   if (parameter.type == "object")
     return typed("string", "A JSON object, as text. " + std::string(parameter.description));
   Json property = typed(parameter.type, parameter.description);
-  if (parameter.name != "based_on") return property;
+  if (parameter.type != "array") return property;
+  if (parameter.name != "based_on") {
+    Json citation = Json::object(
+        {{"record", typed("string", "CLASS/ID.")}, {"digest", typed("string", "As a read or a receipt gave it.")}});
+    if (parameter.name == "cites")
+      citation.add("store", typed("string", "The store's name, if the row is in another."));
+    return property.add(
+        "items",
+        Json::object({{"type", "object"}, {"properties", citation}, {"required", Json::Array{"record", "digest"}}}));
+  }
   const Json premise = Json::object({{"field", typed("string", "The field that you read.")},
                                      {"version", typed("integer", "Its version as you read it; 0 if unwritten.")},
                                      {"record", typed("string", "CLASS/ID, if the field is another record's.")},

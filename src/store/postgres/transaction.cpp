@@ -128,17 +128,23 @@ class SaveScript {
   void add_indexes(const ChainChange& change) {
     const RecordState& state = *change.after;
     if (change.clears_index()) unindexed_.add(db_.sql("{}", state.record));
+    // The entries of its rows: '0' is the character after '/'.
+    if (change.retires()) {
+      script_.then(db_.sql("DELETE FROM kslate.entries WHERE record > {} AND record < {}", state.record + '/',
+                           state.record + '0'));
+    }
     for (const IndexEntry& entry : change.index) {
       if (entry.key) {
-        entries_.add(db_.sql("({},{},{},{},{},{},{},{})", state.record, entry.list, class_of(state.record), entry.key,
-                             entry.rank, state.created_at, state.epoch, entry.due));
+        entries_.add(db_.sql("({},{},{},{},{},{},{},{})", entry.subject(state.record), entry.list,
+                             class_of(state.record), entry.key, entry.rank, state.created_at.value_or(Timestamp()),
+                             state.epoch, entry.due));
       } else {
-        unlisted_.add(db_.sql("({},{})", state.record, entry.list));
+        unlisted_.add(db_.sql("({},{})", entry.subject(state.record), entry.list));
       }
     }
-    for (const auto& [row, premise] : foreign_premises(change)) {
-      dependents_.add(db_.sql("({},{},{},{},{},{},{})", premise->record, premise->epoch, premise->field,
-                              premise->version, row->record, row->epoch, row->seq));
+    for (const auto& [row, premise] : dependencies_of(change)) {
+      dependents_.add(db_.sql("({},{},{},{},{},{},{})", premise.record, premise.epoch, premise.field, premise.version,
+                              row->record, row->epoch, row->seq));
     }
     if (change.fate == Fate::kDiscarded) discarded_.add(db_.sql("({0},{1}),({0},'')", state.record, state.epoch));
   }

@@ -7,17 +7,21 @@ namespace kslate::sqlite {
 void save_indexes(Database& database, const ChainChange& change) {
   const RecordState& state = *change.after;
   if (change.clears_index()) database.run("DELETE FROM entries WHERE record = ?", state.record);
+  // The entries of its rows: '0' is the character after '/'.
+  if (change.retires())
+    database.run("DELETE FROM entries WHERE record > ?1 || '/' AND record < ?1 || '0'", state.record);
   for (const IndexEntry& entry : change.index) {
     if (entry.key) {
-      database.run("REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", state.record, entry.list,
-                   class_of(state.record), *entry.key, entry.rank, state.created_at, state.epoch, entry.due);
+      database.run("REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", entry.subject(state.record), entry.list,
+                   class_of(state.record), *entry.key, entry.rank, state.created_at.value_or(Timestamp()), state.epoch,
+                   entry.due);
     } else {
-      database.run("DELETE FROM entries WHERE record = ? AND list = ?", state.record, entry.list);
+      database.run("DELETE FROM entries WHERE record = ? AND list = ?", entry.subject(state.record), entry.list);
     }
   }
-  for (const auto& [row, premise] : foreign_premises(change)) {
-    database.run("INSERT OR IGNORE INTO dependents VALUES (?, ?, ?, ?, ?, ?, ?)", premise->record, premise->epoch,
-                 premise->field, premise->version, row->record, row->epoch, row->seq);
+  for (const auto& [row, premise] : dependencies_of(change)) {
+    database.run("INSERT OR IGNORE INTO dependents VALUES (?, ?, ?, ?, ?, ?, ?)", premise.record, premise.epoch,
+                 premise.field, premise.version, row->record, row->epoch, row->seq);
   }
   if (change.fate == Fate::kDiscarded) {
     database.run("DELETE FROM dependents WHERE record = ? AND epoch IN (?, '')", state.record, state.epoch);

@@ -94,8 +94,10 @@ int64_t checked_format(const fs::path& folder) {
 
 }  // namespace
 
-WriteConnection::WriteConnection(const fs::path& folder) : lock_(created(folder), O_RDONLY | O_DIRECTORY) {
-  if (!lock_.try_lock()) {
+WriteConnection::WriteConnection(const fs::path& folder, bool waits) : lock_(created(folder), O_RDONLY | O_DIRECTORY) {
+  if (waits) {
+    lock_.lock();
+  } else if (!lock_.try_lock()) {
     throw std::runtime_error(fmt::format(
         "the store in {} is in use by another kslate process; only one may write to it at a time", folder.string()));
   }

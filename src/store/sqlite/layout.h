@@ -13,7 +13,7 @@ namespace kslate::sqlite {
 class WriteConnection {
  public:
   /// Creates the store if need be.
-  explicit WriteConnection(const std::filesystem::path& folder);
+  WriteConnection(const std::filesystem::path& folder, bool waits);
   Database& database() { return *database_; }
 
  private:

@@ -38,8 +38,8 @@ bool is_saved_at_once(const ChainChange& change) {
 
 class SqliteStore final : public Store {
  public:
-  SqliteStore(const std::filesystem::path& folder, Clock clock, bool writes) : clock_(clock) {
-    if (writes) writer_.emplace(folder);
+  SqliteStore(const std::filesystem::path& folder, Clock clock, bool writes, bool waits = false) : clock_(clock) {
+    if (writes) writer_.emplace(folder, waits);
     for (size_t count = writes ? kReaders : 1; count > 0; --count) {
       readers_.push_back(std::make_unique<Reader>());
       readers_.back()->database = open_reader(folder);
@@ -359,6 +359,10 @@ namespace kslate {
 
 std::unique_ptr<Store> open_sqlite_store(const std::filesystem::path& folder, Clock clock) {
   return std::make_unique<sqlite::SqliteStore>(folder, clock, true);
+}
+
+std::unique_ptr<Store> await_sqlite_store(const std::filesystem::path& folder) {
+  return std::make_unique<sqlite::SqliteStore>(folder, system_now, true, true);
 }
 
 std::unique_ptr<Store> open_sqlite_snapshot(const std::filesystem::path& folder) {

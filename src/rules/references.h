@@ -1,0 +1,23 @@
+#pragma once
+
+#include "rules/decide.h"
+
+// What a write cites, and the record digests that it was decided on.
+namespace kslate {
+
+/// Whether the caller may read a row of any class.
+bool may_see(const Catalog& catalog, const Principal& who, const Row& row);
+
+/// BAD_CITATION, or else notes in the row where each cited row stands.
+std::optional<Refusal> check_citations(const Situation& situation, Row& row);
+
+/// PREMISE_REQUIRED unless the basis covers the record and its direct sources.
+std::optional<Refusal> check_basis_covers(const Command& command, const Situation& situation);
+
+/// STALE_BASIS, with what has moved added to the row.
+std::optional<Refusal> check_basis(const Situation& situation, Row& row);
+
+/// Whether what a cited row wrote has since given way to another value.
+bool is_replaced(const Row& cited, const RecordState& state);
+
+}  // namespace kslate
