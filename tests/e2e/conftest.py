@@ -7,12 +7,14 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 pytest.register_assert_rewrite("harness", "callers", "databases", "issuers", "grpc_client", "mcp_client", "workload")
+pytest.register_assert_rewrite("keystone_support")
 
 from callers import running_gateway  # noqa: E402
 from certificates import Authority  # noqa: E402
 from databases import running_pgbouncer  # noqa: E402
 from harness import KSLATE, TICKETS, Gateway, tickets_yaml  # noqa: E402
 from issuers import running_issuers  # noqa: E402
+from keystone_support import prepared  # noqa: E402
 from postgres_server import running_postgres  # noqa: E402
 
 JOB_NUMBERS = itertools.count(1)
@@ -205,3 +207,9 @@ def issuer(new_issuer):
 def serve_with(tmp_path_factory, cleanup):
     """Starts a gateway for this test alone, with these identity providers and flags. Its class is `desk`."""
     return lambda *arguments: cleanup.enter_context(running_gateway(tmp_path_factory.mktemp("gateway"), *arguments))
+
+
+@pytest.fixture
+def project_at(tmp_path_factory):
+    """Makes a repository with Keystone in it, and the change `d` at one of keystone_support's stages."""
+    return lambda stage="empty": prepared(tmp_path_factory, stage)
