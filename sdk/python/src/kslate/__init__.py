@@ -3,12 +3,17 @@
 from ._client import AsyncClient, Client
 from ._decider import Agent
 from ._errors import (
+    AlreadyAnswered,
+    AlreadySpent,
+    AuthorityInvalid,
+    BadCitation,
     ChainBroken,
     CheckpointRequired,
     ClassGone,
     Conflict,
     EvidenceRequired,
     Held,
+    IllegalTransition,
     KeyReused,
     KslateError,
     Malformed,
@@ -19,6 +24,7 @@ from ._errors import (
     PremiseRequired,
     ScopeDenied,
     Stale,
+    StaleBasis,
     StalePremise,
     TlsError,
     TooLarge,
@@ -28,12 +34,16 @@ from ._errors import (
 )
 from ._record import Field, Record
 from ._run import run
-from ._writes import Append, Decision, Put
+from ._writes import Append, Decision, Grant, Put, Revoke, Spend
 
 __all__ = [
     "Agent",
+    "AlreadyAnswered",
+    "AlreadySpent",
     "Append",
     "AsyncClient",
+    "AuthorityInvalid",
+    "BadCitation",
     "ChainBroken",
     "CheckpointRequired",
     "ClassGone",
@@ -42,7 +52,9 @@ __all__ = [
     "Decision",
     "EvidenceRequired",
     "Field",
+    "Grant",
     "Held",
+    "IllegalTransition",
     "KeyReused",
     "KslateError",
     "Malformed",
@@ -53,8 +65,11 @@ __all__ = [
     "PremiseRequired",
     "Put",
     "Record",
+    "Revoke",
     "ScopeDenied",
+    "Spend",
     "Stale",
+    "StaleBasis",
     "StalePremise",
     "TlsError",
     "TooLarge",

@@ -28,6 +28,12 @@ class Guards(TypedDict, total=False):
 class WriteOptions(Guards, total=False):
     evidence: str | None
     invocation: Json | None
+    cites: list[Json] | None
+    basis: list[Json] | None
+
+
+class ValueOptions(WriteOptions, total=False):
+    answers: int | None
 
 
 class TaskOptions(WriteOptions, total=False):
@@ -72,13 +78,13 @@ class Api(ABC, Generic[One, Maybe, Many]):
         value: object,
         *,
         expected_version: int | None = None,
-        **options: Unpack[WriteOptions],
+        **options: Unpack[ValueOptions],
     ) -> One:
         """Sets a versioned or soft field. A versioned one needs `expected_version`."""
         body = given(expected_version=expected_version) | {"value": value}
         return self._write("PUT", _field(record, field), body, options)
 
-    def append(self, record: str, field: str, value: object, **options: Unpack[WriteOptions]) -> One:
+    def append(self, record: str, field: str, value: object, **options: Unpack[ValueOptions]) -> One:
         """Adds an entry to an append field."""
         return self._write("POST", _field(record, field), {"value": value}, options)
 
@@ -117,6 +123,46 @@ class Api(ABC, Generic[One, Maybe, Many]):
         body |= given(evidence=evidence, invocation=invocation)
         call = Call("POST", f"claims/{_part(cls)}/{_part(field)}", body=body, key=idempotency_key, wait=wait_seconds)
         return self._maybe(self._session.answer(call))
+
+    def request(self, record: str, field: str, value: object, **options: Unpack[WriteOptions]) -> One:
+        """Asks a field's writers to give it a value. The receipt's `request` names the request."""
+        return self._write("POST", f"{_record(record)}/requests", {"field": field, "value": value}, options)
+
+    def decline(self, record: str, request: int, **options: Unpack[WriteOptions]) -> One:
+        """Turns a request down. To accept one, write its field with `answers`."""
+        return self._write("POST", f"{_request(record, request)}/decline", {}, options)
+
+    def grant(
+        self,
+        record: str,
+        field: str,
+        value: object,
+        *,
+        to: str,
+        expires_seconds: int,
+        expected_version: int,
+        **options: Unpack[ValueOptions],
+    ) -> One:
+        """Allows the identity `to` the action `value`, once."""
+        body = {"value": value, "to": to, "expires_seconds": expires_seconds, "expected_version": expected_version}
+        return self._write("POST", f"{_field(record, field)}/grant", body, options)
+
+    def spend(
+        self,
+        record: str,
+        field: str,
+        value: object,
+        *,
+        expected_version: int | None = None,
+        **options: Unpack[WriteOptions],
+    ) -> One:
+        """Uses a grant up. Under an `idempotency_key` that was sent before, a `replayed` receipt permits nothing."""
+        body = given(expected_version=expected_version) | {"value": value}
+        return self._write("POST", f"{_field(record, field)}/spend", body, options)
+
+    def revoke(self, record: str, field: str, *, expected_version: int, **options: Unpack[WriteOptions]) -> One:
+        """Withdraws a grant that is unspent."""
+        return self._write("POST", f"{_field(record, field)}/revoke", {"expected_version": expected_version}, options)
 
     def transaction(self, writes: Iterable[Json], *, idempotency_key: str | None = None) -> One:
         """Applies all or none. Each write has `op`, `record`, `field` and its own members."""
@@ -171,6 +217,19 @@ class Api(ABC, Generic[One, Maybe, Many]):
     def get_field(self, record: str, field: str, *, after: int | None = None, limit: int | None = None) -> One:
         """One field; of an append field, one page."""
         return self._read(_field(record, field), after=after, limit=limit)
+
+    def get_view(self, record: str) -> One:
+        """A record, the state of the `sources` that it cites, and the `basis` for a write."""
+        return self._read(_record(record, under="views"))
+
+    def get_request(self, record: str, request: int, *, wait_seconds: int | None = None) -> One:
+        """A request's `state` and `answer`: now, or once it is answered."""
+        call = Call("GET", _request(record, request), given(wait_seconds=wait_seconds), wait=wait_seconds)
+        return self._one(self._session.member(call))
+
+    def list_requests(self, cls: str) -> Many:
+        """The rows of a class's open requests, oldest first."""
+        return self._pages(f"requests/{_part(cls)}", "requests")
 
     def entries(self, record: str, field: str, *, after: int = 0) -> Many:
         """All entries of an append field after a version, oldest first."""
@@ -275,6 +334,10 @@ def _record(record: str, under: str = "records") -> str:
     if not cls or not record_id:
         raise ValueError(f"a record is named CLASS/ID, not {record!r}")
     return f"{under}/{_part(cls)}/{_part(record_id)}"
+
+
+def _request(record: str, request: int) -> str:
+    return f"{_record(record)}/requests/{request:d}"
 
 
 def _field(record: str, field: str) -> str:

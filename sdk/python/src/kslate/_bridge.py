@@ -41,6 +41,14 @@ class Bridge:
 
         return asyncio.run_coroutine_threadsafe(bounded(), self._loop or self._start_loop()).result()
 
+    def see_through(self, awaitable: Awaitable[T]) -> T:
+        """Blocks until it has ended, even if the run is cancelled."""
+
+        async def whole() -> T:
+            return await awaitable
+
+        return asyncio.run_coroutine_threadsafe(whole(), self._loop or self._start_loop()).result()
+
     def check(self) -> None:
         if self.interrupted:
             raise Interrupted

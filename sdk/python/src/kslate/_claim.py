@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from ._api import TaskOptions
 from ._client import Client, twin_of
-from ._errors import Conflict, Json, KslateError
+from ._errors import Conflict, Json, KslateError, StalePremise
 
 log = logging.getLogger("kslate")
 
@@ -54,6 +54,14 @@ class Claim:
         except Conflict:
             self.ended = True
         return not self.ended
+
+    def finish(self, inputs: list[Json]) -> Json:
+        """Releases the task as done. If an input has moved, the gateway offers it again instead."""
+        guarded: TaskOptions = {**self.holder, "based_on": inputs}
+        try:
+            return self._client.release(self.record, self.field, done=True, **guarded)
+        except StalePremise:
+            return self._client.release(self.record, self.field, done=True, **self.holder)
 
     def abandon(self) -> None:
         """Releases the task undone. If the gateway cannot be told, the lease runs out instead."""

@@ -4,7 +4,6 @@ import inspect
 import logging
 import math
 import time
-from collections import Counter
 from collections.abc import Awaitable
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -13,12 +12,12 @@ from typing import Protocol
 from ._bridge import Bridge
 from ._claim import Claim
 from ._client import Client
-from ._errors import Conflict, Json, NotHolder, Stale, StalePremise
+from ._errors import AlreadySpent, AuthorityInvalid, Conflict, Json, KslateError, NotHolder, Stale, StalePremise
 from ._outline import Outline
 from ._reading import Reading
 from ._record import Record
-from ._session import given
-from ._writes import Append, Decision, Put, writes_of
+from ._transaction import Transaction
+from ._writes import Decision, Spend, Write, actions_of, has_actions, writes_of
 
 log = logging.getLogger("kslate")
 
@@ -40,7 +39,7 @@ class Decider:
     deadline_seconds: float | None
 
     def settle(self, record: str, claim: Claim | None = None) -> list[Json]:
-        """Returns the receipts. A claim is released either way: as done with the writes, or else undone."""
+        """Returns the receipts. A claim is released either way: as done after the writes and actions, or undone."""
         try:
             return self._decide_until_applied(record, claim)
         except BaseException:
@@ -53,16 +52,30 @@ class Decider:
         decisions_left = self.max_decisions
         while True:
             reading = Reading(self.client, self.outline, record, self.role)
+            writes: list[Write] = []
             try:
-                return self._apply(self._decide(reading, claim, deadline), reading, claim)
-            except Conflict as conflict:
+                writes = self._decide(reading, claim, deadline)
+                transaction = Transaction(writes, reading, self.outline, claim)
+                items = transaction.items()
+                # If the run dies in an action, the task must pass to someone who can find out how far it got.
+                if claim and not has_actions(writes):
+                    items.append(transaction.release(claim))
+                # The call has a new idempotency key, so a replayed receipt can only be that of its own retry.
+                receipts: list[Json] = self.client.transaction(items)["receipts"] if items else []
+                break
+            except (Conflict, AlreadySpent, AuthorityInvalid) as refusal:
                 decisions_left -= 1
                 # A refusal names only the first thing wrong, so ask about the claim before paying for a new decision.
-                if (claim and not claim.renew()) or not decisions_left or _was_blind(conflict, reading):
+                if (claim and not claim.renew()) or not decisions_left or not _may_be_cured(refusal, writes, reading):
                     raise
-                log.info("deciding again on %s: %s", record, conflict)
+                log.info("deciding again on %s: %s", record, refusal)
+        if has_actions(writes):
+            self._act(writes, receipts, claim)
+            if claim:
+                receipts.append(claim.finish(transaction.inputs_after(claim, receipts)))
+        return receipts
 
-    def _decide(self, reading: Reading, claim: Claim | None, deadline: float) -> list[Put | Append]:
+    def _decide(self, reading: Reading, claim: Claim | None, deadline: float) -> list[Write]:
         if claim and reading.epoch != claim.epoch:
             claim.ended = True
             raise NotHolder(f"{claim.record} has expired since it was claimed")
@@ -90,27 +103,22 @@ class Decider:
         if time.monotonic() >= deadline:
             raise TimeoutError(f"no decision on {reading.record} within {self.deadline_seconds} seconds")
 
-    def _apply(self, writes: list[Put | Append], reading: Reading, claim: Claim | None) -> list[Json]:
-        # The gateway judges premises as of before the transaction, but expected versions as of each write.
-        fence = [claim.fence] if claim else []
-        looked_at = reading.looked_at - {claim.field} if claim else reading.looked_at
-        common = given(record=reading.record, epoch=reading.epoch, based_on=reading.premises(looked_at) + fence)
-        earlier_puts: Counter[str] = Counter()
-        items = []
-        for write in writes:
-            item = common | given(evidence=write.evidence, invocation=write.invocation)
-            item |= {"op": "put" if isinstance(write, Put) else "append", "field": write.field, "value": write.value}
-            field = reading.fields.get(write.field) or self.outline.field(write.field)
-            if field.get("mode") == "versioned":
-                item["expected_version"] = field.get("version", 0) + earlier_puts[write.field]
-                earlier_puts[write.field] += 1
-            items.append(item)
-        if claim:
-            # Without a premise on each input that it wrote itself, the agent would reopen its own task for ever.
-            own_inputs = {write.field for write in writes} & set(self.outline.field(claim.field).get("reopen_on", []))
-            release = {"op": "claim", "field": claim.field, "lease_seconds": 0, "done": True, **claim.holder}
-            items.append(common | release | {"based_on": reading.premises(looked_at | own_inputs) + fence})
-        return list(self.client.transaction(items)["receipts"]) if items else []
+    def _act(self, writes: list[Write], receipts: list[Json], claim: Claim | None) -> None:
+        """The grants are used up by now, so neither the deadline nor a cancellation stops their actions."""
+        with claim.kept(math.inf, lambda: False) if claim else nullcontext():
+            for action in actions_of(writes, receipts):
+                if inspect.isawaitable(result := action()):
+                    self.bridge.see_through(result)
+
+
+def _may_be_cured(refusal: KslateError, writes: list[Write], reading: Reading) -> bool:
+    """Whether a new read could lead the agent to another decision."""
+    index = refusal.body.get("index", len(writes))
+    spends = index < len(writes) and isinstance(writes[index], Spend)
+    # A spend also has the premises of its grant, which no new decision can bring up to date.
+    if not isinstance(refusal, Conflict) or (spends and isinstance(refusal, StalePremise)):
+        return reading.is_overtaken()
+    return not _was_blind(refusal, reading)
 
 
 def _was_blind(conflict: Conflict, reading: Reading) -> bool:

@@ -118,6 +118,42 @@ class StalePremise(Conflict):
     code = "STALE_PREMISE"
 
 
+class StaleBasis(Conflict):
+    """A record in the write's basis has changed."""
+
+    code = "STALE_BASIS"
+
+
+class AlreadyAnswered(Conflict):
+    """The request has been accepted or declined."""
+
+    code = "ALREADY_ANSWERED"
+
+
+class AlreadySpent(KslateError):
+    """The grant is used up. Its action may or may not have been done."""
+
+    code = "ALREADY_SPENT"
+
+
+class AuthorityInvalid(KslateError):
+    """No grant allows this action by this caller now; `body["reason"]` says why."""
+
+    code = "AUTHORITY_INVALID"
+
+
+class BadCitation(KslateError):
+    """A citation names no applied row that the caller may read."""
+
+    code = "BAD_CITATION"
+
+
+class IllegalTransition(KslateError):
+    """The field may take only the values in `body["allowed"]` next."""
+
+    code = "ILLEGAL_TRANSITION"
+
+
 class CheckpointRequired(KslateError):
     """A role that the gate waits for has saved no checkpoint."""
 

@@ -21,6 +21,9 @@ class Outline:
         """Empty for an unknown field, which is left for the gateway to refuse."""
         return dict(self._spec["fields"].get(name, {}))
 
+    def needs_basis(self) -> bool:
+        return any(field.get("basis") == "required" for field in self._spec["fields"].values())
+
     def lease_seconds(self, task: str) -> int:
         if self.field(task).get("mode") != "task":
             raise ValueError(f"{self._cls} has no task named {task!r}")

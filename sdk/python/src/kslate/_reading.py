@@ -19,8 +19,11 @@ class Reading:
         self.client = client
         self.record = record
         self.role = role
+        self._view: Json | None = None
         try:
-            answer = client.get_record(record)
+            # A basis vouches for what stood before the decision, so it cannot be fetched afterwards.
+            self._view = client.get_view(record) if outline.needs_basis() else None
+            answer = self._view["record"] if self._view else client.get_record(record)
         except NotFound:
             answer = {"record_version": 0, "epoch": None, "fields": outline.unwritten_fields()}
         self.version: int = answer["record_version"]
@@ -31,6 +34,8 @@ class Reading:
                 # A premise on the field vouches for all its entries, so `decide` must be shown all.
                 field["entries"] = list(islice(client.entries(record, name), field["version"]))
         self.looked_at: set[str] = set()
+        self.looked_at_sources = False
+        self._digest: str | None = answer.get("digest")
         self._latest = answer
         self._resumption = self._resume() if self.epoch else None
 
@@ -49,6 +54,31 @@ class Reading:
 
     def premises(self, names: set[str]) -> list[Json]:
         return [{"field": name, "version": field["version"]} for name, field in self.fields.items() if name in names]
+
+    def sources(self) -> list[Json]:
+        self.looked_at_sources = True
+        if not self._view and self.epoch:
+            with suppress(NotFound):
+                self._view = self.client.get_view(self.record)
+        return list(self._view["sources"]) if self._view else []
+
+    def basis(self) -> list[Json]:
+        """The record as it was read, even if the view is later, and its sources."""
+        sources = [seen for seen in self._view["basis"] if seen["record"] != self.record] if self._view else []
+        return [{"record": self.record, "digest": self._digest}, *sources] if self._digest else []
+
+    def is_overtaken(self) -> bool:
+        """Asks the gateway whether a field that was looked at has moved, or has become outdated."""
+        try:
+            latest = self.client.get_record(self.record)
+        except NotFound:
+            return self.epoch is not None
+        return self.epoch not in (None, latest["epoch"]) or any(
+            latest["fields"].get(name, field).get(member) != field.get(member)
+            for name, field in self.fields.items()
+            if name in self.looked_at
+            for member in ("version", "outdated")
+        )
 
     def has_moved(self, names: set[str]) -> bool:
         """Goes by field versions, which renewals and checkpoints leave alone."""

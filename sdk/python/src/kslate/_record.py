@@ -24,6 +24,9 @@ class Field:
     at: str | None = None
     evidence: str | None = None
     invocation: Json | None = None
+    digest: str | None = None
+    """Of the row that wrote it, by which it is cited."""
+    cites: list[Json] = field(default_factory=list)
     redacted: bool = False
     outdated: list[Json] = field(default_factory=list)
     state: str | None = None
@@ -31,6 +34,8 @@ class Field:
     owner: str | None = None
     instance: str | None = None
     lease_expires_at: str | None = None
+    to: str | None = None
+    grant_expires_at: str | None = None
 
 
 _MEMBERS = {member.name for member in fields(Field)}
@@ -107,6 +112,11 @@ class Record(_Fields):
         if self._claim:
             changes.pop(self._claim.field, None)
         return _Fields(changes, self._looked_at)
+
+    @property
+    def sources(self) -> list[Json]:
+        """The records that the current values cite, with their states. Looking gives every write the view's basis."""
+        return self._reading.sources()
 
     def save_checkpoint(self, document: Json) -> None:
         """Saves at once, under the claim's fence. Raises a Conflict if the task is lost; let that end `decide`."""

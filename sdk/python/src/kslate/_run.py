@@ -54,6 +54,7 @@ def run(agent: Agent, client: Client | AsyncClient, **options: Any) -> object:
     The fields that `decide` looked at are the premises. If one has moved, it reads and decides again, up to
     `max_decisions` times in all. With `claim_field` it holds that task meanwhile, fences the writes, and releases the
     task as done along with them; after an exception, or at `deadline_seconds`, it releases the task undone.
+    The `then` of a Spend is called once the transaction has committed, and the task is held until it returns.
 
     With `record` it returns the receipts, or raises what went wrong. With `cls` it takes one record after another that
     matches `where`, logs those that fail, and returns the number finished once `stop` is set or, with `until_idle`,
