@@ -10,7 +10,7 @@ CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 .PHONY: all configure demo test bench lint lint-python format clean
 
 all: configure
-	$(NINJA) kslate
+	$(NINJA) kslate keystone
 
 configure:
 	@scripts/setup.sh build
@@ -42,8 +42,9 @@ lint-python:
 lint: configure lint-python
 	@scripts/setup.sh test
 	scripts/eslint.sh
+	shellcheck .ci/run scripts/*.sh examples/*/*.sh
 	clang-format-19 --dry-run --Werror $(CXX_FILES)
-	$(NINJA) kslate kslate_tests kslate_load
+	$(NINJA) kslate keystone kslate_tests kslate_load
 	scripts/tidy.sh $(BUILD) $(JOBS)
 
 format:

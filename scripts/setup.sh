@@ -10,7 +10,7 @@ packages_of() {
       libdouble-conversion-dev libfmt-dev libmimalloc-dev libre2-dev libspdlog-dev libsqlite3-dev \
       libssl-dev libutfcpp-dev libvalijson-dev libyaml-cpp-dev prometheus-cpp-dev zlib1g-dev \
       libcivetweb-dev libpq-dev libgtest-dev libgmock-dev libnghttp2-dev \
-      libgrpc++-dev libprotobuf-dev protobuf-compiler libcjose-dev libjansson-dev ;;
+      libgrpc++-dev libprotobuf-dev protobuf-compiler libcjose-dev libjansson-dev libcsv-dev git ;;
     sdk) echo python3-httpx ;;
     test)
       echo python3-pytest python3-jsonschema python3-grpcio python3-protobuf python3-pip python3-setuptools \
@@ -18,7 +18,7 @@ packages_of() {
       # Other builds of Node.js bring their own npm, and conflict with Debian's.
       command -v npm >/dev/null || echo npm ;;
     kube) echo etcd-server ;;
-    lint) echo clang-format-19 clang-tidy-19 python3-venv ;;
+    lint) echo clang-format-19 clang-tidy-19 python3-venv shellcheck ;;
     bench) echo etcd-server postgresql ;;
     *) echo "setup: no package group is named '$1'" >&2; return 2 ;;
   esac

@@ -20,8 +20,20 @@ kslate_layer(gateway/grpc USES engine identity LIBRARIES kslate_proto absl::stri
 kslate_layer(gateway/http USES engine gateway_mcp identity LIBRARIES absl::strings Boost::url OpenSSL::SSL)
 kslate_layer(client USES engine net LIBRARIES absl::strings)
 kslate_layer(cli USES client controller gateway_grpc gateway_http store_postgres store_sqlite LIBRARIES absl::strings CLI11::CLI11)
+kslate_layer(keystone USES cli LIBRARIES absl::cleanup absl::strings csv PkgConfig::re2)
+kslate_layer(keystone/commands USES keystone LIBRARIES absl::cleanup absl::strings CLI11::CLI11 PkgConfig::re2)
 
 add_executable(kslate main.cpp)
 target_link_libraries(kslate PRIVATE kslate_cli mimalloc)
 set_target_properties(kslate PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${KSLATE_BINARY_DIR}")
 install(TARGETS kslate)
+
+add_executable(keystone keystone_main.cpp)
+target_link_libraries(keystone PRIVATE kslate_keystone_commands mimalloc)
+set_target_properties(keystone PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${KSLATE_BINARY_DIR}")
+install(TARGETS keystone)
+foreach(group goal planner dispatch run hub budget assurance identity ledger mem ctx conversation signal scout vantage)
+  add_custom_command(TARGET keystone POST_BUILD
+    COMMAND "${CMAKE_COMMAND}" -E create_symlink keystone "${KSLATE_BINARY_DIR}/ks${group}")
+  install(FILES "${KSLATE_BINARY_DIR}/ks${group}" TYPE BIN)
+endforeach()

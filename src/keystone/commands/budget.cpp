@@ -1,0 +1,40 @@
+#include "cli/usage_error.h"
+#include "keystone/commands/commands.h"
+#include "keystone/spending.h"
+
+namespace kslate::keystone {
+namespace {
+
+Json describe(Session& session, const Record& budget, bool /*whole*/) {
+  const Usage used = used_by(session, budget.id());
+  return budget.values().add("used", used.json()).add("used_up", !limits_reached(budget.value("plan"), used).empty());
+}
+
+Outcome set(const Input& input) {
+  Json plan = Json::object();
+  if (input.has("--cost")) plan.add("cost", *input.amount("--cost"));
+  if (input.has("--tokens")) plan.add("tokens", *input.count("--tokens"));
+  if (input.has("--calls")) plan.add("calls", *input.count("--calls"));
+  if (plan.as_object().empty()) throw cli::UsageError("give at least one of --cost, --tokens and --calls");
+  Session session(Workspace::open(), "budget", {"budget"}, {"goal", "hub"});
+  const Record goal = session.get("goals", input.text("GOAL"));
+  Record budget = session.find("budgets", goal.id());
+  if (budget.value("plan") != plan) budget = session.commit(Edit(budget).put("plan", plan, {goal.cite("purpose")}));
+  return {describe(session, budget, true), {budget.name() + ": " + compact(plan)}};
+}
+
+}  // namespace
+
+void add_budget(Commands& commands) {
+  commands.push_back({"budget",
+                      "set",
+                      "Set what a goal may spend, in place of its last plan",
+                      {{"GOAL", "The goal's id"},
+                       {"--cost", "In the currency of the prices", Argument::kOptional},
+                       {"--tokens", "Input and output together", Argument::kOptional},
+                       {"--calls", "How many calls", Argument::kOptional}},
+                      set});
+  add_list_and_show(commands, {{"budgets", {"id", "used_up", "plan", "used"}, describe, {"hub"}}});
+}
+
+}  // namespace kslate::keystone
