@@ -2,13 +2,14 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from harness import ROOT, TIMEOUT, failure, output
+from harness import ROOT, TIMEOUT, eventually, failure, output, sql
 
 KEYSTONE = ROOT / "bin" / "keystone"
 # In the order in which a change passes through them.
@@ -47,6 +48,7 @@ AGENT = [
     git checkout -q main
     echo worked""",
 ]
+PAUSE = 'touch "$TMPDIR/paused"; while [ -e "$TMPDIR/paused" ]; do sleep 0.02; done'
 
 
 class Project:
@@ -87,6 +89,43 @@ class Project:
 
     def store(self, owner):
         return self.work / ".keystone" / owner
+
+    def rows(self, owner):
+        """The headers of the rows in an owner's local store, oldest first."""
+        return [json.loads(header) for (header,) in sql(self.store(owner), "SELECT header FROM rows ORDER BY position")]
+
+    def all_rows(self):
+        return {owner: self.rows(owner) for owner in OWNERS}
+
+    def spends(self):
+        return sum((row["op"], row["outcome"]) == ("spend", "applied") for row in self.rows("identity"))
+
+    def restore(self, owner, backup):
+        """Puts back an owner's store from another project."""
+        shutil.rmtree(self.store(owner))
+        shutil.copytree(backup.store(owner), self.store(owner))
+
+    def script(self, name, text):
+        """Writes a shell script under `folder`, and returns its path."""
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"#!/bin/sh\n{text}\n")
+        path.chmod(0o755)
+        return path
+
+    def around_git(self, text):
+        """The `env` in which each call of git first runs this shell text. `$GIT` is the real one."""
+        shim = self.script("shim/git", f'GIT={shlex.quote(shutil.which("git"))}\n{text}\nexec "$GIT" "$@"')
+        return {"PATH": f"{shim.parent}:{self.environment()['PATH']}"}
+
+    @contextmanager
+    def paused(self, *arguments):
+        """Starts a command whose agent or check is PAUSE, and lets that go on when the context ends."""
+        with self.started(*arguments) as process:
+            eventually((self.folder / "tmp" / "paused").exists)
+            yield process
+            (self.folder / "tmp" / "paused").unlink()
+            process.communicate(timeout=TIMEOUT)
 
     def environment(self, env=None):
         """None of the developer's settings, tokens or proxies."""
