@@ -98,6 +98,12 @@ def test_no_pull_request_is_opened_without_a_good_permit(project, github, merge)
     assert github.requests == []
 
 
+def test_no_pull_request_is_opened_for_another_commit(project, github, merge):
+    assert "AUTHORITY_INVALID" in project.refused(*merge, "--commit", project.head())
+    assert github.pulls == []
+    assert_merged_once(project, github, project.ok(*merge, "--commit", project.head("work/d")))
+
+
 def test_a_pull_request_that_is_not_the_permitted_merge_spends_nothing(project, github, merge):
     project.remote_git("branch", "release", "main")
     project.remote_git("branch", "other", "work/d")

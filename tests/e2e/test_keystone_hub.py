@@ -154,6 +154,12 @@ def test_a_call_that_was_never_sent_failed(project):
     assert project.ok("hub", "show", "c")["used"]["calls"] == 0
 
 
+def test_a_key_that_cannot_be_sent_uses_no_budget(project, model):
+    project.ok("budget", "set", "g", "--calls", "1")
+    assert project.keystone(*model.call(), env={"OPENAI_API_KEY": "two\nlines"}).returncode != 0
+    assert project.ok(*model.call())["used"]["calls"] == 1
+
+
 def test_a_call_that_was_sent_and_not_answered_is_cut_off_and_counts(project, model):
     for fault in [lose_answer, break_off, refuse(200, b"<html>Sign in</html>"), Pause()]:
         model.on_next("POST", fault)
@@ -197,6 +203,12 @@ def test_a_call_made_elsewhere_is_logged_once(project):
     assert project.ok(*words) == call
     assert "differs" in project.refused("hub", "log", "c", "Done.", *LOG, "--cost", "0.26")
     assert project.ok("hub", "log", "short", *LOG, "--finish-reason", "max_tokens")["state"] == "cut_off"
+
+
+def test_a_route_with_a_password_is_not_logged(project):
+    words = [word.replace("an-agents-cli", "https://me:hunter2@models.invalid/v1") for word in LOG]
+    assert "hunter2" not in project.refused("hub", "log", "c", *words, status=2)
+    assert b"hunter2" not in stored_bytes(project)
 
 
 def test_a_models_escapes_stay_text(project, model):
