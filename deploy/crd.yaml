@@ -45,6 +45,9 @@ spec:
                 description: &description
                   description: Text that is served with the class, for people and models to read.
                   x-kubernetes-int-or-string: true
+                owner:
+                  description: The only role that may write or claim. The others read, cite and ask.
+                  x-kubernetes-int-or-string: true
                 idPattern:
                   description: An RE2 expression that the whole id of a record must match.
                   x-kubernetes-int-or-string: true
@@ -75,18 +78,29 @@ spec:
                       mode:
                         description: What happens when two agents write at once. The default is versioned.
                         type: string
-                        enum: [versioned, soft, append, task]
+                        enum: [versioned, soft, append, task, authority]
                       type:
                         description: The type of the value; append and task set the mode instead. The default is json.
                         type: string
                         enum: [json, string, number, integer, boolean, object, array, append, task]
                       enum:
                         description: The permitted values.
-                        type: array
+                        <<: &values
+                          type: array
+                          items:
+                            x-kubernetes-preserve-unknown-fields: true
+                            nullable: true
                         minItems: 1
-                        items:
-                          x-kubernetes-preserve-unknown-fields: true
-                          nullable: true
+                      initial:
+                        description: The values of the enum with which a versioned field may start. The default is any.
+                        <<: *values
+                        minItems: 1
+                      transitions:
+                        description: From each value of the enum to those that may follow it. Without it any may.
+                        type: object
+                        additionalProperties:
+                          <<: *values
+                          default: []
                       schema:
                         description: A JSON Schema (draft 7) for the value.
                         x-kubernetes-preserve-unknown-fields: true
@@ -96,6 +110,10 @@ spec:
                         enum: [optional, required]
                       premises:
                         description: Whether a write needs a premise. The default is optional.
+                        type: string
+                        enum: [optional, required]
+                      basis:
+                        description: Whether a write needs a basis that covers its record and what that cites.
                         type: string
                         enum: [optional, required]
                       infer:
@@ -122,6 +140,9 @@ spec:
                         <<: &names
                           type: array
                           items: { x-kubernetes-int-or-string: true }
+                      depends_on:
+                        description: The fields on which each grant of an authority needs a premise.
+                        <<: *names
                       minIdentityStrength:
                         description: Replaces the class's minIdentityStrength for this field.
                         type: string
@@ -148,6 +169,12 @@ spec:
                         <<: *names
                       claim:
                         description: The tasks that the role may claim, or "*" for all.
+                        <<: *names
+                      request:
+                        description: The fields for which the role may request a value, or "*" for all.
+                        <<: *names
+                      spend:
+                        description: The authorities that the role may spend, or "*" for all.
                         <<: *names
                       redact:
                         description: A boolean; true lets the role erase any row of the class.

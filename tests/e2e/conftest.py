@@ -12,7 +12,7 @@ pytest.register_assert_rewrite("keystone_support")
 from callers import running_gateway  # noqa: E402
 from certificates import Authority  # noqa: E402
 from databases import running_pgbouncer  # noqa: E402
-from harness import KSLATE, TICKETS, Gateway, tickets_yaml  # noqa: E402
+from harness import KSLATE, OWNERS, TICKETS, Gateway, tickets_yaml  # noqa: E402
 from issuers import running_issuers  # noqa: E402
 from keystone_support import prepared  # noqa: E402
 from postgres_server import running_postgres  # noqa: E402
@@ -129,6 +129,42 @@ def tickets(new_tickets):
 @pytest.fixture
 def ticket(tickets):
     return tickets["a"]
+
+
+@pytest.fixture(scope="session")
+def owners(tmp_path_factory, empty_store):
+    """The gateway with the classes in owners.yaml, for all tests that leave it alone."""
+    with shared_gateway(tmp_path_factory, empty_store, policy=OWNERS) as shared:
+        yield shared
+
+
+@pytest.fixture
+def new_change(owners):
+    """Names an unwritten record of the class with an owner, as that owner sees it."""
+    return lambda: owners.client().record(f"changes/{next(JOB_NUMBERS)}")
+
+
+@pytest.fixture
+def change(new_change):
+    return new_change()
+
+
+@pytest.fixture
+def new_paper(owners):
+    """Names an unwritten record of the class with several writers, as `lead` sees it."""
+    return lambda: owners.client().record(f"papers/{next(JOB_NUMBERS)}")
+
+
+@pytest.fixture
+def paper(new_paper):
+    return new_paper()
+
+
+@pytest.fixture
+def owner_pair(serve):
+    """The class `changes` through each of two gateways on one database."""
+    first = serve(policy=OWNERS)
+    return [gateway.client().records("changes") for gateway in (first, serve(store=first.store, policy=None))]
 
 
 @pytest.fixture

@@ -72,7 +72,9 @@ def assert_shows(message, answer, path="answer"):
 
 
 def assert_equal(actual, expected, path):
-    if hasattr(actual, "DESCRIPTOR"):
+    if hasattr(actual, "DESCRIPTOR") and expected is None:
+        assert actual.ByteSize() == 0, path
+    elif hasattr(actual, "DESCRIPTOR"):
         assert_shows(actual, expected, path)
     elif isinstance(expected, dict | list):
         assert len(actual) == len(expected), path

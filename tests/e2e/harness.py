@@ -26,6 +26,7 @@ ROOT = Path(__file__).resolve().parents[2]
 KSLATE = ROOT / "bin" / "kslate"
 POLICY = Path(__file__).with_name("policy.yaml").read_text()
 TICKETS = Path(__file__).with_name("tickets.yaml").read_text()
+OWNERS = Path(__file__).with_name("owners.yaml").read_text()
 TIMEOUT = 20
 
 WORKERS = [f"worker/{number}" for number in range(16)]
@@ -42,11 +43,17 @@ HTTP_STATUS = {
     "HELD": 409,
     "NOT_HOLDER": 409,
     "CHECKPOINT_REQUIRED": 409,
+    "ALREADY_ANSWERED": 409,
+    "ALREADY_SPENT": 409,
+    "AUTHORITY_INVALID": 409,
+    "STALE_BASIS": 409,
+    "ILLEGAL_TRANSITION": 409,
     "CLASS_GONE": 410,
     "TOO_LARGE": 413,
     "EVIDENCE_REQUIRED": 422,
     "KEY_REUSED": 422,
     "PREMISE_REQUIRED": 422,
+    "BAD_CITATION": 422,
     "OVERLOADED": 429,
     "CHAIN_BROKEN": 500,
     "OUTCOME_UNKNOWN": 503,
@@ -84,6 +91,11 @@ def on(field, version, **members):
 
 def fence(field, version):
     return on(field, version, kind="fence")
+
+
+def cite(receipt, **members):
+    """The row of a receipt, as an item of `cites` or `basis`."""
+    return {"record": receipt["record"], "digest": receipt["digest"], **members}
 
 
 def write(op, record, field, **members):
@@ -223,10 +235,10 @@ class Reply:
 
     @property
     def outcome(self):
-        return "OK" if self.status in (200, 201) else self.body["error"]
+        return "OK" if self.status in (200, 201, 202) else self.body["error"]
 
     def ok(self):
-        assert self.status in (200, 201), self.text
+        assert self.status in (200, 201, 202), self.text
         return self.body
 
     def refused(self, code):
@@ -377,6 +389,28 @@ class Record:
     def redact(self, seq, evidence="it leaked", **members):
         return self.send("POST", "/redactions", {"seq": seq, "evidence": evidence, **members})
 
+    def ask(self, field, value, **members):
+        return self.send("POST", "/requests", {"field": field, "value": value, **members})
+
+    def answer(self, seq, **query):
+        return self.get(f"/requests/{seq}", **query)
+
+    def decline(self, seq, evidence="not now", **members):
+        return self.send("POST", f"/requests/{seq}/decline", {"evidence": evidence, **members})
+
+    def grant(self, value, expected_version=0, field="permit", **members):
+        body = {"value": value, "expected_version": expected_version, "to": "apikey:worker/0", "expires_seconds": 600}
+        return self.send("POST", f"/fields/{field}/grant", body | members)
+
+    def spend(self, value, field="permit", **members):
+        return self.send("POST", f"/fields/{field}/spend", {"value": value, **members})
+
+    def revoke(self, expected_version, field="permit", **members):
+        return self.send("POST", f"/fields/{field}/revoke", {"expected_version": expected_version, **members})
+
+    def view(self):
+        return self.client.get(f"/v1/views/{self.name}")
+
     def at(self, field, version):
         """A premise on this record, for a write to another."""
         return on(field, version, record=self.name)
@@ -440,6 +474,10 @@ class Records:
 
     def history(self, **query):
         return [row for page in self.client.pages(f"/v1/history/{self.name}", **query) for row in page["rows"]]
+
+    def requests(self, **query):
+        pages = self.client.pages(f"/v1/requests/{self.name}", **query)
+        return [row for page in pages for row in page["requests"]]
 
     def watch(self, **query):
         return Feed(self.client, f"/v1/watch/{self.name}?{urlencode(query)}")

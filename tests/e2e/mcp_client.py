@@ -13,11 +13,14 @@ STATELESS = "2026-07-28"
 WITH_HANDSHAKE = ["2025-11-25", "2025-06-18", "2025-03-26"]
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 META = {VERSION_KEY: STATELESS, "io.modelcontextprotocol/clientCapabilities": {}}
+OWNERS_TOOLS = [
+    f"kslate_{name}" for name in ("view", "request", "answer", "requests", "decline", "grant", "spend", "revoke")
+]
 TOOLS = [
     f"kslate_{name}"
     for name in """classes read put append claim release claim_next list wait checkpoint resume history blame
     impact""".split()  # noqa: SIM905
-]
+] + OWNERS_TOOLS
 IDS = itertools.count(1)
 
 

@@ -31,10 +31,12 @@ from grpc_client import (
 )
 from harness import (
     KEYS,
+    OWNERS,
     POLICY,
     ROOT,
     TIMEOUT,
     blocks,
+    cite,
     class_yaml,
     environment,
     eventually,
@@ -59,7 +61,7 @@ BRIEF = class_yaml("brief", ttl="{ after: 1, onExpire: archive }")
 
 @pytest.fixture(scope="module")
 def gateway(tmp_path_factory, empty_store):
-    policy = POLICY + BRIEF + "".join(map(tickets_yaml, QUEUES))
+    policy = POLICY + "---\n" + OWNERS + BRIEF + "".join(map(tickets_yaml, QUEUES))
     with shared_gateway(tmp_path_factory, empty_store, flags=WITH_GRPC, policy=policy) as shared:
         yield shared
 
@@ -196,6 +198,69 @@ def test_receipts_show_all_that_http_shows(gateway, stub, queue):
     sleep_past(ticket.field("chore").ok()["lease_expires_at"])
     wanted = {"class_name": queue.name, "field": "chore"}
     check("ClaimNext", wanted, lambda client: client.records(queue.name).claim_next("chore"))
+
+
+def test_the_owners_methods_show_all_that_http_shows(gateway, stub):
+    change, paper = map(gateway.client("both").record, ["changes/shown", "papers/shown"])
+    stub, at, permit = stub.by("both"), {"record": change.name}, {"field": "permit", "value_json": "[1]"}
+    source = cite(paper.put("note", 1).ok())
+    grounds = {"cites": [source, source | {"store": "far"}], "basis": [source]}
+    terms = {"to": "apikey:both", "expires_seconds": 60, **grounds}
+
+    def check(method, fields, over_http):
+        key = f"key-{next(NUMBERS)}"
+        receipt = getattr(stub.with_metadata("idempotency-key", key), method)(**at, **fields)
+        answer = over_http(change.keyed(key)).ok()
+        assert answer.pop("replayed"), method
+        assert_shows(receipt, answer, method)
+        for message, reply in [
+            (stub.History(**at), change.get("/history")),
+            (stub.GetRequest(**at, request=1), change.answer(1)),
+            (stub.ListRequests(class_name="changes", limit=1), change.client.get("/v1/requests/changes", limit=1)),
+            *([(stub.GetView(**at), change.view())] if change.get().status == 200 else []),
+        ]:
+            assert_shows(message, reply.ok(), f"{message.DESCRIPTOR.name} after {method}")
+
+    for _ in range(2):
+        check("Request", permit | grounds, lambda it: it.ask("permit", [1], **grounds))
+    check("Decline", {"request": 2, "evidence": "no"}, lambda it: it.decline(2, "no"))
+    check("Grant", permit | terms | {"expected_version": 0, "answers": 1}, lambda it: it.grant([1], answers=1, **terms))
+    check("Spend", permit, lambda it: it.spend([1]))
+    check("Grant", permit | terms | {"expected_version": 2}, lambda it: it.grant([1], 2, **terms))
+    check("Revoke", {"field": "permit", "expected_version": 3}, lambda it: it.revoke(3))
+    check("Append", {"field": "log", "value_json": "1", **grounds}, lambda it: it.append("log", 1, **grounds))
+    writes = [{"op": "grant", **at, **permit, **terms, "expected_version": 4}, {"op": "spend", **at, **permit}]
+    assert [receipt.state for receipt in stub.Transaction(writes=writes).receipts] == ["granted", "spent"]
+    assert_shows(stub.Verify(**at), change.verify().ok())
+    assert_shows(stub.VerifyStore(), gateway.client("both").get("/v1/verify").ok())
+
+
+def test_the_owners_refusals_have_their_status_and_whole_body(gateway, stub):
+    change = gateway.client("both").record("changes/refused")
+    stub, at, note = stub.by("both"), {"record": change.name}, {"field": "note", "value_json": "1"}
+    old = cite(change.grant(1, to="apikey:both").ok())
+    change.spend(1).ok()
+    seq = change.ask("note", 1).ok()["request"]
+    declined = while_waiting(lambda: stub.GetRequest(**at, request=seq, wait_seconds=60), lambda: change.decline(seq))
+    assert declined.state == "declined"
+    gone = old | {"record": "changes/none"}
+    for error, status, method, fields, reply in [
+        ("BAD_CITATION", "INVALID_ARGUMENT", "Put", note | {"cites": [gone]}, change.put("note", 1, cites=[gone])),
+        ("STALE_BASIS", "ABORTED", "Put", note | {"basis": [old, gone]}, change.put("note", 1, basis=[old, gone])),
+        ("ALREADY_ANSWERED", "ABORTED", "Decline", {"request": seq}, change.decline(seq)),
+        ("ALREADY_SPENT", "ABORTED", "Spend", note | {"field": "permit"}, change.spend(1)),
+        ("AUTHORITY_INVALID", "ABORTED", "Spend", note | {"field": "merge"}, change.spend(1, "merge")),
+        (
+            "ILLEGAL_TRANSITION",
+            "FAILED_PRECONDITION",
+            "Put",
+            {"field": "status", "value_json": '"merged"', "expected_version": 0},
+            change.put("status", "merged", expected_version=0),
+        ),
+    ]:
+        raised = error_of(lambda: getattr(stub, method)(**at, **fields))
+        assert raised.code() == StatusCode[status], error
+        assert_shows(refusal_in(raised), reply.refused(error), error)
 
 
 def test_a_transaction_writes_and_releases_together(stub, job):

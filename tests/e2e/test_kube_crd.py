@@ -29,11 +29,15 @@ spec:
     7: { type: string, enum: [1, two, 2026-01-01] }
     any: { enum: [1, 2.5, true, null, text, [1], { a: { b: [] } }] }
     shaped: { schema: { $ref: "#/$defs/a", $defs: { a: { type: [integer, "null"], x-own: 1 } } } }
+    level: { type: integer, enum: [1, 2, 3], initial: [1], transitions: { 1: [2], 2: [1, 3], 3: [] }, basis: required }
+    permit: { mode: authority, depends_on: [7] }
     quick: { type: task, lease: 1.5, max_attempts: "3", reopen_on: [7] }
     slow: { mode: task, lease: 1h30m, max_attempts: 2, reopen_on: [] }
   roles:
     lead: { identities: [apikey:lead, sa:agents/*], read: ["*"], write: [7], claim: , redact: on }
     nobody: {}
+    8: { request: [7], spend: [permit] }
+  owner: lead
   ttl: { after: 1d12h, from: last_write, onExpire: archive }
   checkpoint: { required: [lead], sections: [goal, 2], gate: { field: any, value: { a: { b: [] } } } }
 status: { revision: 9 }

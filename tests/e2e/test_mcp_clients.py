@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from harness import KSLATE, ROOT, TIMEOUT, column, install_node_modules, output, pick
-from mcp_client import STATELESS, TOOLS, WITH_HANDSHAKE, Result, tool_call
+from mcp_client import OWNERS_TOOLS, STATELESS, TOOLS, WITH_HANDSHAKE, Result, tool_call
 
 CLIENTS = ROOT / "tests" / "mcp_clients"
 VERSIONS = {"v1": WITH_HANDSHAKE[0], "v2": STATELESS, "v2-legacy": WITH_HANDSHAKE[0]}
@@ -31,7 +31,7 @@ def over_http(*gateways):
 @pytest.mark.embedded
 @pytest.mark.parametrize("transport", ["http", "stdio"])
 @pytest.mark.parametrize("client", VERSIONS)
-def test_a_client_calls_every_tool(drive, tickets, ticket, client, transport):
+def test_a_client_calls_every_tool_for_records_and_work(drive, tickets, ticket, client, transport):
     at = {"record": ticket.name}
     calls = [
         call("classes", cls=tickets.name),
@@ -49,7 +49,7 @@ def test_a_client_calls_every_tool(drive, tickets, ticket, client, transport):
         call("blame", **at, field="plan"),
         call("impact", **at, field="plan"),
     ]
-    assert sorted(column(calls, "name")) == sorted(TOOLS)
+    assert sorted(column(calls, "name")) == sorted(set(TOOLS) - set(OWNERS_TOOLS))
     calls += [call("put", **at, field="plan", value="late", expected_version=0), call("erase")]
     stdio = {"stdio": {"command": str(KSLATE), "args": ["mcp"], "env": tickets.client.settings}}
     seen = drive(client=client, calls=calls, **(stdio if transport == "stdio" else over_http(tickets.client.gateway)))
@@ -66,6 +66,28 @@ def test_a_client_calls_every_tool(drive, tickets, ticket, client, transport):
     assert unknown == {"code": -32602}
     # Closing the client ends the stdio process, which lets its claims go.
     assert ticket.field("chore").ok()["owner"] == (None if transport == "stdio" else "apikey:lead")
+
+
+@pytest.mark.embedded
+@pytest.mark.parametrize("client", VERSIONS)
+def test_a_client_calls_every_tool_for_owners(drive, owners, change, client):
+    at, permit = {"record": change.name}, {"record": change.name, "field": "permit", "value": "deploy"}
+    terms = {"to": "apikey:both", "expires_seconds": 60}
+    calls = [
+        *[call("request", **permit)] * 2,
+        call("requests", cls="changes"),
+        call("decline", **at, request=2, evidence="asked twice"),
+        call("grant", **permit, **terms, expected_version=0, answers=1),
+        call("answer", **at, request=1),
+        call("spend", **permit),
+        call("grant", **permit, **terms, expected_version=2),
+        call("revoke", **at, field="permit", expected_version=3),
+        call("view", **at),
+    ]
+    assert set(column(calls, "name")) == set(OWNERS_TOOLS)
+    seen = drive(client=client, calls=calls, **over_http(owners) | {"token": owners.client("both").token})
+    assert [Result(result).ok() for result in seen["results"]][-1] == change.view().ok()
+    assert column(change.export(), "op") == ["request", "request", "decline", "grant", "spend", "grant", "revoke"]
 
 
 @pytest.mark.postgres

@@ -225,4 +225,16 @@ def test_the_tools_have_flat_schemas(agent):
         assert tool["description"] and "outputSchema" not in tool
         assert_portable(tool["inputSchema"])
     writing = [tool["name"].removeprefix("kslate_") for tool in tools if not tool["annotations"]["readOnlyHint"]]
-    assert writing == ["put", "append", "claim", "release", "claim_next", "checkpoint"]
+    assert writing == [
+        "put",
+        "append",
+        "claim",
+        "release",
+        "claim_next",
+        "checkpoint",
+        "request",
+        "decline",
+        "grant",
+        "spend",
+        "revoke",
+    ]

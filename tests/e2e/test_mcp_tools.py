@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import column, fence, on, pick, while_waiting
+from harness import cite, column, fence, on, pick, while_waiting
 from mcp_client import META, HttpAgent, Result, StdioAgent, request
 
 pytestmark = pytest.mark.embedded
@@ -240,3 +240,51 @@ def test_waiting_for_work_and_for_a_change(new_agent, tickets, ticket):
     seen = taken.ok()["record_version"]
     changed = while_waiting(lambda: agent.on(ticket)("wait", after=seen), lambda: ticket.put("team", "net"))
     assert changed.ok()["fields"]["team"]["value"] == "net"
+
+
+@pytest.mark.parametrize("placeholder", PLACEHOLDERS, ids=repr)
+def test_an_agent_asks_is_granted_and_spends(new_agent, change, placeholder):
+    client = change.by("both").client
+    call, at = padded(new_agent(client), placeholder), {"record": change.name}
+    permit, terms = {**at, "field": "permit", "value": "deploy"}, {"to": "apikey:both", "expires_seconds": 60}
+    assert [call("request", **permit).ok()["request"] for _ in range(2)] == [1, 2]
+    assert call("requests", cls="changes").ok() == client.get("/v1/requests/changes").ok()
+    call("decline", **at, request=2).ok()
+    call("grant", **permit, **terms, expected_version=0, answers=1).ok()
+    assert [call("answer", **at, request=seq).ok()["state"] for seq in (1, 2)] == ["accepted", "declined"]
+    assert call("spend", **permit).ok()["state"] == "spent"
+    call("grant", **permit, **terms, expected_version=2).ok()
+    assert call("revoke", **at, field="permit", expected_version=3).ok()["state"] == "revoked"
+    assert call("view", **at).ok() == change.view().ok()
+
+
+def test_citations_and_a_basis_may_come_as_text(new_agent, change, paper):
+    it, source = new_agent(change.client).on(change), cite(paper.put("note", 1).ok())
+    for form in [[source], json.dumps([source]), [json.dumps(source)], source, [source | {"store": ""}]]:
+        it("put", field="note", value="n", cites=form).ok()
+        assert change.field("note").ok()["cites"] == [source]
+        it("put", field="verdict", value="v", basis=json.dumps(it("view").ok()["basis"])).ok()
+    it("put", field="verdict", value="v", basis=[{"record": "", "digest": ""}]).refused("PREMISE_REQUIRED")
+
+
+def test_the_owners_refusals_say_what_to_do(new_agent, change):
+    it = new_agent(change.by("both").client).on(change)
+    old = cite(change.grant("deploy", to="apikey:both").ok())
+    spend = {"field": "permit", "value": "deploy"}
+    receipt = it("spend", **spend, idempotency_key="k").ok()
+    assert it("spend", **spend, idempotency_key="k").ok() == receipt | {"replayed": True}
+    seq = it("request", field="note", value="n").ok()["request"]
+    answer = while_waiting(lambda: it("answer", request=seq, wait_seconds=60), lambda: change.decline(seq).ok())
+    assert answer.ok()["state"] == "declined"
+    for result, code, phrase in [
+        (it("spend", **spend), "ALREADY_SPENT", "Do not do the action"),
+        (it("spend", field="merge", value_json="{}"), "AUTHORITY_INVALID", "Do not do the action"),
+        (it("decline", request=seq), "ALREADY_ANSWERED", "kslate_answer"),
+        (it("put", field="note", value="n", basis=[old]), "STALE_BASIS", "kslate_view"),
+        (it("put", field="verdict", value="v"), "PREMISE_REQUIRED", "kslate_view"),
+        (it("put", field="note", value="n", cites=[old | {"record": "papers/none"}]), "BAD_CITATION", "kslate_read"),
+        (it("put", field="status", value="merged", expected_version=0), "ILLEGAL_TRANSITION", "allowed"),
+        (it("grant", **spend, to="apikey:both", expires_seconds=60, expected_version=1), "STALE", "kslate_read"),
+    ]:
+        result.refused(code)
+        assert phrase in result.advice

@@ -4,7 +4,7 @@ import re
 
 import jsonschema
 import pytest
-from harness import on, write
+from harness import cite, on, write
 
 RECORD = "/v1/records/{}/{}"
 ROUTES = {
@@ -29,6 +29,12 @@ ROUTES = {
     "/v1/watch/{}": {"get"},
     "/v1/history/{}": {"get"},
     "/v1/transactions": {"post"},
+    "/v1/requests/{}": {"get"},
+    "/v1/views/{}/{}": {"get"},
+    RECORD + "/requests": {"post"},
+    RECORD + "/requests/{}": {"get"},
+    RECORD + "/requests/{}/decline": {"post"},
+    **{f"{RECORD}/fields/{{}}/{verb}": {"post"} for verb in ("grant", "spend", "revoke")},
 }
 
 
@@ -123,3 +129,31 @@ def test_fleet_traffic_fits_the_schemas(document, tickets):
     described = operation_at(document, "GET", f"/v1/watch/{tickets.name}")["responses"]["200"]
     with tickets.watch(cursor="start") as feed:
         validate(document, described, feed.take(1)[0], "text/event-stream")
+
+
+def test_owners_traffic_fits_the_schemas(document, change, paper):
+    first, path = cite(paper.put("note", 1).ok()), change.path
+    paper.put("note", 2).ok()
+    cites = [first, first | {"store": "far"}]
+    grant = {"value": {"a": 1}, "to": "apikey:both", "expires_seconds": 60, "expected_version": 0, "cites": cites}
+    both = [
+        write("grant", change, "permit", **grant | {"expected_version": 2}),
+        write("revoke", change, "permit", expected_version=3),
+    ]
+    calls = [
+        *[("POST", f"{path}/requests", {"field": "permit", "value": 1, "evidence": "e"}, 202)] * 2,
+        *[("GET", route, None, 200) for route in (f"{path}/requests/1", "/v1/requests/changes?limit=1")],
+        ("POST", f"{path}/fields/permit/spend", {"value": 1}, 409),
+        ("POST", f"{path}/fields/permit/grant", grant | {"answers": 1}, 201),
+        *[("POST", f"{path}/requests/2/decline", {"evidence": "e"}, status) for status in (200, 409)],
+        *[("POST", f"{path}/fields/permit/spend", {"value": {"a": 1}}, status) for status in (200, 409)],
+        ("POST", f"{path}/fields/permit/revoke", {"expected_version": 2}, 409),
+        ("PUT", f"{path}/fields/status", {"value": "merged", "expected_version": 0}, 409),
+        ("PUT", f"{path}/fields/note", {"value": 1, "basis": [first, first | {"record": "papers/none"}]}, 409),
+        ("PUT", f"{path}/fields/note", {"value": 1, "cites": [first | {"record": "papers/none"}]}, 422),
+        ("POST", f"{path}/fields/log", {"value": 1, "cites": cites}, 200),
+        ("POST", "/v1/transactions", {"writes": both}, 200),
+        *[("GET", path + suffix, None, 200) for suffix in ("", "/requests/1", "/requests/2", "/history", "/verify")],
+        *[("GET", route, None, 200) for route in (f"/v1/views/{change.name}", "/v1/classes/changes", "/v1/verify")],
+    ]
+    check_traffic(document, change.by("both").client, calls)
