@@ -98,7 +98,7 @@ class Project:
         return {owner: self.rows(owner) for owner in OWNERS}
 
     def spends(self):
-        return sum((row["op"], row["outcome"]) == ("spend", "applied") for row in self.rows("identity"))
+        return sum((row["op"], row["outcome"]) == ("spend", "APPLIED") for row in self.rows("identity"))
 
     def restore(self, owner, backup):
         """Puts back an owner's store from another project."""

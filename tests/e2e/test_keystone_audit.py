@@ -1,0 +1,230 @@
+"""Keystone's vantage and verify, and reconcile against git."""
+
+import shlex
+import shutil
+
+import pytest
+from harness import column, eventually, kslate, output, pick, sql
+from keystone_support import AGENT, OWNERS, PATH_OWNERS, PAUSE
+
+
+def status(project):
+    return project.ok("vantage", "status")
+
+
+def labels(project):
+    return {source["source"]: source["state"] for source in status(project)["sources"]}
+
+
+def problems(project):
+    return "\n".join(project.report("verify")["problems"])
+
+
+def differences(project):
+    return "\n".join(column(project.report("reconcile")["differences"], "difference"))
+
+
+def files(folder):
+    """Without the index and the empty log that SQLite makes even for a reader."""
+    found = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {
+        path: held for path, held in found.items() if path.suffix != ".db-shm" and (held or path.suffix != ".db-wal")
+    }
+
+
+def test_following_vantage_takes_a_change_to_its_end(project_at):
+    project = project_at("directed")
+    taken = []
+    for number in range(6):
+        picture = status(project)
+        [(waits, item)] = [(name, item) for name in ("waiting_for_a_person", "next") for item in picture[name]]
+        assert (picture["in_flight"], picture["sources"]) == ([], [])
+        assert item["command"] in project.text("vantage", "status")
+        filled = {"NEW_ID": [f"id-{number}"], "COMMAND": AGENT if "run start" in item["command"] else ["true"]}
+        words = [part for word in shlex.split(item["command"])[1:] for part in filled.get(word, [word])]
+        project.text(*words)
+        taken.append((words[1], waits == "waiting_for_a_person"))
+    assert [verb for verb, _ in taken] == ["approve", "start", "review", "grant", "merge", "close"]
+    assert [verb for verb, by_a_person in taken if by_a_person] == ["approve", "grant"]
+    assert column(status(project)["next"], "what") == ["the step announce is ready"]
+
+
+def test_vantage_shows_what_a_held_step_waits_for(project_at):
+    project = project_at()
+    project.plan("steps: { ship: { signoff: true, checkpoint: true } }")
+    picture = status(project)
+    assert column(picture["waiting_for_a_person"], "command") == ["keystone planner signoff pr ship"]
+    assert column(picture["next"], "command") == ["keystone planner checkpoint pr ship TEXT"]
+
+
+def test_looking_writes_nothing(project_at):
+    project = project_at("granted")
+    before = files(project.folder)
+    for command in ("vantage status", "verify", "assurance may-land d", "goal trace g", "run list"):
+        project.ok(*command.split())
+        after = files(project.folder)
+        assert [path for path in {*before, *after} if before.get(path) != after.get(path)] == [], command
+
+
+def test_vantage_labels_what_is_stale(project_at):
+    project = project_at("granted")
+    project.ok("assurance", "finding", "d-review", "A doubt")
+    assert labels(project) == {"permits/d": "stale"}
+    assert column(status(project)["waiting_for_a_person"], "basis") == [project.basis()]
+    project.push_file("work/d", "late")
+    assert labels(project)["reviews/d-review"] == "stale"
+    project.ok("dispatch", "edit", "d", "Something else")
+    assert labels(project) == {"directives/d": "stale"}
+
+
+def test_vantage_labels_what_is_missing_and_shows_the_rest(project_at):
+    project = project_at("reviewed")
+    shutil.rmtree(project.store("mem"))
+    (project.store("scout") / "kslate.db").write_text("not a database" * 100)
+    assert labels(project) == {"mem": "missing", "scout": "missing"}
+    assert column(status(project)["waiting_for_a_person"], "basis") == [project.basis()]
+    shutil.rmtree(project.remote)
+    assert labels(project)["directives/d"] == "missing"
+    assert status(project)["waiting_for_a_person"] == []
+
+
+def test_a_slow_remote_does_not_make_vantage_hold_up_the_owners(project_at):
+    project = project_at("reviewed")
+    with project.started("vantage", "status", env=project.around_git(f'[ "$1" = ls-remote ] && {{ {PAUSE}; }}')):
+        eventually((project.folder / "tmp" / "paused").exists)
+        with project.started("goal", "create", "other", "Why") as writer:
+            assert writer.wait(5) == 0
+
+
+def test_seven_owners_derive_the_same_final_state_without_git(project_at):
+    project = project_at("closed")
+    state = {
+        "goal": "g",
+        "directive_digest": project.ok("dispatch", "show", "d")["digest"],
+        "reviewed_commit": project.head("work/d"),
+        "spend": project.ok("identity", "show", "d")["digest"],
+        "merge_commit": project.head(),
+        "outcome": "merged",
+    }
+    shutil.rmtree(project.remote)
+    [change] = project.ok("verify")["changes"]
+    assert change == {"directive": "d", "agreed": True, "derived": dict.fromkeys(PATH_OWNERS, state)}
+    assert "7 owners agree" in project.text("verify")
+
+
+def test_the_engines_own_verify_accepts_the_stores(project_at):
+    project = project_at("closed")
+    others = [word for owner in PATH_OWNERS for word in ("--with", f"{owner}={project.store(owner)}")]
+    assert "ok" in output(kslate("verify", "--store", project.store("ledger"), *others))
+
+
+def test_verify_fails_if_any_store_is_missing(project_at):
+    project = project_at("closed")
+    for owner in OWNERS:
+        away = project.store(owner).rename(project.folder / "away")
+        assert f"{owner} is missing" in problems(project)
+        away.rename(project.store(owner))
+
+
+def test_verify_names_each_store_that_is_edited(project_at):
+    project = project_at("closed")
+    for owner in PATH_OWNERS:
+        sql(project.store(owner), "UPDATE rows SET header = replace(header, 'local:', 'vocal:') WHERE position = 1")
+    assert {line.partition(":")[0] for line in problems(project).splitlines()} == set(PATH_OWNERS)
+
+
+def test_init_does_not_hide_that_a_store_was_lost(project_at):
+    project = project_at("closed")
+    shutil.rmtree(project.store("ledger"))
+    project.ok("init")
+    assert "ledger has no record of the merge" in problems(project)
+
+
+def test_a_review_cannot_be_hidden_by_an_edit_of_the_index(project_at):
+    project = project_at("reviewed")
+    sql(project.store("assurance"), "DELETE FROM entries WHERE list = 'directive'")
+    assert problems(project).startswith("assurance: ")
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE rows SET payload = replace(payload, 'greeting', 'backdoor')",
+        "UPDATE rows SET payload = NULL WHERE position = 1",
+        "DELETE FROM rows WHERE position = (SELECT max(position) FROM rows)",
+        "DELETE FROM chains",
+        "UPDATE chains SET state = replace(state, '\"version\":2', '\"version\":1')",
+        "UPDATE chains SET status = 'discarded'",
+        "UPDATE classes SET spec = replace(spec, 'local:dispatch', 'local:*')",
+        "DELETE FROM entries",
+    ],
+)
+def test_verify_finds_an_edit_in_any_table(project_at, statement):
+    project = project_at("closed")
+    before = files(project.store("dispatch"))
+    sql(project.store("dispatch"), statement)
+    assert files(project.store("dispatch")) != before
+    assert "dispatch" in problems(project)
+
+
+@pytest.mark.parametrize(
+    ("owner", "stage"),
+    [
+        ("dispatch", "directed"),
+        ("run", "approved"),
+        ("assurance", "ran"),
+        ("identity", "granted"),
+        ("ledger", "granted"),
+    ],
+)
+def test_verify_fails_if_a_store_is_rolled_back(project_at, owner, stage):
+    project = project_at("closed")
+    project.restore(owner, project_at(stage))
+    assert f"that {owner} does not have" in problems(project)
+
+
+def test_verify_fails_if_an_owner_has_another_history_of_the_change(project_at):
+    project, other = project_at("closed"), project_at("granted")
+    other.push_file("main", "elsewhere")
+    other.advance("closed", since="granted")
+    project.restore("goal", other)
+    report = project.report("verify")
+    assert column(report["changes"], "agreed") == [False]
+    assert "d: goal and ledger disagree on the merge_commit" in report["problems"]
+
+
+def test_reconcile_agrees_with_git_until_the_merge_is_taken_back(project_at):
+    project = project_at("closed")
+    merge, base = project.head(), project.remote_git("rev-parse", "main^1")
+    project.push_file("main", "later")
+    project.remote_git("update-ref", "-d", "refs/heads/work/d")
+    before = project.all_rows()
+    assert pick(project.ok("reconcile"), "compared", "differences") == (1, [])
+    project.remote_git("update-ref", "refs/heads/main", base)
+    assert differences(project) == f"Ledger has the merge {merge}, but the forge has none"
+    shutil.rmtree(project.remote)
+    assert "could not be compared" in differences(project)
+    assert project.all_rows() == before
+
+
+def test_reconcile_finds_work_that_went_around_ledger(project_at):
+    project = project_at("reviewed")
+    assert project.ok("reconcile")["ok"]
+    project.remote_git("update-ref", "refs/heads/main", project.head("work/d"))
+    assert "Ledger merged nothing" in differences(project)
+
+
+def test_reconcile_accepts_work_that_a_later_directive_took_over(project_at):
+    project = project_at("ran")
+    project.ok("dispatch", "drop", "d")
+    project.git("checkout", "-q", "work/d")
+    project.advance("closed", since="planned", directive="e")
+    assert project.remote_git("ls-tree", "--name-only", "main").split() == ["README", "d.txt", "e.txt"]
+    assert project.ok("reconcile")["differences"] == []
+
+
+def test_reconcile_reports_a_spend_that_ledger_has_lost(project_at):
+    project = project_at("merged")
+    project.restore("ledger", project_at("granted"))
+    assert "Ledger" in differences(project)
+    assert "verify" in project.refused("ledger", "merge", "d")
