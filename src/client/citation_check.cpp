@@ -3,30 +3,38 @@
 #include <fmt/format.h>
 
 #include "client/export_check.h"
+#include "model/limits.h"
 
 namespace kslate {
 namespace {
 
 bool is_not_found(const Reply& reply) { return reply.status == kind_of(Code::kNotFound).http_status; }
 
-/// Of the record's live chain, and of its latest archive.
-std::set<std::string> applied_digests(Client& store, const std::string& record) {
-  std::set<std::string> digests;
-  const auto add_chain = [&](const std::string& epoch) {
-    ExportCheck check([&](const CheckedRow& row, std::string_view) {
-      if (row.row.applied()) digests.insert(row.digest);
-    });
-    Call call = call_on(Op::kExport, record);
-    if (!epoch.empty()) call.query["epoch"] = epoch;
-    Reply reply = store.send(call, [&](std::string_view bytes) { check.take(bytes); });
-    if (is_not_found(reply)) return;
-    if (reply.refused()) throw Refused(std::move(reply.body));
-    check.finish();
-  };
-  add_chain("");
-  const Reply archive = store.send(call_on(Op::kGetArchive, record), {});
-  if (!archive.refused()) add_chain(std::string(archive.body.at("snapshot").text("epoch")));
-  return digests;
+/// Of one life of the record, or of the live one if `epoch` is empty.
+void add_applied_digests(Client& store, const std::string& record, const std::string& epoch,
+                         std::set<std::string>& digests) {
+  ExportCheck check([&](const CheckedRow& row, std::string_view) {
+    if (row.row.applied()) digests.insert(row.digest);
+  });
+  Call call = call_on(Op::kExport, record);
+  if (!epoch.empty()) call.query["epoch"] = epoch;
+  Reply reply = store.send(call, [&](std::string_view bytes) { check.take(bytes); });
+  if (is_not_found(reply)) return;
+  if (reply.refused()) throw Refused(std::move(reply.body));
+  check.finish();
+}
+
+/// Those of its archives too, which only its class's history names.
+std::set<std::string> epochs_of(Client& store, const std::string& record) {
+  std::set<std::string> epochs;
+  if (store.send(call_on(Op::kGetArchive, record), {}).refused()) return epochs;
+  Call call{.op = Op::kClassHistory,
+            .class_name = std::string(class_of(record)),
+            .query = {{"limit", std::to_string(limits::kPageRows)}}};
+  store.for_each(call, "rows", [&](const Json& row) {
+    if (row.text("record") == record) epochs.emplace(row.text("epoch"));
+  });
+  return epochs;
 }
 
 }  // namespace
@@ -36,9 +44,10 @@ void CitationCheck::check(const ForeignCitation& cited) {
   Client* store = stores_(store_name);
   ++(store == nullptr ? unchecked_ : checked_);
   if (store == nullptr) return;
-  auto known = digests_.find({store_name, record});
-  if (known == digests_.end())
-    known = digests_.emplace(std::pair(store_name, record), applied_digests(*store, record)).first;
+  const auto [known, is_new] = digests_.try_emplace({store_name, record});
+  if (is_new) add_applied_digests(*store, record, "", known->second);
+  if (known->second.contains(digest)) return;
+  for (const std::string& epoch : epochs_of(*store, record)) add_applied_digests(*store, record, epoch, known->second);
   if (known->second.contains(digest)) return;
   throw Refusal(Code::kBadCitation,
                 fmt::format("row {} of {} cites {} in the store {}, which has no applied row {}", cited.seq,

@@ -36,6 +36,15 @@ class Client {
     if (reply.refused()) throw Refused(std::move(reply.body));
     return std::move(reply.body);
   }
+
+  /// Visits the items of a paged answer's list, page after page. Throws Refused.
+  void for_each(Call call, std::string_view list, const std::function<void(const Json&)>& visit) {
+    do {
+      const Json page = ask(call);
+      for (const Json& item : page.at(list).as_array()) visit(item);
+      call.query["cursor"] = page.text("next");
+    } while (!call.query["cursor"].empty());
+  }
 };
 
 /// How a client proves who it is, and whom it trusts. Each may be empty. Files are read for each call, as they rotate.

@@ -45,6 +45,15 @@ Situation PreparedWrite::situation(Batch& batch, OpenChain& chain, const Princip
 }
 
 const Row& PreparedWrite::append(OpenChain& chain, Row row) const {
+  // Only a decline can turn out to be beyond its caller's rights after it was admitted.
+  if (!admitted_.refusal &&
+      (row.outcome == kind_of(Code::kScopeDenied).name || row.outcome == kind_of(Code::kWeakIdentity).name)) {
+    std::string payload = encode_payload(as_untrusted(command()), random_hex(kSaltBytes));
+    row.payload_digest = digest_of(payload);
+    row.cites.clear();
+    row.basis.clear();
+    return chain.append(std::move(row), std::move(payload));
+  }
   row.payload_digest = payload_digest_;
   return chain.append(std::move(row), payload_);
 }

@@ -35,7 +35,8 @@ void add_outdated(Json& object, const Reading& reading, const RecordState& state
     const StatePtr other = foreign ? reading.live_chain_of(premise.record) : nullptr;
     const RecordState& premised = !foreign ? state : other ? *other : missing;
     auto moved = moved_premise(premise, premised, row.author);
-    if (moved && !shares_transaction(reading.store, premised, premise.field, row))
+    // A grant lapses even by what its own transaction wrote.
+    if (moved && (row.op == ops::kGrant || !shares_transaction(reading.store, premised, premise.field, row)))
       outdated.push_back(std::move(*moved));
   }
   if (!outdated.empty()) object.add("outdated", to_json(outdated));

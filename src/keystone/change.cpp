@@ -165,6 +165,11 @@ std::string Change::outcome() const {
                                                                                    : "";
 }
 
+Change read_change(const Workspace& workspace, std::string_view actor, const std::string& directive) {
+  Session session(workspace, actor, {}, kPath);
+  return {session, directive_named(session, directive)};
+}
+
 std::string state_of_permit(const Record& permit) {
   const Json& grant = permit.field("merge");
   const bool expired = grant.text("state") == "granted" && parse_time(grant.text("grant_expires_at")) <= system_now();

@@ -71,6 +71,9 @@ struct Change {
   Record merge;
 };
 
+/// In a session of its own.
+Change read_change(const Workspace& workspace, std::string_view actor, const std::string& directive);
+
 std::string state_of_permit(const Record& permit);
 
 /// As its record has it, or `died` if the process that should be running it is gone.

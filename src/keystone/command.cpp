@@ -4,8 +4,6 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "base/text.h"
 #include "cli/input.h"
 #include "cli/usage_error.h"
@@ -14,6 +12,8 @@ namespace kslate::keystone {
 namespace {
 
 using cli::UsageError;
+
+constexpr double kLargestAmount = 1e12;
 
 const Listing& chosen(const std::vector<Listing>& listings, const Input& input) {
   std::vector<std::string_view> names(listings.size());
@@ -25,6 +25,16 @@ Session session_for(const Listing& listing) {
   Owners reads = listing.also_reads;
   reads.push_back(owner_of_class(listing.class_name).name);
   return {Workspace::open(), reads.back(), {}, reads};
+}
+
+/// Without `--class`, the first that has the id.
+const Listing& holding(const std::vector<Listing>& listings, const Input& input) {
+  const auto has_it = [&](const Listing& listing) {
+    return session_for(listing).find(listing.class_name, input.text("ID")).exists();
+  };
+  const auto found =
+      listings.size() == 1 || input.has("--class") ? listings.end() : std::ranges::find_if(listings, has_it);
+  return found == listings.end() ? chosen(listings, input) : *found;
 }
 
 Json described(Session& session, const Listing& listing, const Record& record, bool whole) {
@@ -67,7 +77,7 @@ std::optional<int64_t> Input::count(std::string_view name) const {
 std::optional<double> Input::amount(std::string_view name) const {
   if (!has(name)) return std::nullopt;
   double value = 0;
-  if (!absl::SimpleAtod(text(name), &value) || !std::isfinite(value) || value < 0) {
+  if (!absl::SimpleAtod(text(name), &value) || !(value >= 0 && value <= kLargestAmount)) {
     throw UsageError(fmt::format("{} must be a number of 0 or more, such as 2.50", name));
   }
   return value;
@@ -100,12 +110,14 @@ std::string Input::prose() const {
 void add_list_and_show(Commands& commands, const std::vector<Listing>& listings) {
   const Owner& owner = owner_of_class(listings.front().class_name);
   std::vector<Argument> arguments;
-  if (listings.size() > 1) arguments.push_back({"--class", "Another of the owner's classes", Argument::kOptional});
+  if (listings.size() > 1)
+    arguments.push_back(
+        {"--class", "Another of the owner's classes; `keystone policy` shows them", Argument::kOptional});
   commands.push_back({owner.name, "list", "List the records, oldest first", arguments,
                       [listings](const Input& input) { return list(chosen(listings, input)); }});
   arguments.push_back({"ID", "The record"});
   commands.push_back({owner.name, "show", "Show one record", arguments,
-                      [listings](const Input& input) { return show(chosen(listings, input), input.text("ID")); }});
+                      [listings](const Input& input) { return show(holding(listings, input), input.text("ID")); }});
 }
 
 Json values_with(Session& session, const Record& record, const std::vector<std::string_view>& lists) {

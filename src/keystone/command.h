@@ -46,6 +46,8 @@ struct Outcome {
   /// For people. Without any, they get the data as an outline.
   std::vector<std::string> lines;
   bool ok = true;
+  /// A text that is the whole result. A file or a pipe gets it as it is.
+  std::optional<std::string> document;
 };
 
 struct Command {

@@ -31,7 +31,7 @@ class Forge {
   virtual ForgeAnswer merge() = 0;
 };
 
-/// `action` is a permit's value, and `settings` are `{kind: git}` or `{kind: github, api, repository, pull}`.
+/// `action` is a permit's value, and `settings` are `{kind: git}` or `{kind: github, api, repository, method, pull}`.
 std::unique_ptr<Forge> open_forge(const Git& git, const Json& action, const Json& settings);
 
 std::unique_ptr<Forge> github_forge(const Json& action, const Json& settings);

@@ -18,7 +18,10 @@ constexpr size_t kComplaintBytes = 2000;
 std::filesystem::path work_tree() { return Git("").run({"rev-parse", "--show-toplevel"}); }
 
 std::filesystem::path main_work_tree() {
-  const std::filesystem::path shared = Git("").run({"rev-parse", "--path-format=absolute", "--git-common-dir"});
+  const Finished found = Git("").attempt({"rev-parse", "--path-format=absolute", "--git-common-dir"});
+  if (found.status != 0)
+    throw std::runtime_error("keystone works inside a git repository; git says: " + complaint_of(found));
+  const std::filesystem::path shared = found.output.substr(0, found.output.size() - 1);
   return shared.filename() == ".git" ? shared.parent_path() : work_tree();
 }
 
@@ -51,7 +54,8 @@ std::vector<std::string> Git::lines(std::vector<std::string> words) const {
 }
 
 void Git::check_branch_name(const std::string& branch) const {
-  if (branch.starts_with('-') || attempt({"check-ref-format", "refs/heads/" + branch}).status != 0) {
+  if (branch.starts_with('-') || branch.starts_with("refs/") || branch == "HEAD" ||
+      attempt({"check-ref-format", "refs/heads/" + branch}).status != 0) {
     throw std::runtime_error(in_quotes(branch) + " cannot name a branch");
   }
 }

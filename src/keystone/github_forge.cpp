@@ -22,6 +22,7 @@ class GitHubForge final : public Forge {
     if (const std::string fault = mismatch(pull); !fault.empty()) throw std::runtime_error(fault);
     if (is_merged(pull)) return settings_;
     if (pull.text("state") != "open") throw std::runtime_error(name() + " is closed");
+    if (member(pull, "draft") == Json(true)) throw std::runtime_error(name() + " is a draft");
     if (member(pull, "mergeable") == Json(false)) throw std::runtime_error(name() + " has conflicts");
     return settings_;
   }
@@ -34,8 +35,9 @@ class GitHubForge final : public Forge {
   ForgeAnswer merge() override {
     if (const auto settled = settlement()) return *settled;
     const ApiAnswer answer =
-        send("PUT", pull_path() + "/merge", Json::object({{"sha", action_.at("commit")}, {"merge_method", "merge"}}));
-    if (answer.status == 200 && member(answer.body, "merged") == Json(true)) {
+        send("PUT", pull_path() + "/merge",
+             Json::object({{"sha", action_.at("commit")}, {"merge_method", settings_.at("method")}}));
+    if (answer.status == 200 && member(answer.body, "merged") == Json(true) && !answer.body.text("sha").empty()) {
       return {ForgeAnswer::kMerged, "GitHub merged " + name(), std::string(answer.body.text("sha"))};
     }
     return settlement().value_or(ForgeAnswer{ForgeAnswer::kUnsettled, answer.complaint("GitHub")});
@@ -46,16 +48,20 @@ class GitHubForge final : public Forge {
   std::string name() const { return fmt::format("pull request {}", settings_.at("pull").as_int64()); }
   std::string pull_path() const { return fmt::format("/pulls/{}", settings_.at("pull").as_int64()); }
 
-  ApiAnswer send(std::string method, const std::string& path, const Json& body = {}) const {
+  ApiAnswer send(std::string method, const std::string& path, const Json& body = {}) const try {
     const std::string token(absl::StripAsciiWhitespace(environment("GITHUB_TOKEN")));
     return call_api({.method = std::move(method),
                      .url = fmt::format("{}/repos/{}{}", settings_.text("api"), settings_.text("repository"), path),
                      .headers = {{"Accept", "application/vnd.github+json"}, {"X-GitHub-Api-Version", "2022-11-28"}},
                      .timeout = kLimit},
                     token, body);
+  } catch (const net::NoAnswer& error) {
+    throw std::runtime_error(fmt::format("GitHub did not answer: {}", error.what()));
   }
 
   Json require(int status, const ApiAnswer& answer) const {
+    if (answer.status == status && answer.body.is_null())
+      throw std::runtime_error("GitHub's answer is not JSON; check --github-api");
     if (answer.status == status) return answer.body;
     const bool may_be_token = answer.status == 401 || answer.status == 404;
     throw std::runtime_error(
@@ -68,9 +74,14 @@ class GitHubForge final : public Forge {
   Json find_or_open_pull() const {
     const std::string_view repository = settings_.text("repository");
     const std::string head = fmt::format("{}:{}", repository.substr(0, repository.find('/')), action_.text("branch"));
-    const Json open = require(200, send("GET", fmt::format("/pulls?state=open&head={}&base={}", net::url_escaped(head),
-                                                           net::url_escaped(action_.text("target")))));
-    if (!open.as_array().empty()) return open.as_array().front().at("number");
+    const Json pulls = require(200, send("GET", fmt::format("/pulls?state=all&head={}&base={}", net::url_escaped(head),
+                                                            net::url_escaped(action_.text("target")))));
+    for (const Json& pull : pulls.as_array()) {
+      if (!member(pull, "merged_at").is_null() && mismatch(pull).empty()) return pull.at("number");
+    }
+    for (const Json& pull : pulls.as_array()) {
+      if (pull.text("state") == "open") return pull.at("number");
+    }
     const Json wanted = Json::object({{"title", action_.at("directive")},
                                       {"head", action_.at("branch")},
                                       {"base", action_.at("target")},

@@ -1,6 +1,9 @@
 #include "keystone/process.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <re2/re2.h>
@@ -19,6 +22,8 @@ namespace {
 
 constexpr int kPollMilliseconds = 20;
 constexpr int kCannotStart = 127;
+/// A shorter one is a local server's placeholder, and would match ordinary text.
+constexpr size_t kLeastKeyBytes = 8;
 /// Enough to empty a pipe, so that a child's own child cannot keep us reading for ever.
 constexpr int kLastReads = 32;
 
@@ -27,15 +32,24 @@ long checked(long result) {
   return result;
 }
 
+std::map<std::string, std::string> own_environment() {
+  std::map<std::string, std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry)
+    variables.insert(std::pair<std::string, std::string>(absl::StrSplit(*entry, absl::MaxSplits('=', 1))));
+  return variables;
+}
+
 std::vector<std::string> environment_of(const Program& program) {
   static const RE2 deciding("KEYSTONE_TOKEN_(GOAL|PLANNER|DISPATCH|RUN|BUDGET|ASSURANCE|IDENTITY|LEDGER)");
+  // In a hook these name the caller's repository, which git would prefer to the folder's.
+  static const RE2 locating("GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX)");
+  std::map<std::string, std::string> variables = program.environment;
+  variables.merge(own_environment());
   std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string text = *entry;
-    const std::string name = text.substr(0, text.find('='));
-    if (!program.environment.contains(name) && !RE2::FullMatch(name, deciding)) entries.push_back(text);
+  for (const auto& [name, value] : variables) {
+    if (RE2::FullMatch(name, deciding) || (!program.folder.empty() && RE2::FullMatch(name, locating))) continue;
+    entries.emplace_back(name).append("=").append(value);
   }
-  for (const auto& [name, value] : program.environment) entries.emplace_back(name).append("=").append(value);
   return entries;
 }
 
@@ -106,6 +120,16 @@ Finished run_program(const Program& program) {
   for (int left = kLastReads; left > 0 && read_some(streams, 0, program, finished);) --left;
   finished.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
   return finished;
+}
+
+std::string without_keys(std::string text) {
+  static const RE2 holding_key("KEYSTONE_TOKEN_.*|KSLATE_APIKEY|GITHUB_TOKEN|OPENAI_API_KEY");
+  for (auto [name, value] : own_environment()) {
+    absl::StripAsciiWhitespace(&value);
+    if (value.size() >= kLeastKeyBytes && RE2::FullMatch(name, holding_key))
+      absl::StrReplaceAll({{value, "(the key)"}}, &text);
+  }
+  return text;
 }
 
 }  // namespace kslate::keystone

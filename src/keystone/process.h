@@ -34,4 +34,7 @@ struct Finished {
 /// Waits for the program, but not for what it leaves running. The program is killed if this process dies.
 Finished run_program(const Program& program);
 
+/// The text, less the values of the variables that hold keys for kslate, GitHub and models.
+std::string without_keys(std::string text);
+
 }  // namespace kslate::keystone

@@ -117,8 +117,11 @@ Record Session::find(std::string_view class_name, std::string_view id) {
 Record Session::get(std::string_view class_name, std::string_view id) {
   Record found = find(class_name, id);
   if (found.exists()) return found;
-  throw Refusal(Code::kNotFound, fmt::format("there is no {} {}; see `keystone {} list`", noun_of(class_name),
-                                             in_quotes(id), owner_of_class(class_name).name));
+  const Owner& owner = owner_of_class(class_name);
+  throw Refusal(
+      Code::kNotFound,
+      fmt::format("there is no {} {}; see `keystone {} list{}`", noun_of(class_name), in_quotes(id), owner.name,
+                  owner.classes.front().name == class_name ? "" : fmt::format(" --class {}", class_name)));
 }
 
 std::vector<Record> Session::list(std::string_view class_name, const Json& where) {
@@ -127,12 +130,9 @@ std::vector<Record> Session::list(std::string_view class_name, const Json& where
             .query = {{"limit", std::to_string(limits::kPageRows)}}};
   if (!where.is_null()) call.query["where"] = compact(where);
   std::vector<Record> records;
-  do {
-    const Json page = ask(call);
-    for (const Json& shown : page.at("records").as_array())
-      records.emplace_back(std::string(shown.text("record")), shown);
-    call.query["cursor"] = page.text("next");
-  } while (!call.query["cursor"].empty());
+  store(owner_of_class(class_name).name).for_each(call, "records", [&](const Json& shown) {
+    records.emplace_back(std::string(shown.text("record")), shown);
+  });
   return records;
 }
 
@@ -157,6 +157,10 @@ Json::Array Session::entry_values(const Record& record, std::string_view field) 
 
 Record Session::commit(const Edit& edit) {
   const std::string_view class_name = class_of(edit.record());
+  if (const std::string_view id = id_of(edit.record()); id.starts_with('-') || id.starts_with("sha256:")) {
+    throw std::runtime_error(
+        fmt::format("{} cannot be an id, since it would be taken for a flag or a digest", in_quotes(id)));
+  }
   const std::string body = compact(Json::object({{"writes", edit.writes()}}));
   // So that a local store takes no more than a gateway would.
   if (body.size() > limits::kBodyBytes) {

@@ -59,4 +59,11 @@ std::vector<std::string> limits_reached(const Json& plan, const Usage& used) {
   return reached;
 }
 
+std::string state_of_call(const Workspace& workspace, const Record& call) {
+  // At a gateway, the caller may be on another machine.
+  const bool died =
+      call.text("state") == "started" && workspace.gateway_of("hub").empty() && !workspace.is_occupied(call.name());
+  return died ? "cut_off" : call.text("state");
+}
+
 }  // namespace kslate::keystone

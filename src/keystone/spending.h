@@ -23,4 +23,7 @@ Usage used_by(Session& session, const std::string& goal);
 /// The limits of a budget's plan that the usage has reached, in words.
 std::vector<std::string> limits_reached(const Json& plan, const Usage& used);
 
+/// As its record has it, or `cut_off` if the process that was making it is gone.
+std::string state_of_call(const Workspace& workspace, const Record& call);
+
 }  // namespace kslate::keystone

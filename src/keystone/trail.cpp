@@ -27,16 +27,11 @@ int64_t Trail::load(Session& session, const Owner& owner) {
     Call call{.op = Op::kClassHistory,
               .class_name = std::string(owned.name),
               .query = {{"limit", std::to_string(limits::kPageRows)}}};
-    do {
-      const Json page = session.ask(call);
-      for (const Json& shown : page.at("rows").as_array()) {
-        const CheckedRow checked = check_shown_row(shown);
-        if (checked.row.applied())
-          steps_[checked.digest] = {checked.row, checked.digest, owner.name, texts_of(checked)};
-        ++count;
-      }
-      call.query["cursor"] = page.text("next");
-    } while (!call.query["cursor"].empty());
+    session.store(owner.name).for_each(call, "rows", [&](const Json& shown) {
+      const CheckedRow checked = check_shown_row(shown);
+      if (checked.row.applied()) steps_[checked.digest] = {checked.row, checked.digest, owner.name, texts_of(checked)};
+      ++count;
+    });
   }
   return count;
 }

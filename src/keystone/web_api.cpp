@@ -1,11 +1,11 @@
 #include "keystone/web_api.h"
 
-#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include "base/address.h"
 #include "base/text.h"
 #include "cli/usage_error.h"
+#include "keystone/process.h"
 #include "keystone/record.h"
 
 namespace kslate::keystone {
@@ -17,10 +17,17 @@ constexpr size_t kComplaintBytes = 1000;
 
 std::string ApiAnswer::complaint(std::string_view who) const {
   const Json& error = member(body, "error");
-  const std::string_view message =
-      error.is_string() ? error.as_string() : (error.is_object() ? error : body).text("message");
+  std::string message(error.is_string() ? error.as_string() : (error.is_object() ? error : body).text("message"));
+  if (message.empty() && status != 200 && !body.is_null()) message = compact(body);
+  const Json& details = member(body, "errors");
+  for (const Json& detail : details.is_array() ? details.as_array() : Json::Array()) {
+    const std::string_view told = detail.is_string() ? detail.as_string() : detail.text("message");
+    message +=
+        told.empty() ? fmt::format("; {} {}", detail.text("field"), detail.text("code")) : fmt::format("; {}", told);
+  }
+  // Some servers quote the key that they refuse.
   return fmt::format("{} answered HTTP {}{}{}", who, status, message.empty() ? "" : ": ",
-                     utf8_prefix(message, kComplaintBytes));
+                     utf8_prefix(without_keys(message), kComplaintBytes));
 }
 
 ApiAnswer call_api(net::Request request, const std::string& token, const Json& body) {
@@ -29,9 +36,7 @@ ApiAnswer call_api(net::Request request, const std::string& token, const Json& b
     request.headers.emplace_back("Content-Type", "application/json");
     request.body = compact(body);
   }
-  net::Response response = net::HttpSession().send(request);
-  // Some servers quote the key that they refuse.
-  if (response.status >= 400 && !token.empty()) absl::StrReplaceAll({{token, "(the key)"}}, &response.body);
+  const net::Response response = net::HttpSession().send(request);
   try {
     return {response.status, parse_json(response.body)};
   } catch (const JsonError&) {

@@ -11,11 +11,11 @@ struct ApiAnswer {
   /// Null unless it is JSON.
   Json body;
 
-  /// For an answer that is not the one hoped for.
+  /// For an answer that is not the one hoped for. It holds no key.
   std::string complaint(std::string_view who) const;
 };
 
-/// Sends `body`, unless it is null. Throws net::NoAnswer. The token is in neither the answer nor any message.
+/// Sends `body`, unless it is null. Throws net::NoAnswer.
 ApiAnswer call_api(net::Request request, const std::string& token, const Json& body);
 
 /// Without its closing slashes. Throws UsageError unless it is an HTTP URL that holds no secret, since it is stored.

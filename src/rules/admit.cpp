@@ -142,15 +142,7 @@ Check check_evidence(const Field* field, const Command& command) {
                                   : "a redaction needs evidence: say why");
 }
 
-Admitted stripped(Command command, Refusal refusal) {
-  command.value.reset();
-  command.invocation.reset();
-  command.cites.clear();
-  command.basis.clear();
-  if (command.evidence)
-    command.evidence->resize(utf8_prefix(*command.evidence, limits::kUntrustedEvidenceBytes).size());
-  return {std::move(command), std::move(refusal)};
-}
+Admitted stripped(Command command, Refusal refusal) { return {as_untrusted(std::move(command)), std::move(refusal)}; }
 
 /// Step 3 outranks step 4, so its row keeps as much of the request as can be read.
 Admitted turned_away(Command command, std::string_view body, Refusal refusal) {
@@ -169,6 +161,16 @@ Admitted turned_away(Command command, std::string_view body, Refusal refusal) {
 
 }  // namespace
 
+Command as_untrusted(Command command) {
+  command.value.reset();
+  command.invocation.reset();
+  command.cites.clear();
+  command.basis.clear();
+  if (command.evidence)
+    command.evidence->resize(utf8_prefix(*command.evidence, limits::kUntrustedEvidenceBytes).size());
+  return command;
+}
+
 Admitted admit(const Catalog& catalog, const RecordClass& definition, const Principal& who, const Command& target,
                std::string_view body) {
   const Access access(definition, who);
@@ -186,7 +188,9 @@ Admitted admit(const Catalog& catalog, const RecordClass& definition, const Prin
 
   Check untrusted = check_scope(access, who, command);
   if (!untrusted) untrusted = check_premise_scope(catalog, definition, who, command);
-  if (!untrusted) untrusted = check_strength(definition, command.writes_field() ? field : nullptr, who);
+  // A decline needs the strength of its request's field, which takes a row to tell.
+  if (!untrusted && command.verb != Verb::kDecline)
+    untrusted = check_strength(definition, command.writes_field() ? field : nullptr, who);
   if (untrusted) return stripped(std::move(command), std::move(*untrusted));
   auto misshapen = check_form(catalog, definition, field, command);
   if (auto refusal = check_sizes(command)) return stripped(std::move(command), misshapen.value_or(*refusal));

@@ -21,6 +21,9 @@ struct Admitted {
   bool meets_gate = false;
 };
 
+/// What a row keeps of a write by a caller who had no right to make it.
+Command as_untrusted(Command command);
+
 /// Steps 3 to 8 of the refusal order, for a class that exists. `target` holds the verb, record and field.
 /// Throws the refusals that leave no row.
 Admitted admit(const Catalog& catalog, const RecordClass& definition, const Principal& who, const Command& target,

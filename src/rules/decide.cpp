@@ -108,6 +108,13 @@ Check check_premises(Row& row, const Situation& situation) {
   if (row.moved.empty()) return std::nullopt;
   const Moved& first = row.moved.front();
   const std::string name = premise_name(first.record, first.field);
+  if (row.op == ops::kSpend && first.kind != kFence) {
+    return Refusal(
+        Code::kStalePremise,
+        fmt::format("{} has moved since version {}; if the grant rested on that, it has lapsed, so ask for a new grant",
+                    name, first.declared_version),
+        Json::object({{"moved", to_json(row.moved)}}));
+  }
   return Refusal(Code::kStalePremise,
                  first.kind == kFence ? fmt::format("the fence on {} does not hold; claim the task again", name)
                                       : fmt::format("{} has moved since version {}; read it and decide again", name,
@@ -143,7 +150,8 @@ Check check_state(const Admitted& write, const Situation& situation, Row& row) {
   const Field* field = situation.definition.field(command.field);
   if (command.verb == Verb::kPut && (field->transitions || !field->initial.empty())) {
     const auto [from, to] = situation.values();
-    if (auto refusal = check_transition(*field, from, to)) return refusal;
+    const bool is_redacted = current.version > 0 && !from;
+    if (auto refusal = is_redacted ? std::nullopt : check_transition(*field, from, to)) return refusal;
   }
   return write.meets_gate ? check_gate(situation) : std::nullopt;
 }

@@ -72,8 +72,8 @@ void decode_grant(Members& members, Command& command) {
   command.to = members.text("to").value_or("");
   command.expires_seconds = members.integer("expires_seconds");
   if (command.to.find(':') == std::string::npos || command.to.size() > limits::kIdentityBytes ||
-      !is_plain_text(command.to)) {
-    throw malformed("a grant needs `to`: one identity, as in apikey:deployer");
+      !is_plain_text(command.to) || command.to.find('*') != std::string::npos) {
+    throw malformed("a grant needs `to`: one identity, with no *, as in apikey:deployer");
   }
   if (!command.expires_seconds) throw malformed("a grant needs expires_seconds");
 }

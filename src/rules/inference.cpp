@@ -15,7 +15,7 @@ bool infers(const Command& command) {
 Basis basis_of(const RecordClass& definition, const Principal& who, const Command& command, const RecordState& state,
                const ScopedRead* seen, Timestamp now) {
   Basis basis{command.premises()};
-  if (seen == nullptr || (command.verb != Verb::kPut && command.verb != Verb::kAppend)) return basis;
+  if (seen == nullptr || !command.sets_value()) return basis;
 
   const Access access(definition, who);
   basis.lacks_read = true;

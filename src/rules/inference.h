@@ -9,7 +9,7 @@ namespace kslate {
 struct Basis {
   /// The declared premises, then the inferred ones.
   std::vector<Premise> premises;
-  /// A labelled put or append found no read inside the window.
+  /// A labelled put, append or grant found no read inside the window.
   bool lacks_read = false;
 };
 

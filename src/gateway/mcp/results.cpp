@@ -18,7 +18,8 @@ std::string what_moved(const std::vector<Moved>& moved) {
     lost_task = lost_task || item.kind == kFence;
   }
   return text + (lost_task ? "You no longer hold the task. Stop work on it, unless kslate_claim gives it to you again."
-                           : "Read it with kslate_read and decide afresh; do not resend the same write.");
+                           : "Read it with kslate_read and decide afresh; do not resend the same write. A refused "
+                             "spend needs a new grant.");
 }
 
 std::string advice_for(const Json& refusal) {

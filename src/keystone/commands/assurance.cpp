@@ -58,6 +58,10 @@ Json run_checks(const Workspace& workspace, const Record& review) {
   fs::create_directory(folder);
   fs::permissions(folder, fs::perms::owner_all);
   Git(workspace.repository()).run({"clone", "--quiet", "--shared", "--no-checkout", ".", folder});
+  // A shallow repository shares only what its refs reach.
+  if (const std::string commit = review.text("subject", "commit"); Git(folder).commit_of(commit).empty()) {
+    Git(folder).run({"fetch", "--quiet", "--update-shallow", workspace.repository(), commit});
+  }
   Git(folder).run({"checkout", "--quiet", "--detach", review.text("subject", "commit")});
   const Json::Array& commands = review.value("subject").at("checks").as_array();
   Json::Array checks;
@@ -120,9 +124,11 @@ Outcome resolve(const Input& input) {
 }
 
 Outcome may_land(const Input& input) {
-  Session session(Workspace::open(), "assurance", {}, kPath);
+  const Workspace workspace = Workspace::open();
+  // The remote can be slow, and a mere look must not keep writers waiting for it.
+  const std::string head = read_change(workspace, "assurance", input.text(kDirective.name)).branch_head(workspace);
+  Session session(workspace, "assurance", {}, kPath);
   const Change change(session, directive_named(session, input.text(kDirective.name)));
-  const std::string head = change.branch_head(session.workspace());
   const std::vector<std::string> obstacles = change.obstacles(session, head);
   Outcome outcome{Json::object({{"may_land", obstacles.empty()}, {"commit", head}, {"obstacles", to_json(obstacles)}}),
                   {},

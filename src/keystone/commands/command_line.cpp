@@ -1,4 +1,6 @@
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 
@@ -30,20 +32,22 @@ void declare(CLI::App& app, const Argument& argument, Given& given) {
     app.add_flag_callback(name, [&given, name] { given[name] = {""}; }, help);
     return;
   }
-  // The words as they were typed: CLI11's own lists would take `[a,b]` apart.
+
   CLI::Option* option = app.add_option(
       name, [&given, name](const CLI::results_t& words) { return !(given[name] = words).empty(); }, help);
   option->required(argument.kind == Argument::kRequired);
   if (argument.kind == Argument::kMany || argument.kind == Argument::kPairs) option->take_all();
   if (argument.kind == Argument::kPairs) option->type_size(2);
-  if (argument.kind == Argument::kMany && !name.starts_with('-')) option->expected(1, -1)->allow_extra_args(false);
+  if (argument.kind == Argument::kMany && !name.starts_with('-')) option->expected(1, -1)->allow_extra_args();
+  if (name.starts_with('-')) option->type_name(argument.kind == Argument::kPairs ? "SOURCE REASON" : "VALUE");
 }
 
 /// `ksgoal` is `keystone goal`. What follows `--` in `run start` is the agent's command, and is never parsed.
 std::vector<std::string> words_of(int argc, char** argv, Given& given) {
   std::vector<std::string> words(argv + 1, argv + argc);
   const std::string program = std::filesystem::path(argv[0]).filename();
-  if (program.starts_with("ks")) words.insert(words.begin(), program.substr(2));
+  if (program.starts_with("ks") && words != std::vector<std::string>{"--version"})
+    words.insert(words.begin(), program.substr(2));
   for (const std::string& word : words) {
     if (!is_utf8(word)) throw cli::UsageError("an argument is not UTF-8: " + in_quotes(word));
   }
@@ -58,7 +62,23 @@ std::vector<std::string> words_of(int argc, char** argv, Given& given) {
 
 void print(const Outcome& outcome, bool as_json) {
   if (as_json) return cli::print_json(outcome.data);
+  if (outcome.document) {
+    if (isatty(STDOUT_FILENO) == 0) return fmt::print("{}\n", *outcome.document);
+    for (const std::string& line : std::vector<std::string>(absl::StrSplit(*outcome.document, '\n')))
+      cli::print_line(line);
+    return;
+  }
   for (const std::string& line : outcome.lines.empty() ? outline(outcome.data) : outcome.lines) cli::print_line(line);
+}
+
+/// A program that asked for JSON gets it for a failure that has no code too.
+Outcome run(const Command& command, const Input& input, bool as_json) try {
+  return command.run(input);
+} catch (const std::runtime_error& error) {
+  if (as_json && dynamic_cast<const cli::UsageError*>(&error) == nullptr) {
+    cli::print_json(Json::object({{"error", "FAILED"}, {"message", as_utf8(error.what())}}));
+  }
+  throw;
 }
 
 }  // namespace
@@ -79,6 +99,7 @@ int run_keystone(int argc, char** argv) {
       const std::string_view purpose =
           command.group == "vantage" ? "The picture across the owners" : owner_named(command.group).purpose;
       group = app.add_subcommand(std::string(command.group), std::string(purpose))->require_subcommand(1);
+      group->add_flag("--json", as_json, "Print JSON");
     }
     CLI::App& added = *group->add_subcommand(std::string(command.name), std::string(command.summary));
     added.callback([&chosen, &command] { chosen = &command; })->add_flag("--json", as_json, "Print JSON");
@@ -89,11 +110,12 @@ int run_keystone(int argc, char** argv) {
       app.parse(words_of(argc, argv, given));
     } catch (const CLI::ParseError& error) {
       if (error.get_exit_code() == 0) return app.exit(error);
-      if (argc == 1) fmt::print(stderr, "{}", app.help());
       const auto unknown = app.remaining(true);
+      if (unknown.empty() && error.what() == std::string_view("A subcommand is required"))
+        fmt::print(stderr, "{}", app.help());
       throw cli::UsageError(cli::usage_complaint(error.what(), unknown.empty() ? "" : unknown.front()));
     }
-    const Outcome outcome = chosen->run(Input(given));
+    const Outcome outcome = run(*chosen, Input(given), as_json);
     print(outcome, as_json);
     return outcome.ok ? 0 : 1;
   });

@@ -28,7 +28,7 @@ Outcome reported(const Record& record, std::string_view what) {
 }
 
 Json kept_output(const Finished& finished) {
-  Json kept = Json::object({{"exit_status", finished.status}, {"output", as_utf8(finished.output)}});
+  Json kept = Json::object({{"exit_status", finished.status}, {"output", without_keys(as_utf8(finished.output))}});
   return finished.truncated ? kept.add("output_truncated", true) : kept;
 }
 

@@ -1,5 +1,5 @@
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_split.h>
+
 #include <fmt/format.h>
 
 #include "base/environment.h"
@@ -61,10 +61,20 @@ void add_reply(Json& attempt, std::string_view reply) {
   if (reply.size() > kReplyBytes) attempt.add("reply_truncated", true);
 }
 
-Json attempt_from(const Json& completion, const Input& input) {
+/// Content comes as text or as a list of parts, and a refusal comes in its place.
+std::string text_of(const Json& message) {
+  const Json& content = member(message, "content");
+  std::string text(message.text("content"));
+  for (const Json& part : content.is_array() ? content.as_array() : Json::Array()) text += part.text("text");
+  return text.empty() ? std::string(message.text("refusal")) : text;
+}
+
+Json attempt_from(const ApiAnswer& answer, const Input& input) {
+  const Json& completion = answer.body;
   const Json& choices = member(completion, "choices");
   if (!choices.is_array() || choices.as_array().empty()) {
-    return Json::object({{"state", "cut_off"}, {"error", "the answer is no chat completion"}});
+    return Json::object(
+        {{"state", "cut_off"}, {"error", "the answer is no chat completion; " + answer.complaint("the endpoint")}});
   }
   const Json& choice = choices.as_array().front();
   const Json& counted = member(completion, "usage");
@@ -83,17 +93,27 @@ Json attempt_from(const Json& completion, const Input& input) {
                                {"input_tokens", usage.input_tokens},
                                {"output_tokens", usage.output_tokens},
                                {"cost", usage.cost}});
-  add_reply(attempt, member(choice, "message").text("content"));
+  add_reply(attempt, text_of(member(choice, "message")));
+  if (!counted.is_object()) {
+    attempt.add("usage_unknown", true);
+    fmt::print(stderr, "keystone: the endpoint reported no usage, so no tokens or cost count against the budget\n");
+  }
   const Json& tool_calls = member(member(choice, "message"), "tool_calls");
   return tool_calls.is_null() || compact(tool_calls).size() > kReplyBytes / 4 ? attempt
                                                                               : attempt.add("tool_calls", tool_calls);
 }
 
+std::string api_key() {
+  std::string key(absl::StripAsciiWhitespace(environment("OPENAI_API_KEY")));
+  if (!is_plain_text(key)) throw std::runtime_error("OPENAI_API_KEY holds a line break or another control character");
+  return key;
+}
+
 Json ask_model(const Json& request, const Input& input, Duration timeout) try {
   const ApiAnswer answer =
       call_api({.method = "POST", .url = fmt::format("{}/chat/completions", request.text("route")), .timeout = timeout},
-               std::string(absl::StripAsciiWhitespace(environment("OPENAI_API_KEY"))), request.at("body"));
-  if (answer.status == 200) return attempt_from(answer.body, input);
+               api_key(), request.at("body"));
+  if (answer.status == 200) return attempt_from(answer, input);
   return Json::object({{"state", "failed"}, {"error", answer.complaint("the endpoint")}});
 } catch (const net::NoAnswer& error) {
   // Once it was sent, the model may have worked and the provider may bill for it.
@@ -153,15 +173,15 @@ Json describe(Session& session, const Record& call, bool whole) {
     shown.set("request",
               Json::object({{"route", call.text("request", "route")}, {"model", call.text("request", "model")}}));
   if (whole && call.has("attempts")) shown.add("reply", Json(member(shown.at("attempts").as_array().back(), "reply")));
-  const bool died = call.text("state") == "started" && session.workspace().gateway_of("hub").empty() &&
-                    !session.workspace().is_occupied(call.name());
-  return died ? shown.set("state", "cut_off") : shown;
+  return shown.set("state", state_of_call(session.workspace(), call));
 }
 
 Outcome call(const Input& input) {
   const Json request = request_of(input);
   const std::chrono::seconds timeout(input.seconds("--timeout", "10m"));
+  // Whatever can stop the call comes before it is recorded as started.
   has_prices(input);
+  api_key();
   const Workspace workspace = Workspace::open();
   const auto mark = workspace.occupy(record_name("calls", input.text("ID")));
   Record record = begin(workspace, input, request);
@@ -180,10 +200,12 @@ Outcome call(const Input& input) {
   }
   const bool finished = record.text("state") == "finished";
   if (!finished) fmt::print(stderr, "keystone: the reply was cut off ({})\n", printable(last.text("finish_reason")));
-  return {shown, absl::StrSplit(std::string(last.text("reply")), '\n'), finished};
+  return {.data = shown, .ok = finished, .document = std::string(last.text("reply"))};
 }
 
 Outcome log_call(const Input& input) {
+  const std::string given = input.text("--route");
+  const std::string route = given.find("://") == std::string::npos ? given : checked_base_url("--route", given);
   const std::string reason = input.text("--finish-reason", "stop");
   Json attempt = Json::object({{"state", state_for(reason)},
                                {"finish_reason", reason},
@@ -198,7 +220,7 @@ Outcome log_call(const Input& input) {
   const Record place = session.find("calls", input.text("ID"));
   Edit edit(place);
   edit.put("goal", origin.goal)
-      .put("request", Json::object({{"route", input.text("--route")}, {"model", input.text("--model")}}), origin.cites);
+      .put("request", Json::object({{"route", route}, {"model", input.text("--model")}}), origin.cites);
   if (!place.exists()) {
     add_attempt(edit, {}, attempt);
   } else if (session.entry_values(place, "attempts") != Json::Array{attempt}) {

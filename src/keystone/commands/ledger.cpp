@@ -12,17 +12,12 @@ namespace {
 
 constexpr const char* kGitHubApi = "https://api.github.com";
 
-Change read_change(const Workspace& workspace, const std::string& directive) {
-  Session session(workspace, "ledger", {}, kPath);
-  return {session, directive_named(session, directive)};
-}
-
 /// By the flags or, without them, as last proposed.
 Json forge_settings(const Input& input, const Change& change) {
   const std::string repository = input.text("--github");
   if (repository.empty()) {
-    if (input.has("--pull") || input.has("--github-api"))
-      throw cli::UsageError("--pull and --github-api need --github");
+    if (input.has("--pull") || input.has("--github-api") || input.has("--merge-method"))
+      throw cli::UsageError("--pull, --merge-method and --github-api need --github");
     return change.merge.exists() ? change.merge.value("proposal").at("forge") : Json::object({{"kind", "git"}});
   }
   const auto is_part = [](std::string_view part) {
@@ -32,13 +27,19 @@ Json forge_settings(const Input& input, const Change& change) {
     throw cli::UsageError("give --github as OWNER/REPOSITORY");
   const std::string from_environment = environment("GITHUB_API_URL");
   const std::string api = input.text("--github-api", from_environment.empty() ? kGitHubApi : from_environment);
-  Json settings =
-      Json::object({{"kind", "github"}, {"api", checked_base_url("--github-api", api)}, {"repository", repository}});
+  Json settings = Json::object({{"kind", "github"},
+                                {"api", checked_base_url("--github-api", api)},
+                                {"repository", repository},
+                                {"method", input.choice("--merge-method", {"merge", "squash", "rebase"})}});
   return input.has("--pull") ? settings.add("pull", *input.count("--pull")) : settings;
 }
 
 /// Throws unless there is a live permit, and all that its grantor saw still stands. Returns the merge to ask for.
 Json permitted_action(Session& session, const Change& change) {
+  if (change.merge.text("outcome", "outcome") == "merged") {
+    throw Refusal(Code::kAlreadySpent,
+                  "Ledger has merged this, though Identity's store has no spend; run `keystone verify`");
+  }
   const std::string state = change.permit_state();
   if (state != "granted") {
     throw Refusal(Code::kAuthorityInvalid,
@@ -62,6 +63,10 @@ void propose_and_spend(const Workspace& workspace, const Change& before, const I
     Session session(workspace, "ledger", {}, kPath);
     return permitted_action(session, Change(session, session.get("directives", id)));
   }();
+  if (input.has("--github") && input.text("--commit", action.text("commit")) != action.text("commit")) {
+    throw Refusal(Code::kAuthorityInvalid, fmt::format("the permit is for {}", action.text("commit")),
+                  Json::object({{"reason", "other_action"}}));
+  }
   const Json forge = open_forge(Git(workspace.repository()), action, forge_settings(input, before))->prepare();
 
   Session session(workspace, "ledger", {"identity", "ledger"}, kPath);
@@ -116,12 +121,12 @@ Outcome told(const Record& merge, std::string_view hoped_for) {
 
 Outcome merge(const Input& input) {
   const Workspace workspace = Workspace::open();
-  const Record directive = read_change(workspace, input.text(kDirective.name)).directive;
+  const Record directive = read_change(workspace, "ledger", input.text(kDirective.name)).directive;
   const auto mark = workspace.occupy(record_name("merges", directive.id()));
-  Change change = read_change(workspace, directive.id());
+  Change change = read_change(workspace, "ledger", directive.id());
   if (change.permit_state() != "spent") {
     propose_and_spend(workspace, change, input);
-    change = read_change(workspace, directive.id());
+    change = read_change(workspace, "ledger", directive.id());
   } else if (input.has("--commit") && input.text("--commit") != change.permit.text("merge", "commit")) {
     throw Refusal(Code::kAlreadySpent, "the permit was spent on " + change.permit.text("merge", "commit"));
   }
@@ -141,9 +146,9 @@ Outcome merge(const Input& input) {
 Outcome abandon(const Input& input) {
   const std::string reason = input.prose();
   const Workspace workspace = Workspace::open();
-  const Record directive = read_change(workspace, input.text(kDirective.name)).directive;
+  const Record directive = read_change(workspace, "ledger", input.text(kDirective.name)).directive;
   const auto mark = workspace.occupy(record_name("merges", directive.id()));
-  const Change change = read_change(workspace, directive.id());
+  const Change change = read_change(workspace, "ledger", directive.id());
   if (change.permit_state() != "spent")
     throw std::runtime_error("no permit is spent; `keystone identity revoke` withdraws one that is not");
   if (!change.outcome().empty()) return told(change.merge, "failed");
@@ -169,6 +174,7 @@ void add_ledger(Commands& commands) {
         {"--commit", "Refuse unless the permit is for this commit, in full", Argument::kOptional},
         {"--github", "OWNER/REPOSITORY: merge through a pull request, with GITHUB_TOKEN", Argument::kOptional},
         {"--pull", "Its number (default: the branch's open one, or a new one)", Argument::kOptional},
+        {"--merge-method", "GitHub's: merge (the default), squash or rebase", Argument::kOptional},
         {"--github-api", "The API's URL (default: GITHUB_API_URL, or GitHub's own)", Argument::kOptional}},
        merge});
   commands.push_back({"ledger",

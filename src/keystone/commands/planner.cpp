@@ -74,7 +74,7 @@ Outcome record_event(const Input& input, const std::string& event) {
   const Record run = session.get("plan-runs", input.text(kPlanRun.name));
   const std::string name = input.text(kStep.name);
   const Json step = step_of(session, run, name);
-  const std::string what = fmt::format("{} of {}", event, name);
+  const std::string what = event == "done" ? "the end of " + name : fmt::format("the {} of {}", event, name);
   if (event == "done") {
     require_released(step);
     for (const Record& directive : session.list("directives", Json::object({{"state", "open"}}))) {
@@ -93,7 +93,7 @@ Outcome record_event(const Input& input, const std::string& event) {
                                    : std::ranges::count(step.at("waits_for").as_array(), Json(event)) > 0;
   if (!due) return reported(run, what + " was already recorded");
   const Json entry = Json::object({{"step", name}, {"event", event}, {"by", user_name()}, {"note", note}});
-  return reported(session.commit(Edit(run).append("events", entry).resting_on("events")), what + " recorded");
+  return reported(session.commit(Edit(run).append("events", entry).resting_on("events")), what + " is recorded");
 }
 
 Json describe_run(Session& session, const Record& run, bool whole) {

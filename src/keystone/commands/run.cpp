@@ -81,6 +81,18 @@ Begun begin(const Workspace& workspace, const Input& input) {
   return {session.commit(edit), directive, std::move(mark)};
 }
 
+/// The local branch, unless the agent has pushed further from a clone of its own. Empty if there is no such branch.
+std::string head_of_work(const Git& git, const std::string& remote, const std::string& branch) {
+  std::string local = git.commit_of("refs/heads/" + branch);
+  try {
+    std::string pushed = git.fetch(remote, branch);
+    if (!pushed.empty() && (local.empty() || git.is_ancestor(local, pushed))) return pushed;
+  } catch (const std::runtime_error& error) {
+    fmt::print(stderr, "keystone: only local commits are recorded, since {}\n", printable(error.what()));
+  }
+  return local;
+}
+
 Json execute(const Workspace& workspace, const Begun& begun, const Input& input) {
   const auto where = [&](const char* name) { return begun.directive.text("assignment", name); };
   Json result =
@@ -98,8 +110,7 @@ Json execute(const Workspace& workspace, const Begun& begun, const Input& input)
                                .kept_bytes = kOutputBytes,
                                .echo = echo_output}));
   const Git git(workspace.repository());
-  std::string head = git.commit_of("refs/heads/" + where("branch"));
-  if (head.empty()) head = git.commit_of(fmt::format("refs/remotes/{}/{}", where("remote"), where("branch")));
+  const std::string head = head_of_work(git, where("remote"), where("branch"));
   std::vector<std::string> query{"rev-list", "--reverse", "--ignore-missing",
                                  fmt::format("--max-count={}", kMostCommits), head};
   for (const Json& known : begun.run.value("start").at("known_commits").as_array())
@@ -151,7 +162,7 @@ Json describe(Session& session, const Record& run, bool whole) {
 void add_run(Commands& commands) {
   commands.push_back({"run",
                       "start",
-                      "Run the command after -- with an approved directive on its standard input",
+                      "Run `-- COMMAND...` with an approved directive on its standard input",
                       {kId, {"--directive", kDirective.help}},
                       start});
   commands.push_back({"run", "reap", "Record the runs whose process has died", {}, reap});

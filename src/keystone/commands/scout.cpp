@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "cli/usage_error.h"
 #include "keystone/commands/commands.h"
 
 namespace kslate::keystone {
@@ -14,6 +15,7 @@ Json describe(Session& /*session*/, const Record& question, bool /*whole*/) {
   const Json& work = question.field("work");
   return question.values()
       .add("state", states.at(work.text("state")))
+      .add("closed_by", member(member(question.field("findings"), "invocation"), "by"))
       .add("claimed_by", member(work, "instance"))
       .add("attempts", work.at("attempts"));
 }
@@ -32,6 +34,7 @@ Outcome ask(const Input& input) {
 
 Outcome claim(const Input& input) {
   const std::string name = input.text(kAs.name);
+  if (is_blank(name)) throw cli::UsageError("--as needs a name");
   const Json members = Json::object({{"instance", name}, {"lease_seconds", input.seconds("--lease", "30m")}});
   Session session(Workspace::open(), "scout", {"scout"});
   // Claiming again extends the claim that the researcher has, and takes no second one.
@@ -55,15 +58,18 @@ Outcome close(const Input& input) {
   Session session(Workspace::open(), "scout", {"scout"});
   const Record question = session.get("questions", input.text("ID"));
   if (question.text("findings") == findings) return told(session, question);
+  const Json written = Json::object({{"value", findings},
+                                     {"expected_version", question.version("findings")},
+                                     {"invocation", Json::object({{"by", input.text(kAs.name)}})}});
   const Json release = Json::object({{"instance", input.text(kAs.name)}, {"lease_seconds", 0}, {"done", true}});
   if (question.field("work").text("instance") != input.text(kAs.name)) {
     throw Refusal(Code::kNotHolder, fmt::format("{} has no claim on the question {}", in_quotes(input.text(kAs.name)),
                                                 in_quotes(question.id())));
   }
-  return told(
-      session,
-      session.commit(
-          Edit(question).put("findings", findings).resting_on("work", kFence).add(ops::kClaim, "work", release)));
+  return told(session, session.commit(Edit(question)
+                                          .add(ops::kPut, "findings", written)
+                                          .resting_on("work", kFence)
+                                          .add(ops::kClaim, "work", release)));
 }
 
 Outcome requeue(const Input& input) {

@@ -27,6 +27,15 @@ Outcome init(const Input& input) {
     }
     gateways[owner] = url;
   }
+  // Written last, so that a first init that was cut short can be finished.
+  const auto complete = workspace.folder() / "initialized";
+  for (const Owner& owner : owners()) {
+    const bool has_place = gateways.contains(owner.name) || !workspace.gateway_of(owner.name).empty() ||
+                           workspace.has_local_store(owner.name);
+    if (has_place || !std::filesystem::exists(complete) || input.has("--recreate")) continue;
+    throw std::runtime_error(
+        fmt::format("the store of {} is missing; restore it, or start it empty with --recreate", owner.name));
+  }
   std::filesystem::create_directories(workspace.folder());
   if (const auto ignore = workspace.folder() / ".gitignore";
       !std::filesystem::exists(ignore) || std::filesystem::is_empty(ignore)) {
@@ -40,6 +49,7 @@ Outcome init(const Input& input) {
     places.push_back(
         Json::object({{"owner", owner.name}, {"store", url.empty() ? ".keystone/" + std::string(owner.name) : url}}));
   }
+  File(complete, O_WRONLY | O_CREAT).sync();
   return {Json::object({{"owners", places}}),
           {fmt::format("{} owners are set up in {}. Next: keystone goal create ID 'why'", places.size(),
                        workspace.folder().string())}};
@@ -60,6 +70,7 @@ void add_set_up(Commands& commands) {
        "init",
        "Set up the owners' stores in this repository",
        {{"--gateway", "OWNER=URL: keep that owner's records at a gateway; may be repeated", Argument::kMany},
+        {"--recreate", "Replace a lost store by an empty one", Argument::kFlag},
         {"--moved", "The gateway already has the records of the owner's local store", Argument::kFlag}},
        init});
   commands.push_back(

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <future>
+
 #include "keystone/change.h"
 #include "keystone/commands/commands.h"
 #include "keystone/git.h"
@@ -16,10 +18,32 @@ constexpr std::string_view kInFlight = "in_flight";
 constexpr std::string_view kForPerson = "waiting_for_a_person";
 constexpr std::string_view kNext = "next";
 
+/// By directive: where its branch is, or why the remote did not say.
+using Heads = std::map<std::string, std::shared_future<std::string>>;
+
+/// With no lock held, since a remote can be slow and a mere look must not keep writers waiting.
+Heads ask_remotes(const Workspace& workspace) {
+  std::vector<Change> changes;
+  try {
+    Session session(workspace, "vantage", {}, kPath);
+    for (const Record& directive : session.list("directives", Json::object({{"state", "open"}})))
+      changes.emplace_back(session, directive);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the picture labels what is missing.
+  }
+  Heads heads;
+  for (const Change& change : changes) {
+    if (change.runs.empty()) continue;
+    std::packaged_task<std::string()> ask([&] { return change.branch_head(workspace); });
+    heads[change.directive.id()] = ask.get_future();
+    ask();
+  }
+  return heads;
+}
+
 /// Reads the owners, and writes to none.
 class Picture {
  public:
-  explicit Picture(Session& session) : session_(session) {}
+  Picture(Session& session, Heads heads) : session_(session), heads_(std::move(heads)) {}
 
   Json draw() {
     for (const Owner& owner : owners()) {
@@ -123,7 +147,8 @@ class Picture {
   }
 
   void add_work(const Change& change, const Record& run) {
-    const std::string head = change.branch_head(session_.workspace());
+    const auto asked = heads_.find(change.directive.id());
+    const std::string head = asked == heads_.end() ? change.branch_head(session_.workspace()) : asked->second.get();
     if (head.empty())
       return label(change.where("branch"), "missing",
                    fmt::format("{} has no such branch; push it", change.where("remote")));
@@ -191,6 +216,7 @@ class Picture {
   }
 
   Session& session_;
+  Heads heads_;
   std::map<std::string_view, Json::Array> items_;
   Json::Array sources_;
   /// The plan runs and steps that have an open directive.
@@ -198,8 +224,10 @@ class Picture {
 };
 
 Outcome status(const Input& /*input*/) {
-  Session session(Workspace::open(), "vantage", {}, owner_names());
-  Outcome outcome{Picture(session).draw()};
+  const Workspace workspace = Workspace::open();
+  Heads heads = ask_remotes(workspace);
+  Session session(workspace, "vantage", {}, owner_names());
+  Outcome outcome{Picture(session, std::move(heads)).draw()};
   for (const auto& [list, title] :
        {std::pair{kInFlight, "In flight"}, {kForPerson, "Waiting for a person"}, {kNext, "Next"}}) {
     const Json::Array& items = outcome.data.at(list).as_array();

@@ -115,6 +115,27 @@ void check_classes(Session& session, const Owner& owner) {
   }
 }
 
+/// Decisions go by listings, and a record that an edit has taken out of the index would be in none.
+void check_listings(Session& session, std::string_view class_name, const Trail& trail) {
+  const std::vector<Record> listed = session.list(class_name);
+  std::set<std::string> unlisted;
+  for (const auto& [digest, step] : trail.steps()) {
+    if (class_of(step.row.record) == class_name && step.row.writes_field()) unlisted.insert(step.row.record);
+  }
+  std::map<std::string, size_t> by_filter;
+  for (const Record& record : listed) {
+    unlisted.erase(record.name());
+    for (const char* field : {"directive", "goal", "state"}) {
+      if (record.value(field).is_string()) ++by_filter[compact(Json::object({{field, record.value(field)}}))];
+    }
+  }
+  if (!unlisted.empty()) throw std::runtime_error(fmt::format("its index lacks {}", *unlisted.begin()));
+  for (const auto& [filter, count] : by_filter) {
+    if (session.list(class_name, parse_json(filter)).size() == count) continue;
+    throw std::runtime_error(fmt::format("its index lacks some of the {} with {}", class_name, filter));
+  }
+}
+
 int64_t check_store(Session& session, const Owner& owner, Trail& trail) {
   // The trail checks the citations, in one pass over all stores.
   CitationCheck later([](const std::string&) { return nullptr; });
@@ -124,6 +145,7 @@ int64_t check_store(Session& session, const Owner& owner, Trail& trail) {
   if (rows != tally.rows)
     throw std::runtime_error(fmt::format("its log has {} rows, but its chains have {}", rows, tally.rows));
   check_classes(session, owner);
+  for (const OwnedClass& owned : owner.classes) check_listings(session, owned.name, trail);
   return rows;
 }
 
