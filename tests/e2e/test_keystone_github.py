@@ -59,7 +59,7 @@ def test_a_change_is_merged_through_a_new_pull_request(project, github, merge):
     reviewed = project.head("work/d")
     record = project.ok(*merge)
     assert_merged_once(project, github, record)
-    assert record["proposal"]["forge"] == {"kind": "github", "api": github.url, "repository": REPOSITORY, "pull": 1}
+    assert pick(record["proposal"]["forge"], "api", "repository", "pull") == (github.url, REPOSITORY, 1)
     assert project.ok("dispatch", "show", "d")["digest"] in github.pulls[0].body
     [request] = github.sent("PUT")
     assert request.body == {"sha": reviewed, "merge_method": "merge"}
@@ -253,6 +253,16 @@ def test_a_pull_request_that_a_person_merged_is_not_merged_again(project, github
     commit = github.merge(github.open(), squash)
     assert project.ok(*merge)["outcome"]["merge_commit"] == commit
     assert (project.head(), len(github.pulls)) == (commit, 1)
+    assert project.ok("reconcile")["ok"]
+
+
+def test_a_squash_is_found_again_and_verifies(project, github, merge):
+    github.on_next("PUT", lose_answer)
+    project.keystone(*merge, "--merge-method", "squash")
+    assert project.merge()["outcome"]["merge_commit"] == project.head() == github.pulls[0].merge_commit
+    assert [request.body["merge_method"] for request in github.sent("PUT")] == ["squash"]
+    project.close()
+    assert project.ok("verify")["ok"]
     assert project.ok("reconcile")["ok"]
 
 

@@ -1,7 +1,12 @@
 """Hub's calls to an OpenAI-compatible endpoint, and the budgets that stop them."""
 
 import json
+import os
+import pty
+import select
 import socket
+import subprocess
+import tty
 
 import pytest
 from harness import TIMEOUT, column, pick
@@ -17,7 +22,7 @@ from keystone_mocks import (
     refuse,
     stored_bytes,
 )
-from keystone_support import prepared
+from keystone_support import KEYSTONE, prepared
 
 # With the mock's usage, a call costs 0.004.
 PRICES = ["--input-price", "2", "--output-price", "10"]
@@ -211,14 +216,31 @@ def test_a_route_with_a_password_is_not_logged(project):
     assert b"hunter2" not in stored_bytes(project)
 
 
+def on_a_terminal(project, words):
+    screen, terminal = pty.openpty()
+    try:
+        tty.setraw(terminal)
+        options = {"env": project.environment(), "cwd": project.work, "timeout": TIMEOUT}
+        subprocess.run([KEYSTONE, *words], stdout=terminal, check=True, **options)
+        printed = b""
+        while not printed.endswith(b"two\n"):
+            assert select.select([screen], [], [], TIMEOUT)[0], printed
+            printed += os.read(screen, 4096)
+        return printed.decode()
+    finally:
+        os.close(screen)
+        os.close(terminal)
+
+
 def test_a_models_escapes_stay_text(project, model):
     model.message = {"content": f"one{ESCAPES}\ntwo"}
-    printed = project.text(*model.call())
+    printed = on_a_terminal(project, model.call())
     assert printed.splitlines()[1] == "two"
     assert project.ok("hub", "show", "c")["reply"] == model.message["content"]
     model.on_next("POST", refuse(400, model_error(ESCAPES, "invalid_request_error")))
     printed += project.refused(*model.call("refused"))
     model.finish_reason = ESCAPES
+    model.message = {"content": "Hello."}
     printed += project.refused(*model.call("odd"))
     assert is_inert(printed + project.text("hub", "show", "c") + project.text("--json", "hub", "show", "c"))
 

@@ -88,12 +88,6 @@ def test_sums_are_compared_by_model_within_the_exports_period(logged):
     assert differences(logged, earlier) == ["big: the export has it, with 11 tokens, and hub does not"]
 
 
-def test_an_export_that_names_no_models_is_compared_in_total(logged):
-    assert logged.ok(*reconcile(logged, BY_PERIOD + f"{period()},,3,,2005,106,0\n"))["ok"]
-    [difference] = differences(logged, BY_PERIOD + f"{period()},,3,,2006,106,0\n")
-    assert "the export has 2006, and hub has 2005" in difference
-
-
 def test_a_route_leaves_out_other_providers_calls(logged):
     assert logged.ok(*reconcile(logged, HEADER + LINES[2]), "--route", "big-provider")["compared"] == 1
     assert "--usage" in logged.refused("reconcile", "--route", "big-provider", status=2)
@@ -115,6 +109,7 @@ def test_a_route_leaves_out_other_providers_calls(logged):
         (BY_CALL.replace("big", '"big'), "row 4"),
         (HEADER + ",,,,\n\ngen-1,small,many,30,0.25\n", "row 4: input_tokens is 'many'"),
         (BY_PERIOD + "01/02/2026,02/02/2026,p1,1,big,5,6,0\n", "RFC 3339"),
+        (BY_PERIOD + "0,86400,,3,,2005,106,0\n", "export it grouped by model"),
         (BY_PERIOD + ",,p1,1,big,5,6,0\n", "row 2: start_time"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
