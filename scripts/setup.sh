@@ -10,7 +10,10 @@ packages_of() {
       libdouble-conversion-dev libfmt-dev libmimalloc-dev libre2-dev libspdlog-dev libsqlite3-dev \
       libssl-dev libutfcpp-dev libvalijson-dev libyaml-cpp-dev prometheus-cpp-dev zlib1g-dev \
       libcivetweb-dev libpq-dev libgtest-dev libgmock-dev libnghttp2-dev \
-      libgrpc++-dev libprotobuf-dev protobuf-compiler libcjose-dev libjansson-dev libcsv-dev git ;;
+      libgrpc++-dev libprotobuf-dev protobuf-compiler libcjose-dev libjansson-dev libcsv-dev git \
+      libcpp-httplib-dev nodejs
+      # Other builds of Node.js bring their own npm, and conflict with Debian's.
+      command -v npm >/dev/null || echo npm ;;
     sdk) echo python3-httpx ;;
     test)
       echo python3-pytest python3-jsonschema python3-grpcio python3-protobuf python3-pip python3-setuptools \

@@ -251,8 +251,13 @@ std::vector<Operation> owners() {
        "Use a grant up, before doing its action.", "Receipt", field_write({kAction, kExpected}), Verb::kSpend},
       {Op::kRevoke, "revoke", "POST", "/v1/records/{class}/{id}/fields/{field}/revoke",
        "Withdraw a grant that is unspent.", "Receipt", field_write({kNeededVersion}), Verb::kRevoke},
-      {Op::kGetView, "get_view", "GET", "/v1/views/{class}/{id}",
-       "Read a record with the state of its sources, and a basis for a write.", "View"},
+      {Op::kGetView,
+       "get_view",
+       "GET",
+       "/v1/views/{class}/{id}",
+       "Read a record with the state of its sources, and a basis for a write.",
+       "View",
+       {{"include", "string", "`checkpoints` adds the current ones that the caller may read."}}},
   };
 }
 

@@ -62,7 +62,7 @@ StatePtr state_at(Reading& reading, const StatePtr& chain, int64_t record_versio
 /// With the digest by which it is cited, and what it cites.
 void add_citable(Json& object, const CheckedRow& written) {
   add_written(object, written);
-  object.add("digest", written.digest);
+  object.add("identity_strength", written.row.identity_strength).add("digest", written.digest);
   if (!written.row.cites.empty()) object.add("cites", to_json(written.row.cites));
 }
 
@@ -79,6 +79,7 @@ void add_entries(Json& object, const std::vector<CheckedRow>& rows, int64_t want
 void add_task(Json& object, const Field& field, const FieldState& task, Timestamp now) {
   object.add("state", kTaskStates(state_of_task(field, task, now))).add("attempts", task.attempts);
   object.add("owner", task.owner.empty() ? Json() : Json(task.owner));
+  if (task.at) object.add("at", format_time(*task.at));
   if (!task.instance.empty()) object.add("instance", task.instance);
   if (task.lease_expires_at) object.add("lease_expires_at", format_time(*task.lease_expires_at));
 }

@@ -92,6 +92,16 @@ class Gathering {
   std::map<std::string, StatePtr> chains_;
 };
 
+/// Each role's current one, as a row.
+Json::Array show_checkpoints(const Reading& reading, const RecordState& state) {
+  Json::Array rows;
+  for (const auto& [role, saved] : state.checkpoints) {
+    if (reading.access.can_see({.role = role}))
+      rows.push_back(load_pinned(reading.store, state, saved.seq, saved.digest).shown());
+  }
+  return rows;
+}
+
 Json show_source(const Source& source) {
   return Json::object({{"record", source.citation.record},
                        {"cited_digest", source.citation.digest},
@@ -140,6 +150,8 @@ std::vector<std::string> direct_sources(Store& store, const Catalog& catalog, co
 }
 
 Json read_view(Reading& reading) {
+  const std::string include = reading.call.parameter("include");
+  if (!include.empty() && include != "checkpoints") throw malformed("include must be checkpoints, or left out");
   const StatePtr state = record_to_show(reading);
   Gathering gathering(reading.store, *reading.catalog, reading.who, reading.now);
   gathering.pin(state);
@@ -164,6 +176,7 @@ Json read_view(Reading& reading) {
   Json view = Json::object({{"record", show_record(reading, *state, reading.readable_fields())},
                             {"sources", std::move(sources)},
                             {"basis", to_json(basis)}});
+  if (!include.empty()) view.add("checkpoints", show_checkpoints(reading, *state));
   if (!gathering.elsewhere.empty()) view.add("elsewhere", to_json(gathering.elsewhere));
   if (gathering.truncated) view.add("truncated", true);
   return view;

@@ -160,6 +160,10 @@ Json Change::action(const std::string& commit) const {
 
 std::string Change::permit_state() const { return state_of_permit(permit); }
 
+bool Change::has_good_permit(const std::string& head) const {
+  return permit_state() == "granted" && member(permit.field("merge"), "invocation").text("basis") == basis(head).text();
+}
+
 std::string Change::outcome() const {
   return permit_state() == "spent" && merge.cites("outcome", permit.cite("merge")) ? merge.text("outcome", "outcome")
                                                                                    : "";

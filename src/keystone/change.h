@@ -59,6 +59,8 @@ struct Change {
 
   /// `granted`, `expired`, `spent`, `revoked`, or empty.
   std::string permit_state() const;
+  /// The permit is unspent and unexpired, and its grantor saw things as they are with the branch at `head`.
+  bool has_good_permit(const std::string& head) const;
   /// `merged` or `failed`, if the spent permit has come to an outcome; else empty.
   std::string outcome() const;
   /// The permit is spent, and the merge may have happened.

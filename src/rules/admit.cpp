@@ -58,7 +58,7 @@ Check check_mode(const Field& field, const Command& command) {
                     : field.mode == Mode::kAppend ? Verb::kAppend
                     : field.mode == Mode::kTask   ? Verb::kClaim
                                                   : Verb::kGrant;
-  if (command.verb != verb && !(verb == Verb::kGrant && command.concerns_authority())) {
+  if (command.verb != verb && (verb != Verb::kGrant || !command.concerns_authority())) {
     return malformed(fmt::format("the mode of {} is {}; use {}", field.name, kModes(field.mode), kVerbs(verb)));
   }
   if (field.mode == Mode::kAuthority && command.verb != Verb::kSpend && !command.expected_version) {

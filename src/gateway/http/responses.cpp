@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "api/openapi.h"
+#include "studio/files.h"
 
 namespace kslate::http {
 
@@ -29,6 +30,12 @@ Response wrong_method(std::string_view allowed) {
 
 std::optional<Response> public_response(Engine& engine, std::string_view target) {
   const std::string_view path = target.substr(0, target.find('?'));
+  if (studio::leads_to_studio(path)) return Response{.status = 302, .headers = "Location: studio/\r\n"};
+  if (const auto page = studio::page_at(path)) {
+    Response response{.content_type = page->media_type, .body = std::string(page->bytes)};
+    for (const auto& [name, value] : studio::kHeaders) response.headers += fmt::format("{}: {}\r\n", name, value);
+    return response;
+  }
   if (path == "/metrics") return Response{.content_type = "text/plain; version=0.0.4", .body = engine.metrics().text()};
   if (path == "/v1/openapi.json") {
     static const Json document = openapi_document();

@@ -19,7 +19,7 @@ Commands all_commands() {
   Commands commands;
   for (const auto add : {add_set_up, add_goal, add_planner, add_dispatch, add_run, add_assurance, add_identity,
                          add_ledger, add_hub, add_budget, add_mem, add_ctx, add_conversation, add_signal, add_scout,
-                         add_vantage, add_verify, add_reconcile}) {
+                         add_vantage, add_verify, add_reconcile, add_studio}) {
     add(commands);
   }
   return commands;

@@ -24,6 +24,10 @@ void add_scout(Commands& commands);
 void add_vantage(Commands& commands);
 void add_verify(Commands& commands);
 void add_reconcile(Commands& commands);
+/// It offers some of those that were added before it.
+void add_studio(Commands& commands);
+
+Outcome show_change(const Input& input);
 
 inline constexpr Argument kId{"ID", "The record's id"};
 inline constexpr Argument kDirective{"DIRECTIVE", "The directive's id or digest"};

@@ -171,7 +171,7 @@ class Picture {
     const bool granted = change.permit_state() == "granted";
     if (const auto obstacles = change.obstacles(session_, head); !obstacles.empty()) {
       add(kForPerson, change.directive, fmt::format("it may not land: {}", fmt::join(obstacles, "; ")));
-    } else if (granted && member(change.permit.field("merge"), "invocation").text("basis") == basis.text()) {
+    } else if (change.has_good_permit(head)) {
       add(kNext, change.directive, "merge " + short_commit(head), "ledger merge " + shell_word(change.directive.id()));
     } else {
       if (granted) label(change.permit.name(), "stale", "what its grantor saw has changed");
@@ -250,6 +250,11 @@ Outcome status(const Input& /*input*/) {
 void add_vantage(Commands& commands) {
   commands.push_back(
       {"vantage", "status", "Show what is in flight, what waits for a person, and what comes next", {}, status});
+  commands.push_back({"vantage",
+                      "change",
+                      "Show one change from goal to merge; --json adds its checks and its diff",
+                      {kDirective},
+                      show_change});
 }
 
 }  // namespace kslate::keystone

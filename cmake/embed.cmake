@@ -1,0 +1,10 @@
+# Writes OUTPUT, which initialises a list of {name, bytes} with the files of FOLDER.
+file(GLOB names RELATIVE "${FOLDER}" "${FOLDER}/*")
+set(text "")
+foreach(name IN LISTS names)
+  file(READ "${FOLDER}/${name}" hex HEX)
+  file(SIZE "${FOLDER}/${name}" size)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+  string(APPEND text "{\"${name}\", {\"${escaped}\", ${size}}},\n")
+endforeach()
+file(WRITE "${OUTPUT}" "${text}")

@@ -1,0 +1,141 @@
+import type { JSX } from "preact";
+import { Badge, Byline, Empty, Value, When, movedText, premiseText } from "./parts";
+import { recordHref } from "./route";
+import type { Field, Row, Shown } from "./types";
+
+const NEWEST_ENTRIES = 5;
+
+function Entries({ field }: { field: Field }): JSX.Element {
+  const entries = (field.entries ?? []).toReversed();
+  const list = (items: typeof entries) => (
+    <ol class="entries">
+      {items.map((entry) => (
+        <li key={entry.version}>
+          <span class="version">#{entry.version}</span>
+          <div>
+            <Value of={entry} />
+            <Byline of={entry} />
+          </div>
+        </li>
+      ))}
+    </ol>
+  );
+  return (
+    <>
+      {list(entries.slice(0, NEWEST_ENTRIES))}
+      {entries.length > NEWEST_ENTRIES && (
+        <details>
+          <summary>
+            {entries.length - NEWEST_ENTRIES} earlier entries
+            {field.version > entries.length && `, of ${field.version.toLocaleString()} in all`}
+          </summary>
+          {list(entries.slice(NEWEST_ENTRIES))}
+        </details>
+      )}
+    </>
+  );
+}
+
+function Content({ field }: { field: Field }): JSX.Element {
+  if (field.mode === "task") {
+    return (
+      <div>
+        <Badge text={field.state ?? ""} />{" "}
+        {field.owner && (
+          <>
+            <bdi>{field.owner}</bdi>, claimed <When at={field.at} />{" "}
+          </>
+        )}
+        <span class="faint">{Boolean(field.attempts) && `(attempt ${field.attempts})`}</span>
+      </div>
+    );
+  }
+  if (field.version === 0) return <span class="faint">unwritten</span>;
+  if (field.mode === "append") return <Entries field={field} />;
+  return (
+    <>
+      {field.mode === "authority" && (
+        <div>
+          <Badge text={field.state ?? ""} /> for <bdi>{field.to}</bdi>
+          {field.state === "granted" && (
+            <>
+              , expiry <When at={field.grant_expires_at} />
+            </>
+          )}
+        </div>
+      )}
+      <Value of={field} />
+      <Byline of={field} />
+      {field.outdated?.map((moved, index) => (
+        <div key={index} class="outdated">
+          <Badge text="outdated" /> <bdi>{movedText(moved)}</bdi>
+        </div>
+      ))}
+    </>
+  );
+}
+
+export function Fields({ record }: { record: Shown }): JSX.Element {
+  const fields = Object.entries(record.fields);
+  if (!fields.length) return <Empty>You may read none of its fields.</Empty>;
+  return (
+    <dl class="fields">
+      {fields.map(([name, field]) => (
+        <div key={name} data-field={name}>
+          <dt>
+            <b>{name}</b>
+            <div class="faint">
+              {field.mode}
+              {field.version > 0 && ` · v${field.version}`}
+            </div>
+            {field.version > 0 && (
+              <div class="links">
+                <a
+                  href={recordHref("record", record.record, { tab: "blame", field: name })}
+                  aria-label={`Blame of ${name}`}
+                >
+                  Blame
+                </a>
+                <a
+                  href={recordHref("impact", record.record, { field: name, version: field.version })}
+                  aria-label={`Impact of ${name}`}
+                >
+                  Impact
+                </a>
+              </div>
+            )}
+          </dt>
+          <dd>
+            <Content field={field} />
+          </dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+/** Why a refused row was refused, beyond its code. */
+export function causeOf(row: Row): string {
+  if (row.moved?.length) return row.moved.map(movedText).join("; ");
+  return row.outcome === "STALE" && row.expected_version !== undefined
+    ? `expected v${row.expected_version}, found v${row.current_version}`
+    : "";
+}
+
+export function RowFacts({ row }: { row: Row }): JSX.Element {
+  return (
+    <>
+      <Byline of={row} />
+      {row.based_on && (
+        <div class="faint">
+          Based on <bdi>{row.based_on.map(premiseText).join(", ")}</bdi>
+        </div>
+      )}
+      {causeOf(row) && (
+        <div class="cause">
+          <bdi>{causeOf(row)}</bdi>
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,292 @@
+// The pieces that every screen is made of.
+
+import { diffLines, diffWordsWithSpace } from "diff";
+import type { ComponentChildren, JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { Refusal, Unreachable } from "./api";
+import { display } from "./json";
+import { type Live, type Loaded, useTicks } from "./loading";
+import { recordHref } from "./route";
+import type { Moved, Premise, Written } from "./types";
+
+const FOLDED_CHARACTERS = 2000;
+const DIFF_MS = 200;
+
+export type Tone = "good" | "bad" | "warn" | "info" | "plain";
+
+const TONES: Record<string, Tone> = {
+  APPLIED: "good",
+  current: "good",
+  done: "good",
+  merged: "good",
+  accepted: "good",
+  held: "info",
+  granted: "info",
+  open: "info",
+  running: "info",
+  lapsed: "warn",
+  stale: "warn",
+  outdated: "warn",
+  expired: "warn",
+  parked: "bad",
+  missing: "bad",
+  failed: "bad",
+  died: "bad",
+  declined: "bad",
+};
+
+export function Badge({ text, tone }: { text: string; tone?: Tone }): JSX.Element {
+  const known = Object.hasOwn(TONES, text) ? TONES[text] : /^[A-Z_]+$/.test(text) ? "bad" : "plain";
+  return <span class={`badge ${tone ?? known}`}>{text}</span>;
+}
+
+export function Notice({ tone, children }: { tone: Tone; children: ComponentChildren }): JSX.Element {
+  return (
+    <div class={`notice ${tone}`} role={tone === "bad" ? "alert" : "status"}>
+      {children}
+    </div>
+  );
+}
+
+export function Empty({ children }: { children: ComponentChildren }): JSX.Element {
+  return <p class="empty">{children}</p>;
+}
+
+export function Failure({ error }: { error: Error }): JSX.Element {
+  return (
+    <>
+      {error instanceof Refusal && <Badge text={error.code} />} <bdi>{error.message}</bdi>
+    </>
+  );
+}
+
+/** Shows the data, or else that it is loading, has failed or cannot be reached. */
+export function Await<T>({
+  loaded,
+  children,
+}: {
+  loaded: Loaded<T>;
+  children: (data: T) => ComponentChildren;
+}): JSX.Element {
+  const { data, error, reload } = loaded;
+  return (
+    <>
+      {error instanceof Unreachable ? (
+        <Notice tone="warn">
+          <b>Disconnected.</b> {error.message} {data !== undefined && "What you see may be out of date. "}Trying again…
+        </Notice>
+      ) : (
+        error && (
+          <Notice tone="bad">
+            <Failure error={error} /> <button onClick={reload}>Try again</button>
+          </Notice>
+        )
+      )}
+      {data !== undefined
+        ? children(data)
+        : !error && (
+            <p class="loading" role="status">
+              Loading…
+            </p>
+          )}
+    </>
+  );
+}
+
+export function Heading({
+  title,
+  above,
+  live,
+  children,
+}: {
+  title: string;
+  above?: ComponentChildren;
+  live?: Live;
+  children?: ComponentChildren;
+}): JSX.Element {
+  useEffect(() => {
+    document.title = `${title} · kslate Studio`;
+  }, [title]);
+  return (
+    <header class="heading">
+      <div>
+        {above && <div class="faint">{above}</div>}
+        <h1>
+          <bdi>{title}</bdi>
+        </h1>
+      </div>
+      <div class="row">
+        {children}
+        {live && (
+          <span role="status">
+            <Badge text={live.connected ? "● Live" : "Disconnected"} tone={live.connected ? "good" : "warn"} />
+          </span>
+        )}
+      </div>
+    </header>
+  );
+}
+
+export function Card({
+  title,
+  aside,
+  children,
+}: {
+  title: string;
+  aside?: ComponentChildren;
+  children: ComponentChildren;
+}): JSX.Element {
+  return (
+    <section class="card" aria-label={title}>
+      <header>
+        <h2>
+          <bdi>{title}</bdi>
+        </h2>
+        <div class="row">{aside}</div>
+      </header>
+      {children}
+    </section>
+  );
+}
+
+export function Table({ columns, children }: { columns: string[]; children: ComponentChildren }): JSX.Element {
+  return (
+    <div class="scroll">
+      <table>
+        <thead>
+          <tr>
+            {columns.map((name, index) => (
+              <th key={index} scope="col">
+                {name}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>{children}</tbody>
+      </table>
+    </div>
+  );
+}
+
+/** Links, of which one is the current view. */
+export function Tabs({
+  label,
+  links,
+}: {
+  label: string;
+  links: { text: string; to: string; current: boolean }[];
+}): JSX.Element {
+  return (
+    <nav class="tabs" aria-label={label}>
+      {links.map(({ text, to, current }) => (
+        <a key={text} href={to} aria-current={current ? "page" : undefined}>
+          {text}
+        </a>
+      ))}
+    </nav>
+  );
+}
+
+export function RecordLink({ record, short }: { record: string; short?: boolean }): JSX.Element {
+  return (
+    <a href={recordHref("record", record)}>
+      <bdi>{short ? record.slice(record.indexOf("/") + 1) : record}</bdi>
+    </a>
+  );
+}
+
+export function span(milliseconds: number): string {
+  const seconds = Math.round(Math.abs(milliseconds) / 1000);
+  if (seconds < 120) return `${seconds} s`;
+  if (seconds < 7200) return `${Math.floor(seconds / 60)} min`;
+  return seconds < 172_800 ? `${Math.floor(seconds / 3600)} h` : `${Math.floor(seconds / 86_400)} d`;
+}
+
+/** `bare` leaves out "ago" and "in". */
+export function When({ at, bare }: { at?: string; bare?: boolean }): JSX.Element {
+  useTicks(1000);
+  if (!at) return <>–</>;
+  const age = Date.now() - Date.parse(at);
+  return (
+    <time dateTime={at} title={new Date(at).toLocaleString()}>
+      {bare ? span(age) : age < -1000 ? `in ${span(age)}` : `${span(age)} ago`}
+    </time>
+  );
+}
+
+export function Value({ of }: { of: Pick<Written, "value" | "redacted"> }): JSX.Element {
+  const [whole, setWhole] = useState(false);
+  if (of.value === undefined) return <span class="faint">{of.redacted ? "(redacted)" : "–"}</span>;
+  const flat = display(of.value);
+  const text = flat.length > 60 ? display(of.value, 2) : flat;
+  const folds = !whole && text.length > FOLDED_CHARACTERS;
+  return (
+    <>
+      <div class={typeof of.value === "string" && !text.includes("\n") ? "value" : "value code"}>
+        {folds ? `${text.slice(0, FOLDED_CHARACTERS)}…` : text || '""'}
+      </div>
+      {folds && <button onClick={() => setWhole(true)}>Show all {text.length.toLocaleString()} characters</button>}
+    </>
+  );
+}
+
+export function Byline({ of }: { of: Written }): JSX.Element {
+  return (
+    <div class="byline">
+      <div>
+        <bdi>{of.author}</bdi> {of.identity_strength && <Badge text={of.identity_strength} />} <When at={of.at} />
+      </div>
+      {of.evidence && (
+        <div class="evidence">
+          Evidence: <bdi>{of.evidence}</bdi>
+        </div>
+      )}
+    </div>
+  );
+}
+
+export function Diff({ before, after }: { before: unknown; after: unknown }): JSX.Element {
+  const [from, to] = [display(before, 2), display(after, 2)];
+  const byLine = from.includes("\n") || to.includes("\n");
+  const changes = (byLine
+    ? diffLines(`${from}\n`, `${to}\n`, { timeout: DIFF_MS })
+    : diffWordsWithSpace(from, to, { timeout: DIFF_MS })) ?? [
+    { removed: true, added: false, value: from },
+    { removed: false, added: true, value: to },
+  ];
+  return (
+    <div class={byLine ? "value code diff lines" : "value diff"}>
+      {changes.map(({ added, removed, value }, index) =>
+        added ? (
+          <ins key={index}>{value}</ins>
+        ) : removed ? (
+          <del key={index}>{value}</del>
+        ) : (
+          <span key={index}>{value}</span>
+        ),
+      )}
+    </div>
+  );
+}
+
+export function premiseText({ record, field, version, kind, inferred }: Premise): string {
+  return `${record ? `${record}/` : ""}${field}@${version}${kind ? ` (${kind})` : inferred ? " (inferred)" : ""}`;
+}
+
+export function movedText({ record, field, declared_version, current_version, author }: Moved): string {
+  if (!field) return `${record} had changed`;
+  return `${record ? `${record}/` : ""}${field} moved from v${declared_version} to v${current_version}${author ? `, by ${author}` : ""}`;
+}
+
+/** Hands a form's named controls to `submit`. */
+export function onSubmit(submit: (values: Record<string, string>) => void): (event: SubmitEvent) => void {
+  return (event) => {
+    event.preventDefault();
+    submit(
+      Object.fromEntries(new FormData(event.currentTarget as HTMLFormElement, event.submitter)) as Record<
+        string,
+        string
+      >,
+    );
+  };
+}

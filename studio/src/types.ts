@@ -1,0 +1,127 @@
+// The API's answers, as far as Studio reads them.
+
+export interface Identity {
+  identity: string;
+  identity_strength: string;
+  /** Served by `keystone studio`. */
+  keystone?: boolean;
+}
+
+export interface FieldSpec {
+  mode: "versioned" | "soft" | "append" | "task" | "authority";
+  type?: string;
+  enum?: unknown[];
+  evidence?: string;
+  premises?: string;
+  basis?: string;
+  depends_on?: string[];
+}
+
+export interface Class {
+  name: string;
+  description?: string;
+  fields: Record<string, FieldSpec>;
+  roles: Record<string, { identities: string[]; read: string[]; write: string[] }>;
+}
+
+export interface Premise {
+  record?: string;
+  field: string;
+  version: number;
+  kind?: string;
+  inferred?: boolean;
+}
+
+export interface Moved {
+  record?: string;
+  field?: string;
+  declared_version?: number;
+  current_version?: number;
+  current_digest?: string | null;
+  author?: string;
+}
+
+export interface Citation {
+  record: string;
+  digest: string;
+  store?: string;
+}
+
+export interface Written {
+  value?: unknown;
+  evidence?: string;
+  redacted?: boolean;
+  author?: string;
+  identity_strength?: string;
+  at?: string;
+  cites?: Citation[];
+}
+
+export interface Field extends Written {
+  mode: FieldSpec["mode"];
+  version: number;
+  entries?: (Written & { version: number })[];
+  outdated?: Moved[];
+  state?: string;
+  owner?: string | null;
+  instance?: string;
+  attempts?: number;
+  lease_expires_at?: string;
+  to?: string;
+  grant_expires_at?: string;
+}
+
+export interface Shown {
+  record: string;
+  record_version: number;
+  epoch: string;
+  digest: string;
+  created_at: string;
+  fields: Record<string, Field>;
+}
+
+export interface Row extends Written {
+  record: string;
+  epoch: string;
+  seq: number;
+  digest: string;
+  at: string;
+  author: string;
+  op: string;
+  field?: string;
+  role?: string;
+  outcome: string;
+  version?: number;
+  record_version?: number;
+  expected_version?: number;
+  current_version?: number;
+  based_on?: Premise[];
+  moved?: Moved[];
+}
+
+export interface Rows {
+  rows: Row[];
+  next?: string;
+}
+
+export interface Source {
+  record: string;
+  state: "current" | "stale" | "missing" | "hidden";
+}
+
+export interface View {
+  record: Shown;
+  sources: Source[];
+  basis: Citation[];
+  elsewhere?: Citation[];
+  checkpoints?: Row[];
+  truncated?: boolean;
+}
+
+export interface Link extends Written {
+  record: string;
+  field: string;
+  version: number;
+  depth: number;
+  parent?: number;
+}
