@@ -15,7 +15,8 @@ def hosted(project_at, serve):
 
     def make(*owners, stage="empty"):
         project = project_at(stage)
-        gateway = serve(policy=project.text("policy", *owners), keys=KEYS)
+        some = () if list(owners) == OWNERS else owners
+        gateway = serve(policy=project.text("policy", *some), keys=KEYS)
         project.settings.update(TOKENS)
         project.ok("init", *(f"--gateway={owner}={gateway.url}" for owner in owners))
         return project, gateway
@@ -97,6 +98,11 @@ def test_an_owner_with_records_moves_to_a_gateway_only_with_its_store(project_at
     project.ok("init", "--gateway", f"ledger={gateway.url}", "--moved")
     (project.store("ledger") / "kslate.db").unlink()
     assert project.ok("verify")["ok"]
+
+
+def test_policy_prints_the_classes_of_the_owners_that_are_named(project_at):
+    project = project_at()
+    assert project.text("policy", "goal", "ledger") == project.text("policy", "goal") + project.text("policy", "ledger")
 
 
 @pytest.mark.parametrize("pair", ["ledger", "ledger=", "ledger=elsewhere", "nobody=http://127.0.0.1"])

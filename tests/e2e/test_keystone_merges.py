@@ -193,6 +193,14 @@ def test_a_target_that_moves_just_before_the_push_is_not_overwritten(project_at,
     assert_merged_once(project, project.head("work/d"))
 
 
+def test_a_merge_pushes_nothing_but_the_target(project_at):
+    project = project_at("granted")
+    project.git("tag", "-a", "-m", "Not for others", "private", "work/d")
+    project.git("config", "push.followTags", "true")
+    project.merge()
+    assert project.remote_git("for-each-ref", "--format=%(refname)").split() == ["refs/heads/main", "refs/heads/work/d"]
+
+
 def test_a_conflict_is_found_before_the_spend(project_at):
     project = project_at("granted")
     project.push_file("main", "d.txt", "A rival greeting.\n")
