@@ -136,7 +136,8 @@ def test_verify_names_each_store_that_is_edited(project_at):
 def test_init_does_not_hide_that_a_store_was_lost(project_at):
     project = project_at("closed")
     shutil.rmtree(project.store("ledger"))
-    project.ok("init")
+    assert "--recreate" in project.refused("init")
+    project.ok("init", "--recreate")
     assert "ledger has no record of the merge" in problems(project)
 
 
