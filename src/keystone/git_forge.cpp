@@ -33,9 +33,9 @@ class GitForge final : public Forge {
         return {ForgeAnswer::kMerged, target_ + " already had the commit", found};
       const std::string merged = build_on(base);
       if (merged.empty()) return {ForgeAnswer::kImpossible, conflict()};
-      const Finished push =
-          git_.attempt({"push", "--quiet", fmt::format("--force-with-lease=refs/heads/{}:{}", target_, base), remote_,
-                        fmt::format("{}:refs/heads/{}", merged, target_)});
+      const Finished push = git_.attempt({"push", "--quiet", "--no-follow-tags", "--recurse-submodules=no",
+                                          fmt::format("--force-with-lease=refs/heads/{}:{}", target_, base), remote_,
+                                          fmt::format("{}:refs/heads/{}", merged, target_)});
       if (push.status == 0)
         return {ForgeAnswer::kMerged, fmt::format("{} moved from {} to {}", target_, base, merged), merged};
       const std::string before = std::exchange(base, fetch_target());
