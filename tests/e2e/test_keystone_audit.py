@@ -219,7 +219,8 @@ def test_reconcile_accepts_work_that_a_later_directive_took_over(project_at):
     project = project_at("ran")
     project.ok("dispatch", "drop", "d")
     project.git("checkout", "-q", "work/d")
-    project.advance("closed", since="planned", directive="e")
+    project.ok("dispatch", "create", "e", "Carry on.", "--goal", "g", "--branch", "work/d")
+    project.advance("closed", since="directed", directive="e")
     assert project.remote_git("ls-tree", "--name-only", "main").split() == ["README", "d.txt", "e.txt"]
     assert project.ok("reconcile")["differences"] == []
 
