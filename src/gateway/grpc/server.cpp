@@ -23,7 +23,7 @@ constexpr int kLeastPingMilliseconds = 5'000;
 /// Registers each operation as generated code would, but on plain bytes, so that one handler serves them all.
 class Service final : public grpc::Service {
  public:
-  explicit Service(Backend backend) : backend_(std::move(backend)) {
+  explicit Service(Backend backend) : backend_(backend) {
     using grpc::internal::RpcMethod;
     using Handler = grpc::internal::CallbackServerStreamingHandler<grpc::ByteBuffer, grpc::ByteBuffer>;
     for (int index = 0; const Method& method : methods_) {

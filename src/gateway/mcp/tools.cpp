@@ -23,8 +23,8 @@ constexpr auto kOwnParameters = std::to_array<Parameter>({
     {"after", "integer", "The version that you have already seen."},
 });
 
-const std::vector<Tool>& tools() {
-  static const std::vector<Tool> all{
+std::vector<Tool> record_tools() {
+  return {
       {"kslate_classes",
        "List the classes of records that you may use or, given a class, show its fields and roles.",
        Op::kGetClass,
@@ -93,6 +93,11 @@ const std::vector<Tool>& tools() {
        "List the writes that rested on a version of a field, directly or through others.",
        Op::kImpact,
        {"record!", "field!", "version"}},
+  };
+}
+
+std::vector<Tool> owner_tools() {
+  return {
       {"kslate_view",
        "Read a record, see whether what it cites is still current, and get the basis that a decision on it takes.",
        Op::kGetView,
@@ -128,6 +133,14 @@ const std::vector<Tool>& tools() {
        Op::kRevoke,
        {"record!", "field!", "expected_version!", "evidence", "idempotency_key"}},
   };
+}
+
+const std::vector<Tool>& tools() {
+  static const std::vector<Tool> all = [] {
+    std::vector<Tool> table = record_tools();
+    std::ranges::move(owner_tools(), std::back_inserter(table));
+    return table;
+  }();
   return all;
 }
 
