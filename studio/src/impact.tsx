@@ -7,7 +7,7 @@ import { Await, Card, Empty, Heading, Notice, onSubmit } from "./parts";
 import { type Route, href, recordHref } from "./route";
 import type { Link, Shown } from "./types";
 
-const [WIDTH, HEIGHT, COLUMN, ROW] = [216, 66, 272, 82];
+const [WIDTH, HEIGHT, COLUMN, ROW] = [244, 94, 296, 110];
 
 interface Walk {
   version: number;

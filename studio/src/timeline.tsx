@@ -5,13 +5,16 @@ import { Badge, Value } from "./parts";
 import { withQuery } from "./route";
 import type { Row } from "./types";
 
-const STEP = 92;
+const STEP = 100;
 const LANE = 64;
 const RADIUS = 9;
+const LABEL_LENGTH = 17;
 
 function label(row: Row): string {
   const name = row.field ?? row.op;
-  return `${name.length > 11 ? `${name.slice(0, 10)}…` : name}${row.outcome === "APPLIED" && row.version ? ` v${row.version}` : ""}`;
+  const version = row.outcome === "APPLIED" && row.version ? ` v${row.version}` : "";
+  const room = Math.max(LABEL_LENGTH - version.length, 2);
+  return `${name.length > room ? `${name.slice(0, room - 1)}…` : name}${version}`;
 }
 
 /** A curve from a write back to its premise, which ends at that one's edge. */
