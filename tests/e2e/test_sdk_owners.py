@@ -147,6 +147,19 @@ def test_a_view_gives_the_basis_of_a_write(either):
     assert owner.put(PLAN, "verdict", "yes", expected_version=0, basis=view["basis"])["version"] == 1
 
 
+def test_a_view_includes_checkpoints_when_asked(either):
+    owner = either("lead")
+    owner.put(PLAN, "text", "a")
+    assert owner.get_view(PLAN, include="checkpoints")["checkpoints"] == []
+    for step in (1, 2):
+        owner.checkpoint(PLAN, {"step": step})
+    assert "checkpoints" not in owner.get_view(PLAN)
+    [saved] = owner.get_view(PLAN, include="checkpoints")["checkpoints"]
+    assert (saved["role"], saved["value"]) == ("lead", {"step": 2})
+    with pytest.raises(kslate.Malformed):
+        owner.get_view(PLAN, include="everything")
+
+
 def test_a_grant_is_revoked_or_spent(either):
     owner, holder = either("lead"), either("worker/0")
     owner.grant(ONE, "spare", None, expected_version=0, **TERMS)

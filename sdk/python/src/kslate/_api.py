@@ -218,9 +218,12 @@ class Api(ABC, Generic[One, Maybe, Many]):
         """One field; of an append field, one page."""
         return self._read(_field(record, field), after=after, limit=limit)
 
-    def get_view(self, record: str) -> One:
-        """A record, the state of the `sources` that it cites, and the `basis` for a write."""
-        return self._read(_record(record, under="views"))
+    def get_view(self, record: str, *, include: str | None = None) -> One:
+        """A record, the state of the `sources` that it cites, and the `basis` for a write.
+
+        `include="checkpoints"` adds each role's current checkpoint, if the caller may read it.
+        """
+        return self._read(_record(record, under="views"), **given(include=include))
 
     def get_request(self, record: str, request: int, *, wait_seconds: int | None = None) -> One:
         """A request's `state` and `answer`: now, or once it is answered."""
