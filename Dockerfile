@@ -8,6 +8,7 @@ COPY CMakeLists.txt CMakePresets.json ./
 COPY cmake cmake
 COPY proto proto
 COPY src src
+COPY studio studio
 RUN cmake --preset release -DBUILD_TESTING=OFF \
  && cmake --build build/release --target kslate --parallel "$(nproc)" \
  && strip bin/kslate
