@@ -3,6 +3,7 @@
 Afterwards, `impact` shows what had already been done because of the old plan.
 """
 
+import argparse
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,8 +65,11 @@ def announce(announcer: Client, text: str) -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the store and keys in a new folder, for Studio")
+    keep = parser.parse_args().keep
     names = ("diagnoser", "remediator", "announcer")
-    with scratch_fleet(Path(__file__).with_name("policy.yaml"), *names) as fleet:
+    with scratch_fleet(Path(__file__).with_name("policy.yaml"), *names, keep=keep) as fleet:
         diagnoser, remediator, announcer = map(fleet.client, names)
         agent = Remediator()
 
@@ -84,6 +88,8 @@ def main() -> None:
         fleet.show("diagnoser", "blame", INCIDENT, "planned_action")
         fleet.show("diagnoser", "verify", INCIDENT)
         fleet.show("diagnoser", "impact", INCIDENT, "planned_action@1")
+        if keep:
+            fleet.show_studio("diagnoser", INCIDENT)
 
 
 if __name__ == "__main__":

@@ -4,9 +4,11 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 
+import httpx
 import pytest
 from harness import ROOT, TIMEOUT, Client, failure, kslate, output
 from sdk_support import http_server
@@ -15,8 +17,8 @@ COMMANDS = """init serve classes get put append claim release checkpoint resume 
 keygen backup migrate worker version ls watch impact why redact"""
 
 
-def run_example(name, folder, **settings):
-    command = [sys.executable, ROOT / "examples" / name / "run.py"]
+def run_example(name, folder, *arguments, **settings):
+    command = [sys.executable, ROOT / "examples" / name / "run.py", *arguments]
     env = os.environ | settings
     return output(subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=TIMEOUT))
 
@@ -61,6 +63,31 @@ def test_the_incident_example(tmp_path):
     assert "write: actions_taken  based_on: planned_action@1  (moved to v2 at " in blame
     assert "sha256:" in verify
     assert re.findall(r"└─ (\S+ \S+)", impact) == ["incidents/inc-7 actions_taken@1", "notices/node-3 text@1"]
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_demo_prints_how_to_open_studio_on_its_data(tmp_path):
+    told = run_example("incident", tmp_path, "--keep", "the demo")
+    command, record, token = re.search(
+        r"run\n  (.+)\nand open\n  http://127\.0\.0\.1:8080/studio/#/record/(\S+)\?token=(\w+)$", told
+    ).groups()
+    assert (tmp_path / "the demo").stat().st_mode & 0o077 == 0
+    serve = [*shlex.split(command), "--listen", "127.0.0.1:0"]
+    with subprocess.Popen(serve, stderr=subprocess.PIPE, text=True) as gateway:
+        try:
+            url = next(entry["url"] for entry in map(json.loads, gateway.stderr) if entry["event"] == "listening")
+            with httpx.Client(base_url=url, trust_env=False, follow_redirects=True) as browser:
+                page = browser.get("/")
+                assert (page.status_code, page.url.path) == (200, "/studio/")
+                shown = browser.get(f"/v1/records/{record}", headers={"Authorization": f"Bearer {token}"}).json()
+            assert shown["fields"]["planned_action"]["value"] == "grow the volume"
+        finally:
+            gateway.terminate()
+
+
+def test_the_demo_overwrites_no_folder(tmp_path):
+    command = [sys.executable, ROOT / "examples/incident/run.py", "--keep", tmp_path]
+    assert "exists" in failure(subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT))
     assert list(tmp_path.iterdir()) == []
 
 
