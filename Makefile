@@ -18,7 +18,8 @@ configure:
 
 demo: all
 	@scripts/setup.sh sdk
-	$(PYTHON) examples/incident/run.py
+	@rm -rf build/demo
+	$(PYTHON) examples/incident/run.py --keep build/demo
 
 test: all
 	@scripts/setup.sh sdk test
