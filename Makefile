@@ -26,6 +26,7 @@ test: all
 	$(NINJA) kslate_tests
 	$(PYTHON) scripts/postgres_server.py $(BUILD)/tests/unit/kslate_tests --gtest_brief=1
 	$(PYTHON) -m pytest -q tests/e2e
+	scripts/studio.sh test
 
 bench: all
 	@scripts/setup.sh bench
@@ -43,6 +44,7 @@ lint-python:
 lint: configure lint-python
 	@scripts/setup.sh test
 	scripts/eslint.sh
+	scripts/studio.sh lint
 	shellcheck .ci/run scripts/*.sh examples/*/*.sh
 	clang-format-19 --dry-run --Werror $(CXX_FILES)
 	$(NINJA) kslate keystone kslate_tests kslate_load

@@ -45,6 +45,9 @@ export function classOf(record: string): string {
 
 /** `path` is from the gateway's root. */
 export async function send(path: string, init: RequestInit = {}): Promise<Response> {
+  // A browser resolves such a segment, even percent-encoded, and would ask for something else.
+  if (/^[^?]*\/\.\.?(\/|\?|$)/.test(path))
+    throw new Refusal(404, "NOT_FOUND", 'A browser cannot name the id "." or "..". Use the command line.');
   const headers = new Headers(init.headers);
   if (token.get()) headers.set("Authorization", `Bearer ${token.get()}`);
   const response = await fetch(`..${path}`, { ...init, headers, cache: "no-store" }).catch(() => {

@@ -1,5 +1,5 @@
 import { type JSX, render } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { get, isRefusal, token } from "./api";
 import { keepsIntegers } from "./json";
 import { useLoad } from "./loading";
@@ -20,6 +20,9 @@ function takeTokenFromLink(): boolean {
 }
 
 function SignIn({ reason, signIn }: { reason?: string; signIn: (given: string) => void }): JSX.Element {
+  // `autofocus` works once for each page, and so not after a wrong token or a sign-out.
+  const input = useRef<HTMLInputElement>(null);
+  useEffect(() => input.current?.focus(), []);
   return (
     <main class="sign-in">
       <form class="card" onSubmit={onSubmit(({ given = "" }) => signIn(given.trim()))}>
@@ -30,7 +33,7 @@ function SignIn({ reason, signIn }: { reason?: string; signIn: (given: string) =
         {reason && <Notice tone="bad">{reason}</Notice>}
         <label>
           Token
-          <input name="given" type="password" autocomplete="off" pattern="\s*[ -~]+\s*" required autofocus />
+          <input name="given" type="password" autocomplete="off" pattern="\s*[ -~]+\s*" required ref={input} />
         </label>
         <button class="primary">Sign in</button>
       </form>

@@ -1,7 +1,7 @@
 // The screens that only `keystone studio` has.
 
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { ActionState, useAction, wasOvertaken } from "./action";
 import { write } from "./api";
 import { useLoad, useTicks } from "./loading";
@@ -210,9 +210,12 @@ function WhatChanged({ seen }: { seen: Change }): JSX.Element {
 function Opened({ change, refresh }: { change: Change; refresh: () => void }): JSX.Element {
   const action = useAction();
   const now = useLoad(change.id, () => command<Change>("vantage/change", { DIRECTIVE: change.id }), useTicks(POLL_MS));
-  // With nothing to decide there is no basis to protect, so it may follow along.
-  const shown = change.approval || !now.data || now.data.approval ? change : now.data;
-  const { approval } = change;
+  // With nothing to decide there is no basis to protect, so it follows along until there is.
+  const [shown, setShown] = useState(change);
+  const { approval } = shown;
+  useEffect(() => {
+    if (!approval && now.data) setShown(now.data);
+  }, [approval, now.data]);
   const approve = () =>
     approval &&
     action.run(approval.of === "merge" ? "The merge is allowed." : "Approved.", () =>
@@ -226,10 +229,10 @@ function Opened({ change, refresh }: { change: Change; refresh: () => void }): J
       <Await loaded={{ ...now, data: true }}>{() => null}</Await>
       <ActionState
         action={action}
-        moved={Boolean(now.data) && now.data?.approval?.basis !== approval?.basis}
+        moved={Boolean(approval && now.data) && now.data?.approval?.basis !== approval?.basis}
         refresh={refresh}
       >
-        {wasOvertaken(action) && <WhatChanged seen={change} />}
+        {wasOvertaken(action) && <WhatChanged seen={shown} />}
       </ActionState>
       <ol class="stages" aria-label="From goal to merge">
         {shown.stages.map(({ owner, state, what, record, at }) => (

@@ -15,14 +15,20 @@ const WATCH_MS = 2000;
 const LIFETIMES = { "15 minutes": 900, "1 hour": 3600, "1 day": 86_400, "7 days": 604_800 };
 
 function Changes({ seen }: { seen: Snapshot }): JSX.Element {
-  const loaded = useLoad(seen.name, async () =>
-    differences(seen, await takeSnapshot(seen.name, seen.asked && String(seen.asked.request.seq))),
-  );
+  const loaded = useLoad(seen.name, () => takeSnapshot(seen.name, seen.asked && String(seen.asked.request.seq)));
   return (
     <Await loaded={loaded}>
-      {(changes) => (
+      {(now) => (
         <ul class="changes" aria-label="What changed">
-          {changes.map(({ record, field, before, after }) => (
+          {now.asked?.answer && (
+            <li>
+              <div>
+                The request is <Badge text={now.asked.state} />
+              </div>
+              <Byline of={now.asked.answer} />
+            </li>
+          )}
+          {differences(seen, now).map(({ record, field, before, after }) => (
             <li key={`${record} ${field}`}>
               <div>
                 <bdi>{record}</bdi> <b>{field}</b> v{before?.version ?? 0} → v{after.version}{" "}

@@ -1,0 +1,175 @@
+// What each screen shows of a real gateway's records.
+
+import assert from "node:assert/strict";
+import { button, card, eventually, field, gatewaySuite, link, lists, on, shows } from "./support.js";
+
+/** Agent b writes a note on a's plan; a replaces the plan; two writes by b are refused for it. */
+async function quarrel(a, b) {
+  await a.put("jobs/j1", "plan", "restart the cache", 0, { evidence: "it is full" });
+  await b.put("jobs/j1", "note", "restarting", undefined, { based_on: [on("plan", 1)] });
+  await a.put("jobs/j1", "plan", "restart the database", 1, { evidence: "the cache was fine" });
+  await b.refused("STALE_PREMISE").put("jobs/j1", "status", "resolved", 0, { based_on: [on("plan", 1)] });
+  await b.refused("STALE").put("jobs/j1", "plan", "wait", 1);
+}
+
+gatewaySuite("screens", (test) => {
+  test("Fleet shows classes, tasks and refusals, and filters records", async ({ open, a, b }) => {
+    await a.claim("jobs/slow", { lease_seconds: 1 });
+    await quarrel(a, b);
+    await a.put("jobs/j1", "status", "open", 0);
+    await b.claim("jobs/j1");
+    for (let attempt = 0; attempt < 2; attempt++) {
+      const { version } = await a.claim("jobs/hard");
+      await a.claim("jobs/hard", { lease_seconds: 0, expected_version: version });
+    }
+    await eventually(async () => assert.equal((await a.read("jobs/slow")).fields.work.state, "lapsed"));
+    const page = await open("fleet/jobs");
+    await lists(page.getByRole("navigation", { name: "Classes" }).getByRole("link"), ["jobs", "releases", "scraps"]);
+    await shows(card(page, "Tasks"), "hard work parked", "slow work lapsed", /j1 work held apikey:agent\/b \d+ s in /);
+    await shows(
+      card(page, "Recent refusals"),
+      "j1 apikey:agent/b put plan STALE expected v1, found v2",
+      "put status STALE_PREMISE plan moved from v1 to v2",
+    );
+    await shows(card(page, "Records"), "restart the database", "restarting outdated");
+    const ids = card(page, "Records").getByRole("rowheader");
+    assert.equal(await ids.count(), 3);
+    await page.getByLabel("Filter by field").selectOption("status");
+    await page.getByLabel("Value").selectOption("open");
+    await lists(ids, ["j1"]);
+    await page.reload();
+    await lists(ids, ["j1"]);
+    await page.getByLabel("Value").selectOption("resolved");
+    await shows(card(page, "Records"), "No record matches this filter.");
+    await page.getByLabel("Filter by field").selectOption("work");
+    await page.getByLabel("Value").selectOption("parked");
+    await lists(ids, ["hard"]);
+  });
+
+  test("Fleet pages through many records", async ({ open, a }) => {
+    const names = Array.from({ length: 30 }, (_, index) => `j${index + 10}`);
+    const writes = names.map((id) => ({ op: "put", record: `jobs/${id}`, field: "note", value: id }));
+    await a.call("POST", "transactions", { writes });
+    const page = await open("fleet/jobs");
+    const ids = card(page, "Records").getByRole("rowheader");
+    await link(page, "Next page").waitFor();
+    const first = await ids.allInnerTexts();
+    await link(page, "Next page").click();
+    await link(page, "First page").waitFor();
+    assert.deepEqual([...first, ...(await ids.allInnerTexts())].sort(), names);
+  });
+
+  test("Fleet and Record follow the feed", async ({ open, a, b }) => {
+    const page = await open("fleet/jobs", { polls: false });
+    await shows(card(page, "Records"), "This class has no records yet.");
+    for (const version of [0, 1]) {
+      await a.put("jobs/j1", "plan", `plan ${version}`, version);
+      await shows(card(page, "Records"), `plan ${version}`);
+    }
+    await b.refused("STALE").put("jobs/j1", "plan", "mine", 0);
+    await shows(card(page, "Recent refusals"), "apikey:agent/b put plan STALE");
+    await link(card(page, "Records"), "j1").click();
+    for (const version of [2, 3]) {
+      await a.put("jobs/j1", "plan", `plan ${version}`, version);
+      await shows(field(page, "plan"), `plan ${version}`);
+    }
+    await shows(page.locator("main"), "Chain verifies: 5 rows");
+  });
+
+  test("Record shows fields, the timeline, blame, the past and checkpoints", async ({ open, a, b }) => {
+    await quarrel(a, b);
+    await b.call("PUT", "records/jobs/j1/checkpoint", { document: { next: "ask a" } });
+    const page = await open("record/jobs/j1");
+    await shows(field(page, "plan"), "restart the database apikey:agent/a shared-secret", "the cache was fine");
+    await shows(field(page, "note"), "restarting", "outdated plan moved from v1 to v2");
+    await shows(page.locator("main"), "Chain verifies: 6 rows");
+    const timeline = card(page, "Timeline");
+    await shows(timeline.getByRole("list", { name: "Agents" }), /agent\/a.*agent\/b/);
+    const counts = [".write.applied", ".write.refused", "path.premise.held", "path.premise.broke"];
+    assert.deepEqual(await Promise.all(counts.map((kind) => timeline.locator(kind).count())), [4, 2, 1, 1]);
+    await timeline.getByRole("link", { name: /STALE_PREMISE/ }).click();
+    await shows(card(page, "Selected write"), "STALE_PREMISE", "resolved", "Based on plan@1");
+
+    await page.getByRole("slider").focus();
+    await page.keyboard.press("ArrowLeft");
+    await shows(card(page, "Fields"), "as it stood at version 2", "restart the cache", "restarting");
+    await page.keyboard.press("ArrowLeft");
+    await shows(field(page, "note"), "unwritten");
+    await page.reload();
+    await shows(card(page, "Fields"), "as it stood at version 1");
+    await link(page, "Back to now").click();
+    await shows(field(page, "plan"), "restart the database");
+
+    await link(page, "Blame of plan").click();
+    await lists(card(page, "Blame").locator("del"), ["cache"]);
+    await lists(card(page, "Blame").locator("ins"), ["database"]);
+    await shows(card(page, "Blame"), "it is full", "STALE_PREMISE put status");
+    await link(page, "Checkpoints").click();
+    await shows(card(page, "Checkpoints"), "agent had read to version 3", "ask a", "apikey:agent/b");
+  });
+
+  test("Impact walks both ways, across records", async ({ open, a, b }) => {
+    await quarrel(a, b);
+    await a.put("releases/r1", "target", "eu", 0, { based_on: [on("note", 1, "jobs/j1")] });
+    const page = await open("record/jobs/j1");
+    await link(page, "Impact of note").click();
+    await shows(page.locator(".premise-node"), "plan@1", "jobs/j1", "agent/a");
+    await shows(page.locator(".dependent-node"), "target@1", "releases/r1");
+    await page.locator(".premise-node").click();
+    await lists(page.locator(".dependent-node b"), ["note@1", "target@1"]);
+    await page.getByRole("spinbutton").fill("2");
+    await button(page, "Show").click();
+    await shows(page.locator(".chosen-node"), "plan@2");
+    assert.equal(await page.locator(".dependent-node").count(), 0);
+  });
+
+  test("Contention counts whose writes refused whose, in the chosen period", async ({ open, a, b }) => {
+    await quarrel(a, b);
+    await b.put("jobs/j2", "status", "open", 0);
+    await a.refused("STALE").put("jobs/j2", "status", "resolved", 0);
+    await a.refused("MALFORMED").put("jobs/j2", "status", "nobody's fault", 1);
+    const page = await open("contention/jobs");
+    await shows(card(page, "Between agents"), "3 of 4 refusals");
+    await shows(card(page, "By field"), /agent\/a plan \S*agent\/b 2 jobs\/j1.*agent\/b status \S*agent\/a 1 jobs\/j2/);
+    await page.evaluate((later) => void (Date.now = () => later), Date.now() + 30 * 60_000);
+    await link(page, "15m").click();
+    await shows(page.locator("main"), "No write was refused for another's in the last 15m.");
+    await link(page, "1h").click();
+    await shows(card(page, "Between agents"), "3 of 4 refusals");
+  });
+
+  test("a record of 100,000 rows opens with the requests and the bytes of a small one", async ({ open, a }) => {
+    const load = async (id, transactions) => {
+      const writes = Array(64).fill({ op: "append", record: `jobs/${id}`, field: "log", value: "a step" });
+      const body = JSON.stringify({ writes });
+      await a.put(`jobs/${id}`, "plan", "the first row", 0);
+      let left = transactions;
+      const fill = async () => {
+        while (left-- > 0) await a.text("POST", "transactions", body);
+      };
+      await Promise.all(Array.from({ length: 8 }, fill));
+      const sizes = new Map();
+      const measure = async (route) => {
+        const response = await route.fetch();
+        sizes.set(route.request().url().split("/v1/")[1].replace(id, "ID"), (await response.body()).length);
+        await route.fulfill({ response });
+      };
+      const prepare = (page) => page.route(/\/v1\/(?!watch)/, (route) => measure(route).catch(() => route.abort()));
+      const page = await open(`record/jobs/${id}`, { polls: false, prepare });
+      await shows(field(page, "plan"), "the first row");
+      await shows(field(page, "log"), `#${transactions * 64} a step`);
+      return { page, sizes };
+    };
+    const small = await load("small", 2);
+    await shows(small.page.locator("main"), "Chain verifies: 129 rows");
+    const large = await load("large", 1563);
+    await button(large.page, "Verify 100,033 rows").waitFor();
+    // Verifying reads every row, so only the small one does it unasked.
+    assert.ok(small.sizes.delete("records/jobs/ID/verify"));
+    assert.deepEqual([...large.sizes.keys()].sort(), [...small.sizes.keys()].sort());
+    for (const [request, bytes] of large.sizes) assert.ok(bytes <= small.sizes.get(request) * 1.1, request);
+    assert.ok([...large.sizes.values()].reduce((sum, bytes) => sum + bytes) < 100_000);
+    await link(large.page, "Older").click();
+    await large.page.getByRole("link", { name: /^99973: append log/ }).waitFor();
+  });
+});

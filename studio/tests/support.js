@@ -1,0 +1,230 @@
+// Real gateways on loopback, and Chromium to look at them.
+
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { createInterface } from "node:readline";
+import { after, before, describe, it } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { chromium } from "playwright-core";
+
+const TIMEOUT_MS = 20_000;
+const NAMES = ["lead", "agent/a", "agent/b", "guest", "stranger"];
+const POLICY = fileURLToPath(new URL("policy.yaml", import.meta.url));
+
+export const program = (name) => fileURLToPath(new URL(`../../bin/${name}`, import.meta.url));
+export const tokenOf = (name) => `s3cret.${name}.token`;
+export const on = (field, version, record) => ({ field, version, record });
+export const cite = ({ record, digest }) => ({ record, digest });
+export const pathOf = (record) => record.split("/").map(encodeURIComponent).join("/");
+
+function launch() {
+  const executablePath = process.env.PATH.split(delimiter)
+    .map((folder) => join(folder, "chromium"))
+    .find(existsSync);
+  assert.ok(executablePath, "chromium is not on PATH; run scripts/setup.sh test");
+  return chromium.launch({
+    executablePath,
+    // Playwright passes --no-sandbox unless told otherwise, and only root needs it.
+    chromiumSandbox: process.getuid?.() !== 0,
+    args: [
+      "--disable-gpu",
+      "--disable-quic",
+      "--no-first-run",
+      "--disable-background-networking",
+      "--disable-component-update",
+      "--disable-sync",
+    ],
+  });
+}
+
+/** Repeats `check` until it no longer throws. */
+export async function eventually(check) {
+  const deadline = Date.now() + TIMEOUT_MS;
+  for (;;) {
+    try {
+      return await check();
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+      await sleep(25);
+    }
+  }
+}
+
+const squeezed = (text) => text.replace(/\s+/g, " ").trim();
+
+/** Waits until the one element shows each string, and matches each pattern. */
+export function shows(locator, ...wanted) {
+  return eventually(async () => {
+    const text = squeezed(await locator.innerText());
+    for (const part of wanted) {
+      assert.ok(part instanceof RegExp ? part.test(text) : text.includes(part), `no ${part} in: ${text}`);
+    }
+  });
+}
+
+/** Waits until the elements have exactly these texts. */
+export function lists(locator, wanted) {
+  return eventually(async () => assert.deepEqual((await locator.allInnerTexts()).map(squeezed), wanted));
+}
+
+export const card = (page, name) => page.getByRole("region", { name, exact: true });
+export const field = (scope, name) => scope.locator(`[data-field="${name}"] dd`);
+export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
+export const link = (scope, name) => scope.getByRole("link", { name, exact: true });
+
+/** One credential. A call fails the test unless its outcome is `expect`. */
+class Client {
+  constructor(gateway, name, expect) {
+    Object.assign(this, { gateway, name, expect });
+  }
+
+  refused(code) {
+    return new Client(this.gateway, this.name, code);
+  }
+
+  /** A body that is a string goes as it is. */
+  async text(method, path, body) {
+    const response = await fetch(`${this.gateway.url}/v1/${path}`, {
+      method,
+      headers: { Authorization: `Bearer ${tokenOf(this.name)}` },
+      body: typeof body === "string" ? body : JSON.stringify(body),
+    });
+    const text = await response.text();
+    assert.equal(response.ok ? undefined : JSON.parse(text).error, this.expect, text);
+    return text;
+  }
+
+  async call(method, path, body) {
+    return JSON.parse(await this.text(method, path, body));
+  }
+
+  read(record, rest = "") {
+    return this.call("GET", `records/${pathOf(record)}${rest}`);
+  }
+
+  put(record, name, value, expected_version, members) {
+    return this.call("PUT", `records/${pathOf(record)}/fields/${name}`, { value, expected_version, ...members });
+  }
+
+  post(record, rest, body) {
+    return this.call("POST", `records/${pathOf(record)}/${rest}`, body);
+  }
+
+  claim(record, body = {}) {
+    return this.call("PUT", `records/${pathOf(record)}/fields/work/claim`, body);
+  }
+}
+
+/** A process that announces its URL on a line of `stream`. */
+export class Server {
+  async run(command, words, options, stream, urlIn) {
+    this.process = spawn(command, words, options);
+    this.ended = once(this.process, "close");
+    const lines = [];
+    this.url = await new Promise((resolve, reject) => {
+      createInterface(this.process[stream]).on("line", (line) => {
+        lines.push(line);
+        if (urlIn(line)) resolve(urlIn(line));
+      });
+      this.ended.then(() => reject(new Error(`${command} ended:\n${lines.join("\n")}`)), reject);
+    });
+  }
+
+  async stop() {
+    this.process?.kill("SIGKILL");
+    await this.ended;
+  }
+}
+
+class Gateway extends Server {
+  constructor(folder) {
+    super();
+    this.folder = folder;
+    [this.lead, this.a, this.b] = NAMES.map((name) => new Client(this, name));
+    const keys = NAMES.map((name) => ({ name, token: tokenOf(name) }));
+    writeFileSync(join(folder, "keys.yaml"), JSON.stringify({ keys }));
+  }
+
+  /** Once started, it comes back on the same port. */
+  start() {
+    const address = this.url ? new URL(this.url).host : "127.0.0.1:0";
+    return this.run(
+      program("kslate"),
+      ["serve", "--policy", POLICY, "--apikeys", "keys.yaml", "--store", "store", "--listen", address],
+      { cwd: this.folder, env: {} },
+      "stderr",
+      (line) => line.includes('"listening"') && JSON.parse(line).url,
+    );
+  }
+}
+
+/**
+ * Tests that share a browser. Each has its own folder and tabs, and fails if a page throws, opens a dialog, breaks the
+ * Content-Security-Policy or asks another origin for anything.
+ */
+export function browserSuite(title, define) {
+  describe(title, () => {
+    let browser, context;
+    before(async () => {
+      browser = await launch();
+      // Studio keeps nothing outside a tab, so tests can share a window. A blank tab holds it open.
+      context = await browser.newContext({ locale: "en-US" });
+      context.setDefaultTimeout(TIMEOUT_MS);
+      await context.newPage();
+    });
+    after(() => browser?.close());
+    define((name, body) =>
+      it(name, async () => {
+        const folder = mkdtempSync(join(tmpdir(), "studio-"));
+        const [faults, servers, pages] = [[], [], []];
+        // Without `polls` no interval fires, so only the feed can bring news.
+        const visit = async (url, { polls = true, prepare } = {}) => {
+          const page = await context.newPage();
+          pages.push(page);
+          await page.exposeFunction("reportFault", (fault) => faults.push(fault));
+          await page.addInitScript(() =>
+            addEventListener("securitypolicyviolation", (event) => window.reportFault(event.violatedDirective)),
+          );
+          page.on("pageerror", (error) => faults.push(error.stack));
+          page.on("dialog", (dialog) => faults.push(`dialog ${dialog.message()}`) && dialog.dismiss());
+          page.on("request", (sent) => new URL(sent.url()).origin === new URL(url).origin || faults.push(sent.url()));
+          if (!polls) await page.addInitScript(() => (window.setInterval = () => 0));
+          await prepare?.(page);
+          await page.goto(url);
+          return page;
+        };
+        try {
+          await body({ folder, visit, faults, own: (server) => servers.push(server) });
+          assert.deepEqual(faults, []);
+        } finally {
+          await Promise.all(pages.map((page) => page.close()));
+          await Promise.all(servers.map((server) => server.stop()));
+          rmSync(folder, { recursive: true, force: true });
+        }
+      }));
+  });
+}
+
+/** The same, with a new gateway for each test. `open` shows a view in a new tab, and `go` in an open one. */
+export function gatewaySuite(title, define) {
+  browserSuite(title, (test) =>
+    define((name, body) =>
+      test(name, async (tools) => {
+        const gateway = new Gateway(tools.folder);
+        tools.own(gateway);
+        await gateway.start();
+        const open = (view, { as = "lead", ...options } = {}) => {
+          const token = `${view.includes("?") ? "&" : "?"}token=${encodeURIComponent(tokenOf(as))}`;
+          return tools.visit(`${gateway.url}/studio/#/${view}${token}`, options);
+        };
+        const go = (page, view) => page.goto(`${gateway.url}/studio/#/${view}`);
+        await body({ ...tools, gateway, open, go, lead: gateway.lead, a: gateway.a, b: gateway.b });
+      }),
+    ),
+  );
+}
