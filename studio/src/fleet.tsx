@@ -199,7 +199,7 @@ function Tasks({ definition, readable, pulse }: Props): JSX.Element | null {
                           <bdi>{owner ?? "–"}</bdi> <bdi class="faint">{instance}</bdi>
                         </td>
                         <td>
-                          <When at={owner ? at : undefined} bare />
+                          <When at={state === "held" ? at : undefined} bare />
                         </td>
                         <td>
                           <When at={lease_expires_at} />

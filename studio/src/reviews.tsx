@@ -28,8 +28,11 @@ async function waitingIn(who: Identity, className: string) {
   const lists = await Promise.all(
     fields.map(async (field) => {
       const { mode, depends_on = [] } = definition.fields[field] ?? {};
-      // An authority that depends on nothing is granted on request, and no record waits for it.
-      if (mode === "authority" && !depends_on.length) return { items: [], more: false };
+      // An authority that agents can ask for, or that depends on nothing, waits only where it has been requested.
+      const onRequest = Object.values(definition.roles).some(({ request }) =>
+        request?.some((name) => name === "*" || name === field),
+      );
+      if (mode === "authority" && (onRequest || !depends_on.length)) return { items: [], more: false };
       const { items, more } = await gather<Shown>(
         `/v1/records/${className}`,
         "records",

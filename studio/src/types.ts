@@ -21,7 +21,7 @@ export interface Class {
   name: string;
   description?: string;
   fields: Record<string, FieldSpec>;
-  roles: Record<string, { identities: string[]; read: string[]; write: string[] }>;
+  roles: Record<string, { identities: string[]; read: string[]; write: string[]; request?: string[] }>;
 }
 
 export interface Premise {

@@ -43,7 +43,8 @@ gatewaySuite("review", (test) => {
     const { value, author, evidence } = (await lead.read(RELEASE)).fields.approved;
     assert.deepEqual([value, author, evidence], [true, "apikey:lead", "asia is fine"]);
     await link(page, "← All that waits").click();
-    await lists(card(page, "Results that wait for a decision").locator("td b"), ["permit"]);
+    // The permit can be requested, and has not been.
+    await shows(card(page, "Results that wait for a decision"), "No result waits for you.");
   });
 
   test("news of a changed source never swaps the basis", async ({ open, lead, a }) => {

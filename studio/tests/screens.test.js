@@ -25,7 +25,12 @@ gatewaySuite("screens", (test) => {
     await eventually(async () => assert.equal((await a.read("jobs/slow")).fields.work.state, "lapsed"));
     const page = await open("fleet/jobs");
     await lists(page.getByRole("navigation", { name: "Classes" }).getByRole("link"), ["jobs", "releases", "scraps"]);
-    await shows(card(page, "Tasks"), "hard work parked", "slow work lapsed", /j1 work held apikey:agent\/b \d+ s in /);
+    await shows(
+      card(page, "Tasks"),
+      "hard work parked",
+      /slow work lapsed \S+ – /,
+      /j1 work held apikey:agent\/b \d+ s in /,
+    );
     await shows(
       card(page, "Recent refusals"),
       "j1 apikey:agent/b put plan STALE expected v1, found v2",
