@@ -4,6 +4,8 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "base/text.h"
 #include "cli/input.h"
 #include "cli/usage_error.h"
@@ -77,7 +79,7 @@ std::optional<int64_t> Input::count(std::string_view name) const {
 std::optional<double> Input::amount(std::string_view name) const {
   if (!has(name)) return std::nullopt;
   double value = 0;
-  if (!absl::SimpleAtod(text(name), &value) || !(value >= 0 && value <= kLargestAmount)) {
+  if (!absl::SimpleAtod(text(name), &value) || std::isnan(value) || value < 0 || value > kLargestAmount) {
     throw UsageError(fmt::format("{} must be a number of 0 or more, such as 2.50", name));
   }
   return value;

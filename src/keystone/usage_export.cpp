@@ -68,7 +68,7 @@ class Table {
   double number(size_t row, std::optional<size_t> index) const {
     const std::string cell = text(row, index);
     double value = 0;
-    if (!cell.empty() && (!absl::SimpleAtod(cell, &value) || !(value >= 0 && value < kLargest))) {
+    if (!cell.empty() && (!absl::SimpleAtod(cell, &value) || std::isnan(value) || value < 0 || value >= kLargest)) {
       fail(row, fmt::format("{} is {}, which is no plain number", rows_.front()[*index], in_quotes(cell)));
     }
     return value;

@@ -9,7 +9,7 @@ namespace {
 
 Record register_actor(Session& session, const std::string& run_id) {
   const Record run = session.get("executions", run_id);
-  const Record actor = session.find("actors", run_id);
+  Record actor = session.find("actors", run_id);
   if (actor.cites("execution", run.cite("start"))) return actor;
   Json execution = Json::object({{"run", run_id}, {"directive", run.value("directive")}});
   for (const char* name : {"attempt", "command", "user", "host"}) execution.add(name, member(run.value("start"), name));
