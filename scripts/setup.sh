@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that the named groups need and this machine lacks.
-# Usage: scripts/setup.sh [build] [sdk] [test] [kube] [lint] [bench]
+# Usage: scripts/setup.sh [build] [sdk] [test] [kube] [lint] [bench] [fuzz] [package]
 set -euo pipefail
 
 packages_of() {
@@ -17,12 +17,15 @@ packages_of() {
     sdk) echo python3-httpx ;;
     test)
       echo python3-pytest python3-jsonschema python3-grpcio python3-protobuf python3-pip python3-setuptools \
-        python3-wheel python3-venv python3-cryptography python3-yaml nodejs curl postgresql pgbouncer chromium
+        python3-wheel python3-venv python3-cryptography python3-yaml nodejs curl postgresql pgbouncer chromium \
+        dpkg-dev file man-db bash-completion zsh fish systemd faketime
       # Other builds of Node.js bring their own npm, and conflict with Debian's.
       command -v npm >/dev/null || echo npm ;;
     kube) echo etcd-server ;;
     lint) echo clang-format-19 clang-tidy-19 python3-venv shellcheck ;;
-    bench) echo etcd-server postgresql ;;
+    bench) echo etcd-server postgresql redis-server python3-matplotlib ;;
+    fuzz) echo clang-19 libclang-rt-19-dev ;;
+    package) echo dpkg-dev file ;;
     *) echo "setup: no package group is named '$1'" >&2; return 2 ;;
   esac
 }
