@@ -57,3 +57,5 @@ format:
 
 clean:
 	rm -rf bin build
+
+-include packaging/targets.mk tests/robustness/targets.mk

@@ -20,14 +20,20 @@ std::string field(int number, const std::string& content) {
   return bytes + static_cast<char>(length) + content;
 }
 
-/// A TxnRequest in its gRPC frame: if the plan's version is as expected, put one key.
+std::string framed(const std::string& message) {
+  return std::string{0, 0, 0, static_cast<char>(message.size() >> 8), static_cast<char>(message.size())} + message;
+}
+
+/// A linearizable RangeRequest for the record's keys: '0' is the character after '/'.
+std::string range_request(const std::string& record) { return framed(field(1, record + '/') + field(2, record + '0')); }
+
+/// A TxnRequest: if the plan's version is as expected, put one key.
 std::string txn_request(Step step, const std::string& record) {
   const bool seeds = step == Step::kSeed;
   const std::string version_is{4 << 3, seeds ? '\0' : '\1'};
   const std::string put =
       field(1, record + (seeds ? "/plan" : "/result")) + field(2, seeds ? "plan" : std::string(kValueBytes, 'v'));
-  const std::string message = field(1, field(3, record + "/plan") + version_is) + field(2, field(2, put));
-  return std::string{0, 0, 0, static_cast<char>(message.size() >> 8), static_cast<char>(message.size())} + message;
+  return framed(field(1, field(3, record + "/plan") + version_is) + field(2, field(2, put)));
 }
 
 /// A TxnResponse is its header, which is short, and then `succeeded` if that is true.
@@ -57,15 +63,8 @@ class EtcdPeer final : public Peer {
   ~EtcdPeer() override { nghttp2_session_del(session_); }
 
   void start(Step step, const std::string& record) override {
-    static const std::array headers{header(":method", "POST"),
-                                    header(":scheme", "http"),
-                                    header(":path", "/etcdserverpb.KV/Txn"),
-                                    header(":authority", "localhost"),
-                                    header("content-type", "application/grpc"),
-                                    header("te", "trailers")};
-    const nghttp2_data_provider body{.read_callback = read_request};
-    const int32_t stream = nghttp2_submit_request(session_, nullptr, headers.data(), headers.size(), &body, nullptr);
-    calls_[stream] = {std::chrono::steady_clock::now(), txn_request(step, record)};
+    const bool reads = step == Step::kRead || step == Step::kAgent;
+    submit({std::chrono::steady_clock::now(), step, record, reads ? range_request(record) : txn_request(step, record)});
   }
 
   void flush() override {
@@ -88,9 +87,24 @@ class EtcdPeer final : public Peer {
  private:
   struct Call {
     Instant sent;
+    Step step{};
+    std::string record;
     std::string unsent;
     std::string answer;
+
+    bool reads() const { return step == Step::kRead || step == Step::kAgent; }
   };
+
+  void submit(Call call) {
+    const std::array headers{header(":method", "POST"),
+                             header(":scheme", "http"),
+                             header(":path", call.reads() ? "/etcdserverpb.KV/Range" : "/etcdserverpb.KV/Txn"),
+                             header(":authority", "localhost"),
+                             header("content-type", "application/grpc"),
+                             header("te", "trailers")};
+    const nghttp2_data_provider body{.read_callback = read_request};
+    calls_[nghttp2_submit_request(session_, nullptr, headers.data(), headers.size(), &body, nullptr)] = std::move(call);
+  }
 
   static Call& call_of(void* self, int32_t stream) { return static_cast<EtcdPeer*>(self)->calls_[stream]; }
 
@@ -111,7 +125,13 @@ class EtcdPeer final : public Peer {
   static int on_close(nghttp2_session* /*session*/, int32_t stream, uint32_t error, void* self) {
     auto& peer = *static_cast<EtcdPeer*>(self);
     const Call call = std::move(peer.calls_.extract(stream).mapped());
-    (*peer.answered_)(call.sent, error == 0 && succeeded(call.answer));
+    const bool worked = error == 0 && (call.reads() ? call.answer.find(call.record + "/plan") != std::string::npos
+                                                    : succeeded(call.answer));
+    if (worked && call.step == Step::kAgent) {
+      peer.submit({call.sent, Step::kPut, call.record, txn_request(Step::kPut, call.record)});
+    } else {
+      (*peer.answered_)(call.sent, worked);
+    }
     return 0;
   }
 

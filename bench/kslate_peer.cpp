@@ -1,4 +1,7 @@
-#include <fmt/format.h>
+#include <fmt/compile.h>
+
+#include <random>
+#include <utility>
 
 #include "peer.h"
 
@@ -10,28 +13,56 @@ class KslatePeer final : public Peer {
   using Peer::Peer;
 
   void start(Step step, const std::string& record) override {
-    static const std::string seed = R"({"value":"plan","expected_version":0})";
     static const std::string guarded =
-        fmt::format(R"({{"value":"{}","based_on":[{{"field":"plan","version":1}}]}})", std::string(kValueBytes, 'v'));
-    const std::string& body = step == Step::kSeed ? seed : guarded;
-    const char* field = step == Step::kSeed ? "plan" : step == Step::kPut ? "result" : "log";
+        fmt::format(R"({{"value":"{}","based_on":[{{"field":"plan","version":1}}]}})", value());
     sent_ = std::chrono::steady_clock::now();
-    wire.send(fmt::format(
-        "{} /v1/records/bench/{}/fields/{} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer bench-token\r\n"
-        "Content-Length: {}\r\n\r\n{}",
-        step == Step::kAppend ? "POST" : "PUT", record, field, body.size(), body));
+    const std::string path = "records/bench/" + record;
+    switch (step) {
+      case Step::kSeed:
+        return send("PUT", path + "/fields/plan", "", R"({"value":"plan","expected_version":0})");
+      case Step::kPut:
+        return send("PUT", path + "/fields/result", "", guarded);
+      case Step::kAppend:
+        return send("POST", path + "/fields/log", "", guarded);
+      case Step::kRead:
+        return send("GET", path, "", "");
+      case Step::kAgent:
+        to_write_ = record;
+        return send("GET", path, fmt::format("X-Kslate-Scope: {}\r\n", agent_), "");
+    }
   }
 
   void receive(const Answered& answered) override {
     // The gateway ends each JSON answer, and nothing before it, with a brace and a line break.
     if (!answer_.append(wire.receive()).ends_with("}\n")) return;
-    const bool applied = answer_.starts_with("HTTP/1.1 20");
+    const bool succeeded = answer_.starts_with("HTTP/1.1 20");
     answer_.clear();
-    answered(sent_, applied);
+    const std::string record = std::exchange(to_write_, {});
+    record.empty() || !succeeded ? answered(sent_, succeeded) : send_transaction(record);
   }
 
  private:
+  static std::string value() { return std::string(kValueBytes, 'v'); }
+
+  /// Its premises are inferred from the read. Its key is random, as the SDK's are.
+  void send_transaction(const std::string& record) {
+    send("POST", "transactions",
+         fmt::format("X-Kslate-Scope: {}\r\nIdempotency-Key: {:016x}{:016x}\r\n", agent_, random_(), random_()),
+         fmt::format(R"({{"writes":[{{"op":"put","record":"bench/{}","field":"result","value":"{}"}}]}})", record,
+                     value()));
+  }
+
+  void send(std::string_view method, std::string_view path, std::string_view headers, std::string_view body) const {
+    wire.send(fmt::format(FMT_COMPILE("{} /v1/{} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer bench-token\r\n"
+                                      "{}Content-Length: {}\r\n\r\n{}"),
+                          method, path, headers, body.size(), body));
+  }
+
+  std::mt19937_64 random_{std::random_device()()};
+  std::string agent_ = fmt::format("{:016x}", random_());
   Instant sent_;
+  /// The record that is being read before a write.
+  std::string to_write_;
   std::string answer_;
 };
 

@@ -17,7 +17,7 @@ namespace {
 constexpr int kSilenceMilliseconds = 30000;
 
 struct Plan {
-  std::string system;
+  std::unique_ptr<Peer> (*connect)(int port);
   int port;
   Step step;
   std::string prefix;
@@ -33,7 +33,7 @@ class Run {
  public:
   explicit Run(Plan plan) : plan_(std::move(plan)) {
     for (int index = 0; index < plan_.connections; ++index) {
-      peers_.push_back(plan_.system == "etcd" ? etcd_peer(plan_.port) : kslate_peer(plan_.port));
+      peers_.push_back(plan_.connect(plan_.port));
       epoll_event readable{EPOLLIN, {peers_.back().get()}};
       epoll_ctl(poller_, EPOLL_CTL_ADD, peers_.back()->wire.descriptor(), &readable);
     }
@@ -102,13 +102,21 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> word(argv, argv + argc);
   if (argc != 10) {
     fmt::print(stderr,
-               "usage: {} kslate|etcd PORT seed|put|append PREFIX RECORDS CONNECTIONS IN_FLIGHT WRITES SECONDS\n",
+               "usage: {} kslate|etcd|redis PORT seed|put|append|read|agent PREFIX RECORDS CONNECTIONS IN_FLIGHT "
+               "WRITES SECONDS\n",
                word[0]);
     return 2;
   }
-  const std::map<std::string, Step> steps{{"seed", Step::kSeed}, {"put", Step::kPut}, {"append", Step::kAppend}};
-  bench::Run({word[1], std::stoi(word[2]), steps.at(word[3]), word[4], std::stoi(word[5]), std::stoi(word[6]),
-              std::stoi(word[7]), std::stoi(word[8]), std::chrono::duration<double>(std::stod(word[9]))})
+  const std::map<std::string, Step> steps{{"seed", Step::kSeed},
+                                          {"put", Step::kPut},
+                                          {"append", Step::kAppend},
+                                          {"read", Step::kRead},
+                                          {"agent", Step::kAgent}};
+  const std::map<std::string, decltype(bench::Plan::connect)> systems{
+      {"kslate", bench::kslate_peer}, {"etcd", bench::etcd_peer}, {"redis", bench::redis_peer}};
+  bench::Run({systems.at(word[1]), std::stoi(word[2]), steps.at(word[3]), word[4], std::stoi(word[5]),
+              std::stoi(word[6]), std::stoi(word[7]), std::stoi(word[8]),
+              std::chrono::duration<double>(std::stod(word[9]))})
       .go();
   return 0;
 } catch (const std::exception& error) {

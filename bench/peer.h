@@ -19,9 +19,13 @@ enum class Step {
   kPut,
   /// The same, as a new entry of a list.
   kAppend,
+  /// Reads the whole record.
+  kRead,
+  /// Reads the record, and then puts in a transaction. The two count as one.
+  kAgent,
 };
 
-/// Told of each answer: when its request was sent, and whether the write applied.
+/// Told of each answer: when its request was sent, and whether it succeeded.
 using Answered = std::function<void(Instant sent, bool applied)>;
 
 /// A TCP connection to a port of this machine. Failures throw.
@@ -58,7 +62,9 @@ class Peer {
 
 /// HTTP/1.1, one request at a time.
 std::unique_ptr<Peer> kslate_peer(int port);
-/// gRPC Txn, any number at a time.
+/// gRPC Txn and Range, any number at a time.
 std::unique_ptr<Peer> etcd_peer(int port);
+/// A Lua script, one call at a time. It seeds and puts only.
+std::unique_ptr<Peer> redis_peer(int port);
 
 }  // namespace bench
