@@ -2,17 +2,16 @@
 
 import json
 import statistics
-import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from itertools import islice, pairwise
-from pathlib import Path
 from urllib.parse import urlencode
 
 import servers
 from blocking_client import Client, Json, expect
-from goals import judge
+from report import Report
+from settings import Settings
 
 TRANSACTION_WRITES = 64
 # A short page, so that the cost of showing records does not hide that of finding them.
@@ -86,9 +85,8 @@ class Backlog:
             self._client.call("POST", "transactions", {"writes": batch})
 
 
-def compare(store: str, small: Backlog, large: Backlog, samples: int) -> bool:
+def compare(store: str, small: Backlog, large: Backlog, samples: int, report: Report) -> None:
     calls = {"claim-next": Backlog.claim_next, "filtered page": Backlog.filtered_page, "impact": Backlog.impact}
-    met = []
     for name, call in calls.items():
         milliseconds: dict[Backlog, list[float]] = {small: [], large: []}
         for _ in range(samples):
@@ -98,26 +96,24 @@ def compare(store: str, small: Backlog, large: Backlog, samples: int) -> bool:
                 timings.append((time.perf_counter() - start) * 1000)
         few, many = (statistics.median(timings) for timings in milliseconds.values())
         print(f"  {store}, {name}: small {few:.3f} ms, large {many:.3f} ms")
-        met.append(judge("large against small", many / few, f"at most {GOAL}", many / few <= GOAL))
-    return all(met)
+        report.figures.setdefault("backlog", {})[f"{store}, {name}"] = {"small_ms": few, "large_ms": many}
+        report.at_most(f"{store}, {name}, large against small", many / few, GOAL)
 
 
-def measure(scratch: Path, records: int) -> bool:
-    """Compares a store of `records` jobs with one a tenth of its size."""
-    sizes = (records // 10, records)
+def measure(settings: Settings, report: Report) -> None:
+    """Compares a store of jobs with one a tenth of its size."""
+    sizes = (settings.backlog // 10, settings.backlog)
     # Each claim uses up one of the small store's open jobs.
     samples = min(SAMPLES, sizes[0] // 10)
     print(f"A backlog of {sizes[1]:,} records against {sizes[0]:,}, nine in ten finished: medians of {samples} calls")
-    met = []
     for store, start in STORES.items():
         with ExitStack() as stack:
             clients = []
             for _ in sizes:
-                folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
+                folder = stack.enter_context(settings.folder())
                 clients.append(stack.enter_context(closing(Client(stack.enter_context(start(folder))))))
             small, large = map(Backlog, clients, sizes)
             # The large one first, or the other's connection would be closed as idle in the meantime.
             large.seed()
             small.seed()
-            met.append(compare(store, small, large, samples))
-    return all(met)
+            compare(store, small, large, samples, report)

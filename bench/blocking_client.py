@@ -14,17 +14,22 @@ Json = dict[str, Any]
 class Client:
     """One connection, which is kept open between calls."""
 
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, token: str = TOKEN) -> None:
+        self._headers = {"Authorization": f"Bearer {token}"}
         self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=TIMEOUT_SECONDS)
 
     def close(self) -> None:
         self._connection.close()
 
-    def send(self, method: str, path: str, body: Json | None = None) -> http.client.HTTPResponse:
-        """Returns once the headers of a successful answer have arrived."""
+    def request(self, method: str, path: str, body: Json | None = None) -> http.client.HTTPResponse:
+        """Returns once the headers of the answer have arrived."""
         encoded = None if body is None else json.dumps(body).encode()
-        self._connection.request(method, f"/v1/{path}", encoded, {"Authorization": f"Bearer {TOKEN}"})
-        response = self._connection.getresponse()
+        self._connection.request(method, f"/v1/{path}", encoded, self._headers)
+        return self._connection.getresponse()
+
+    def send(self, method: str, path: str, body: Json | None = None) -> http.client.HTTPResponse:
+        """A request that must succeed."""
+        response = self.request(method, path, body)
         if response.status not in (http.HTTPStatus.OK, http.HTTPStatus.CREATED):
             raise SystemExit(f"{method} {path} answered {response.status}: {response.read().decode()}")
         return response

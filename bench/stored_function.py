@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from figures import Figures, percentiles
 from postgres_server import running_postgres
 
 SCHEMA = """
@@ -32,7 +33,7 @@ SELECT guarded_write(:id, 1, '{value}');
 """
 
 
-def measure(scratch: Path, records: int, clients: int, seconds: int) -> dict[str, float]:
+def measure(scratch: Path, records: int, clients: int, seconds: int) -> Figures:
     """pgbench's rate and latencies. A refused write would end it with an error."""
     with running_postgres(scratch) as server:
         server.sql(SCHEMA.format(records=records))
@@ -41,9 +42,5 @@ def measure(scratch: Path, records: int, clients: int, seconds: int) -> dict[str
         options = ["--no-vacuum", "--protocol=prepared", f"--client={clients}", f"--time={seconds}", f"--file={script}"]
         report = server.run("pgbench", *options, "--log", "--sampling-rate=0.1", server.url())
         lines = next(server.folder.glob("pgbench_log.*")).read_text().splitlines()
-    milliseconds = sorted(int(line.split()[2]) / 1000 for line in lines)
-    return {
-        "rate": float(re.findall(r"tps = ([\d.]+)", report)[0]),
-        "p50_ms": milliseconds[len(milliseconds) // 2],
-        "p99_ms": milliseconds[len(milliseconds) * 99 // 100],
-    }
+    milliseconds = [int(line.split()[2]) / 1000 for line in lines]
+    return {"rate": float(re.findall(r"tps = ([\d.]+)", report)[0]), **percentiles(milliseconds)}

@@ -1,16 +1,14 @@
 """What a watcher costs the gateway, and how soon it hears of a write. Both are measured on the embedded store."""
 
 import json
-import re
-import resource
-import tempfile
 import time
 from contextlib import ExitStack, closing
-from pathlib import Path
 
 import servers
 from blocking_client import Client, Json, expect
-from goals import judge
+from figures import percentiles, show
+from report import Report
+from settings import Settings
 
 IDLE_WATCHERS = 1000
 GOAL_KIB = 64
@@ -40,39 +38,33 @@ def write(client: Client, number: int) -> Json:
     return client.call("PUT", f"records/bench/r{number % 100}/fields/result", {"value": "v" * 256})
 
 
-def resident_kib(pid: int) -> int:
-    return int(re.findall(r"VmRSS:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text())[0])
-
-
-def idle_memory(scratch: Path) -> bool:
+def idle_memory(settings: Settings, report: Report) -> None:
     print(f"The gateway's resident memory with {IDLE_WATCHERS:,} idle watchers")
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with (
-        tempfile.TemporaryDirectory(dir=scratch) as folder,
-        servers.gateway(Path(folder)) as gateway,
+        settings.folder() as folder,
+        servers.gateway(folder) as gateway,
         closing(Client(gateway.port)) as client,
         ExitStack() as stack,
     ):
         write(client, 0)
-        before = resident_kib(gateway.pid)
+        before = gateway.resident_kib()
         watchers = [stack.enter_context(closing(Watcher(gateway.port))) for _ in range(IDLE_WATCHERS)]
         # A row to each shows that all are live, and counts whatever a delivery leaves behind.
         receipt = write(client, 1)
         for watcher in watchers:
             watcher.expect_row(receipt)
-        after = resident_kib(gateway.pid)
+        after = gateway.resident_kib()
     print(f"  {before:,} KiB without them, {after:,} KiB with them")
-    each = (after - before) / IDLE_WATCHERS
-    return judge("KiB for each watcher", each, f"under {GOAL_KIB}", each < GOAL_KIB)
+    report.figures["watchers"] = {"before_kib": before, "after_kib": after}
+    report.under("KiB for each watcher", (after - before) / IDLE_WATCHERS, GOAL_KIB)
 
 
-def delivery(scratch: Path) -> bool:
+def delivery(settings: Settings, report: Report) -> None:
     print(f"From a write's receipt to its row at a watcher: {WRITES:,} writes, one at a time")
     milliseconds = []
     with (
-        tempfile.TemporaryDirectory(dir=scratch) as folder,
-        servers.kslate(Path(folder)) as port,
+        settings.folder() as folder,
+        servers.kslate(folder) as port,
         closing(Client(port)) as client,
         closing(Watcher(port)) as watcher,
     ):
@@ -81,7 +73,6 @@ def delivery(scratch: Path) -> bool:
             received = time.perf_counter()
             watcher.expect_row(receipt)
             milliseconds.append((time.perf_counter() - received) * 1000)
-    milliseconds.sort()
-    p50, p99 = milliseconds[WRITES // 2], milliseconds[WRITES * 99 // 100]
-    print(f"  p50 {p50:.3f} ms   p99 {p99:.3f} ms   slowest {milliseconds[-1]:.3f} ms")
-    return judge("p99 in ms", p99, f"at most {GOAL_MS}", p99 <= GOAL_MS)
+    report.figures["delivery"] = delays = percentiles(milliseconds)
+    show("delivery", delays)
+    report.at_most("ms until a watcher has a row, p99", delays["p99_ms"], GOAL_MS)
