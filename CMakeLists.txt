@@ -36,6 +36,7 @@ include(cmake/layer.cmake)
 add_subdirectory(proto)
 add_subdirectory(studio)
 add_subdirectory(src)
+add_subdirectory(packaging)
 
 if(BUILD_TESTING)
   enable_testing()

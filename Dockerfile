@@ -6,6 +6,7 @@ COPY scripts/setup.sh scripts/
 RUN scripts/setup.sh build
 COPY CMakeLists.txt CMakePresets.json ./
 COPY cmake cmake
+COPY packaging packaging
 COPY proto proto
 COPY src src
 COPY studio studio

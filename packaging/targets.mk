@@ -1,0 +1,17 @@
+.PHONY: package fixtures lint-packaging
+
+package: all
+	@scripts/setup.sh package
+	cpack --config $(BUILD)/CPackConfig.cmake -B build
+	@rm -rf build/_CPack_Packages
+
+fixtures: all
+	@scripts/setup.sh test
+	PYTHONPATH=scripts $(PYTHON) tests/e2e/kept_stores.py
+
+lint: lint-packaging
+
+lint-packaging:
+	@scripts/setup.sh lint
+	$(MYPY) --strict packaging/manual
+	shellcheck packaging/debian/*
