@@ -1,50 +1,45 @@
-"""Draws the comparison with the peers."""
+"""Draws the comparison with the peers, through gnuplot."""
 
-import io
-import re
-from typing import Any
+import subprocess
+from collections.abc import Iterator
 
-import matplotlib  # type: ignore[import-not-found]
 from figures import Figures
-from matplotlib.figure import Figure  # type: ignore[import-not-found]
 from peers import TITLES
 
-OURS, THEIRS, INK, FAINT_INK = "#1f6feb", "#a8b1bb", "#1f2328", "#59636e"
+OURS, THEIRS, FAINT_INK = "#1f6feb", "#a8b1bb", "#59636e"
 UNITS = {"writes": "writes", "agent": "pairs", "reads": "reads"}
-STYLE = {"svg.fonttype": "none", "svg.hashsalt": "kslate", "font.size": 10, "text.color": INK}
-# Across a panel, whose longest bar ends at 1.
-NAMES_AT, LEFT_EDGE, P50_AT, P99_AT = -0.02, -0.48, 1.42, 1.66
+# Across the chart, in which each measure's longest bar ends at 1.
+LEFT_EDGE, NAMES_AT, P50_AT, P99_AT = -0.5, -0.02, 1.42, 1.66
+ROW_PIXELS = 26
 
 
-def draw_panel(axes: Any, title: str, systems: dict[str, Figures]) -> None:
+def panel(top: int, title: str, systems: dict[str, Figures]) -> Iterator[str]:
     """A bar for each system's rate, with its latencies in two columns beside it."""
     fastest = max(figures["rate"] for figures in systems.values())
-    axes.text(LEFT_EDGE, -1, title, va="center", weight="bold")
+    yield f'set label "{{/:Bold {title}}}" at {LEFT_EDGE},{top}'
     for place, heading in ((P50_AT, "p50"), (P99_AT, "p99")):
-        axes.text(place, -1, heading, ha="right", va="center", color=FAINT_INK)
-    for row, (system, figures) in enumerate(systems.items()):
+        yield f'set label "{heading}" at {place},{top} right textcolor "{FAINT_INK}"'
+    for row, (system, figures) in enumerate(systems.items(), top + 1):
         length = figures["rate"] / fastest
-        axes.barh(row, length, height=0.7, color=OURS if system.startswith("kslate") else THEIRS)
-        axes.text(NAMES_AT, row, system, ha="right", va="center")
-        axes.text(length + 0.02, row, f"{figures['rate']:,.0f}", va="center")
+        colour = OURS if system.startswith("kslate") else THEIRS
+        yield f'set object rectangle from 0,{row - 0.35} to {length},{row + 0.35} fc "{colour}" fs solid noborder'
+        yield f'set label "{system}" at {NAMES_AT},{row} right'
+        yield f'set label "{figures["rate"]:,.0f}" at {length + 0.02},{row}'
         for place, name in ((P50_AT, "p50_ms"), (P99_AT, "p99_ms")):
-            axes.text(place, row, f"{figures[name]:.1f} ms", ha="right", va="center", color=FAINT_INK)
-    axes.set(xlim=(LEFT_EDGE, P99_AT), ylim=(len(systems) - 0.5, -1.5))
-    axes.set_axis_off()
+            yield f'set label "{figures[name]:.1f} ms" at {place},{row} right textcolor "{FAINT_INK}"'
 
 
 def svg(results: dict[str, dict[str, Figures]]) -> str:
     """`results` holds each system's medians, by measure."""
-    rows = [len(results[name]) + 1 for name in UNITS]
-    text = io.StringIO()
-    with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(8, 0.36 * sum(rows)), facecolor="white")
-        panels = figure.subplots(len(UNITS), height_ratios=rows)
-        figure.subplots_adjust(left=0.025, right=0.975, top=0.975, bottom=0.035, hspace=0.2)
-        for axes, (name, unit) in zip(panels, UNITS.items(), strict=True):
-            draw_panel(axes, f"{TITLES[name]}: {unit} a second", results[name])
-        figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-    drawing = text.getvalue()
-    drawing = re.sub(r' xmlns:xlink="[^"]*"', "", drawing[drawing.index("<svg") :])
-    # Matplotlib names a font that few browsers have, and some versions add no fallback.
-    return re.sub(r"'DejaVu Sans'[^;\"]*", "sans-serif", drawing)
+    drawing: list[str] = []
+    rows = 0
+    for name, unit in UNITS.items():
+        drawing += panel(rows, f"{TITLES[name]}: {unit} a second", results[name])
+        rows += len(results[name]) + 2
+    script = [
+        f'set terminal svg size 760,{rows * ROW_PIXELS} font "sans-serif,13" background "white" name "Performance"',
+        "unset border; unset tics; unset key",
+        *drawing,
+        f"plot [{LEFT_EDGE}:{P99_AT}] [{rows - 1.5}:-0.5] NaN",
+    ]
+    return subprocess.check_output(["gnuplot"], input="\n".join(script), text=True)

@@ -23,7 +23,7 @@ packages_of() {
       command -v npm >/dev/null || echo npm ;;
     kube) echo etcd-server ;;
     lint) echo clang-format-19 clang-tidy-19 python3-venv shellcheck ;;
-    bench) echo etcd-server postgresql redis-server python3-matplotlib ;;
+    bench) echo etcd-server postgresql redis-server gnuplot-nox ;;
     fuzz) echo clang-19 libclang-rt-19-dev ;;
     package) echo dpkg-dev file ;;
     *) echo "setup: no package group is named '$1'" >&2; return 2 ;;
