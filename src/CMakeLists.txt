@@ -29,12 +29,12 @@ kslate_layer(keystone/commands USES keystone LIBRARIES absl::cleanup absl::strin
   PkgConfig::re2)
 
 add_executable(kslate main.cpp)
-target_link_libraries(kslate PRIVATE kslate_cli mimalloc)
+target_link_libraries(kslate PRIVATE kslate_cli ${KSLATE_ALLOCATOR})
 set_target_properties(kslate PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${KSLATE_BINARY_DIR}")
 install(TARGETS kslate)
 
 add_executable(keystone keystone_main.cpp)
-target_link_libraries(keystone PRIVATE kslate_keystone_commands mimalloc)
+target_link_libraries(keystone PRIVATE kslate_keystone_commands ${KSLATE_ALLOCATOR})
 set_target_properties(keystone PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${KSLATE_BINARY_DIR}")
 install(TARGETS keystone)
 foreach(group goal planner dispatch run hub budget assurance identity ledger mem ctx conversation signal scout vantage)

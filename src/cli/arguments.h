@@ -81,6 +81,7 @@ struct Arguments {
   std::string grpc_listen;
   bool while_agents = false;
   size_t max_queue = Engine::kDefaultQueue;
+  Rates rates{.denials_per_minute = 1000};
   bool no_worker = false;
   bool once = false;
   Duration worker_interval = std::chrono::seconds(1);

@@ -104,7 +104,7 @@ void serve(const Arguments& arguments) {
   // It outlives the engine, so that the next agent finds the store free.
   std::optional<AgentWatch> agents;
   {
-    Engine engine(open_store(store, StoreUse::kCreateOrWrite), arguments.max_queue);
+    Engine engine(open_store(store, StoreUse::kCreateOrWrite), arguments.max_queue, arguments.rates);
     if (arguments.while_agents) agents.emplace(store);
     refuse_partial_copy(engine.store());
     std::optional<Reloader> policy;

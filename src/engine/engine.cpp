@@ -108,6 +108,8 @@ Json read_in_class(Reading& reading) {
   return readers.at(reading.call.op)(reading);
 }
 
+bool is_write(const Call& call) { return operation_of(call.op).verb || call.op == Op::kTransaction; }
+
 bool becomes_premise(const Call& call) {
   return !call.scope.empty() &&
          (call.op == Op::kGetRecord || call.op == Op::kGetField || call.op == Op::kResume || call.op == Op::kGetView);
@@ -115,9 +117,11 @@ bool becomes_premise(const Call& call) {
 
 }  // namespace
 
-Engine::Engine(std::unique_ptr<Store> store, size_t max_queue)
+Engine::Engine(std::unique_ptr<Store> store, size_t max_queue, Rates rates)
     : store_(std::move(store)),
       max_queue_(max_queue),
+      calls_(rates.calls_per_second, std::chrono::seconds(1)),
+      denials_(rates.denials_per_minute, std::chrono::minutes(1)),
       classes_(*store_),
       readers_(kReaderThreads),
       wakeups_(*store_, readers_),
@@ -130,16 +134,21 @@ Engine::~Engine() {
 }
 
 void Engine::submit(PrincipalPtr who, Call call, Done done) {
-  if (operation_of(call.op).verb && call.body.size() <= kInlineBodyBytes)
-    return write(std::move(who), std::move(call), done);
+  if (!calls_.take(who->identity)) {
+    return done(reply_of({Code::kOverloaded, "this identity is past its rate limit; slow down and retry"}));
+  }
+  if (is_write(call) && call.body.size() <= kInlineBodyBytes) return write(std::move(who), std::move(call), done);
+  // Handing such a read to the pool would cost more than answering it.
+  if (is_in_memory(*store_, values_, *classes_.catalog(), call))
+    return start(std::move(who), std::move(call), std::move(done));
   if (readers_.backlog() >= max_queue_) return done(reply_of(overloaded()));
   readers_.post([this, who = std::move(who), call = std::move(call), done = std::move(done)]() mutable {
-    start_on_pool(std::move(who), std::move(call), std::move(done));
+    start(std::move(who), std::move(call), std::move(done));
   });
 }
 
-void Engine::start_on_pool(PrincipalPtr who, Call call, Done done) {
-  if (operation_of(call.op).verb || call.op == Op::kTransaction) return write(std::move(who), std::move(call), done);
+void Engine::start(PrincipalPtr who, Call call, Done done) {
+  if (is_write(call)) return write(std::move(who), std::move(call), done);
   try {
     check_call(call);
   } catch (const Refusal&) {
@@ -180,7 +189,7 @@ void Engine::write(PrincipalPtr who, Call call, const Done& done) {
     const CatalogPtr catalog = classes_.catalog();
     if (call.op != Op::kTransaction) catalog->require(call.class_name);
     check_call(call);
-    std::unique_ptr<Job> job = make_write_job(catalog, std::move(who), std::move(call), written);
+    std::unique_ptr<Job> job = make_write_job(catalog, std::move(who), std::move(call), denials_, written);
     job->looks_ahead() ? look_ahead(std::move(job)) : writer_.submit(std::move(job));
   } catch (const std::exception&) {
     done(current_reply(record, field));
@@ -236,6 +245,7 @@ Reply Engine::answer(const PrincipalPtr& who, const Call& call, ScopedRead& show
   if (call.op == Op::kVerifyStore) return {.body = verify_store(*store_, *classes_.catalog(), *who, call)};
   if (call.op == Op::kWatch) return {.stream = watch(*this, who, call)};
   Reading reading(*store_, classes_.catalog(), *who, call, becomes_premise(call) ? &shown : nullptr);
+  reading.values = &values_;
   if (call.op == Op::kExport) return {.stream = export_chain(reading, readers_)};
   return {.body = read_in_class(reading)};
 }

@@ -5,6 +5,7 @@
 
 #include "api/call.h"
 #include "base/threads.h"
+#include "engine/value_cache.h"
 #include "engine/write_job.h"
 
 namespace kslate {
@@ -16,11 +17,12 @@ class Engine {
   static constexpr size_t kDefaultQueue = 4096;
 
   /// `max_queue` bounds the waiting writes, and the waiting reads.
-  explicit Engine(std::unique_ptr<Store> store, size_t max_queue = kDefaultQueue);
+  explicit Engine(std::unique_ptr<Store> store, size_t max_queue = kDefaultQueue, Rates rates = {});
   /// Answers every call that it has accepted.
   ~Engine();
 
-  /// Never blocks. `done` is called once, on any thread, and must not block or throw.
+  /// Does not wait for the store. `done` is called once, on any thread and perhaps at once, and must not block or
+  /// throw.
   void submit(PrincipalPtr who, Call call, Done done);
   /// Waits for the answer.
   Reply run(PrincipalPtr who, Call call);
@@ -43,14 +45,17 @@ class Engine {
   void look_ahead(std::unique_ptr<Job> job);
   /// What is left to do for a write that is on disk.
   void complete(Reply& reply, const std::optional<Overtaken>& overtaken, bool erases);
-  void start_on_pool(PrincipalPtr who, Call call, Done done);
+  void start(PrincipalPtr who, Call call, Done done);
   /// Adds to `shown` the versions that a scoped read showed, even if it is then refused.
   Reply answer(const PrincipalPtr& who, const Call& call, ScopedRead& shown);
 
   std::unique_ptr<Store> store_;
   size_t max_queue_;
+  RateLimit calls_;
+  RateLimit denials_;
   Metrics metrics_;
   Classes classes_;
+  ValueCache values_;
   ThreadPool readers_;
   Wakeups wakeups_;
   Writer writer_;

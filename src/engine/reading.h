@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/call.h"
+#include "engine/value_cache.h"
 #include "rules/access.h"
 #include "store/store.h"
 
@@ -45,6 +46,8 @@ class Reading {
   const Access access;
   /// The moment that the answer shows.
   Timestamp now;
+  /// Null if every value is to come from the store.
+  ValueCache* values = nullptr;
 
  private:
   ScopedRead* shown_;

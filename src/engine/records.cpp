@@ -15,31 +15,44 @@ namespace kslate {
 namespace {
 
 constexpr int kResumeAttempts = 20;
+constexpr size_t kUsualMembers = 8;
+constexpr size_t kQuickReadBytes = 64 << 10;
 constexpr size_t kIndentedBytes = 16 << 10;
+/// What a cached value takes beside its row's text, and how many times its text a parsed array or object can take.
+constexpr size_t kBytesPerValue = 700;
+constexpr size_t kParsedGrowth = 20;
 
-/// Whether the field's current version was written in the same transaction as the row.
-bool shares_transaction(Store& store, const RecordState& state, const std::string& field, const Row& row) {
+/// Whether the field's current version was written in that transaction.
+bool written_in(Store& store, const RecordState& state, const std::string& field, const std::string& txn) {
   const int64_t version = state.field(field).version;
-  return !row.txn.empty() && version > 0 && load_version(store, state, field, version).row.txn == row.txn;
+  return !txn.empty() && version > 0 && load_version(store, state, field, version).row.txn == txn;
 }
 
 /// Other records are judged as they stand, and only where the caller may read the field.
-void add_outdated(Json& object, const Reading& reading, const RecordState& state, const Row& row) {
+void add_outdated(Json& object, const Reading& reading, const RecordState& state, const Field& field,
+                  const CheckedValue& value) {
   static const RecordState missing;
   std::vector<Moved> outdated;
-  for (const Premise& premise : row.based_on) {
+  for (const Premise& premise : value.based_on) {
     const bool foreign = !premise.record.empty();
-    if (premise.is_fence() || premise.is_on(row.field)) continue;
+    if (premise.is_fence() || premise.is_on(field.name)) continue;
     if (foreign && (!reading.call.parameter("at").empty() || !reading.can_read(premise.record, premise.field)))
       continue;
     const StatePtr other = foreign ? reading.live_chain_of(premise.record) : nullptr;
     const RecordState& premised = !foreign ? state : other ? *other : missing;
-    auto moved = moved_premise(premise, premised, row.author);
+    auto moved = moved_premise(premise, premised, value.author);
     // A grant lapses even by what its own transaction wrote.
-    if (moved && (row.op == ops::kGrant || !shares_transaction(reading.store, premised, premise.field, row)))
+    if (moved && (value.is_grant || !written_in(reading.store, premised, premise.field, value.txn)))
       outdated.push_back(std::move(*moved));
   }
   if (!outdated.empty()) object.add("outdated", to_json(outdated));
+}
+
+/// Whether `add_outdated` may have to load something.
+bool rests_on_more(const RecordState& state, const CheckedValue& value) {
+  return std::ranges::any_of(value.based_on, [&](const Premise& premise) {
+    return !premise.record.empty() || (!value.txn.empty() && moved_premise(premise, state, value.author));
+  });
 }
 
 /// The state at a record version, rebuilt from the rows. Moves the reading's moment there.
@@ -47,6 +60,8 @@ StatePtr state_at(Reading& reading, const StatePtr& chain, int64_t record_versio
   if (record_version > chain->record_version) {
     throw Refusal(Code::kNotFound, fmt::format("the record is only at version {}", chain->record_version));
   }
+  // A past state knows of no later redaction, so the cache could show what one has erased.
+  reading.values = nullptr;
   auto past = std::make_shared<RecordState>(RecordState{.record = chain->record, .epoch = chain->epoch});
   ChainWalk walk(reading.store, chain);
   for (auto rows = walk.next(); !rows.empty(); rows = walk.next()) {
@@ -64,6 +79,24 @@ void add_citable(Json& object, const CheckedRow& written) {
   add_written(object, written);
   object.add("identity_strength", written.row.identity_strength).add("digest", written.digest);
   if (!written.row.cites.empty()) object.add("cites", to_json(written.row.cites));
+}
+
+/// The field must have been written.
+ValuePtr current_value(const Reading& reading, const RecordState& state, const std::string& field) {
+  const FieldState& current = state.field(field);
+  if (ValuePtr cached = reading.values != nullptr ? reading.values->find(state, current) : nullptr) return cached;
+  CheckedRow written = load_version(reading.store, state, field, current.version);
+  Json shown = Json::object();
+  add_citable(shown, written);
+  const Json* content = shown.find("value");
+  const bool is_flat = shown.find("invocation") == nullptr && written.row.cites.empty() &&
+                       (content == nullptr || (!content->is_array() && !content->is_object()));
+  const size_t bytes = kBytesPerValue + written.bytes * (is_flat ? 1 : kParsedGrowth);
+  ValuePtr value = std::make_shared<CheckedValue>(CheckedValue{
+      std::move(written.digest), state.redaction_seq, std::move(shown.as_object()), std::move(written.row.based_on),
+      std::move(written.row.author), std::move(written.row.txn), written.row.op == ops::kGrant, bytes});
+  if (reading.values != nullptr) reading.values->add(value);
+  return value;
 }
 
 /// `wanted` is how many entries the caller is after, of which the range is one page.
@@ -89,7 +122,9 @@ Json show_field(Reading& reading, const RecordState& state, const Field& field, 
                 int64_t since_record_version = 0) {
   const FieldState& current = state.field(field.name);
   reading.note_shown(&state, field.name, current.version);
-  Json object = Json::object({{"mode", kModes(field.mode)}, {"version", current.version}});
+  Json object = Json::object();
+  object.as_object().reserve(kUsualMembers);
+  object.add("mode", kModes(field.mode)).add("version", current.version);
   if (field.mode == Mode::kTask) {
     add_task(object, field, current, reading.now);
   } else if (field.mode == Mode::kAppend) {
@@ -104,15 +139,15 @@ Json show_field(Reading& reading, const RecordState& state, const Field& field, 
     std::ranges::reverse(rows);
     add_entries(object, rows, wanted);
   } else if (current.version > 0) {
-    const CheckedRow written = load_version(reading.store, state, field.name, current.version);
-    add_citable(object, written);
+    const ValuePtr value = current_value(reading, state, field.name);
+    object.as_object().insert(object.as_object().end(), value->shown.begin(), value->shown.end());
     if (field.mode == Mode::kAuthority) {
       object.add("state", current.authority)
           .add("to", current.to)
           .add("grant_expires_at", to_json(current.grant_expires_at));
     }
     if (field.holds_one_value() || current.authority == authority_states::kGranted)
-      add_outdated(object, reading, state, written.row);
+      add_outdated(object, reading, state, field, *value);
   }
   return object;
 }
@@ -177,16 +212,32 @@ void add_written(Json& object, const CheckedRow& written) {
 }
 
 Json show_record(Reading& reading, const RecordState& state, const std::vector<const Field*>& fields, int64_t entries) {
-  Json record = Json::object({{"record", state.record},
-                              {"record_version", state.record_version},
-                              {"epoch", state.epoch},
-                              {"digest", state.digest},
-                              {"created_at", to_json(state.created_at)}});
+  Json record = Json::object();
+  record.as_object().reserve(kUsualMembers);
+  record.add("record", state.record).add("record_version", state.record_version).add("epoch", state.epoch);
+  record.add("digest", state.digest).add("created_at", to_json(state.created_at));
   if (state.expires_at) record.add("expires_at", format_time(*state.expires_at));
   Json shown = Json::object();
+  shown.as_object().reserve(fields.size());
   for (const Field* field : fields) shown.add(field->name, show_field(reading, state, *field, entries));
   record.add("fields", std::move(shown));
   return record;
+}
+
+bool is_in_memory(const Store& store, const ValueCache& values, const Catalog& catalog, const Call& call) {
+  if ((call.op != Op::kGetRecord && call.op != Op::kGetField) || !call.query.empty()) return false;
+  const StatePtr state = store.current_in_memory(call.record());
+  const ClassPtr definition = state ? catalog.find(call.class_name) : nullptr;
+  size_t bytes = 0;
+  return definition && std::ranges::all_of(definition->fields, [&](const Field& field) {
+           const FieldState& current = state->field(field.name);
+           const bool is_shown = call.op == Op::kGetRecord || call.field == field.name;
+           if (!is_shown || current.version == 0 || field.mode == Mode::kTask) return true;
+           const ValuePtr value = field.mode == Mode::kAppend ? nullptr : values.find(*state, current);
+           if (!value) return false;
+           bytes += value->bytes;
+           return bytes <= kQuickReadBytes && !rests_on_more(*state, *value);
+         });
 }
 
 Json read_record(Reading& reading) {

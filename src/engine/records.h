@@ -7,6 +7,9 @@
 // The reads that show fields' values.
 namespace kslate {
 
+/// Whether the call is a small read that, as things stand, needs nothing from the disk or the network.
+bool is_in_memory(const Store& store, const ValueCache& values, const Catalog& catalog, const Call& call);
+
 Json read_record(Reading& reading);
 Json read_field(Reading& reading);
 Json resume(Reading& reading);

@@ -17,12 +17,21 @@ constexpr size_t kTransactionIdBytes = 12;
 /// A spend has met a premise of its grant on a record that the batch has not locked.
 struct NotLocked : std::exception {};
 
+bool is_denial(const std::optional<Refusal>& refusal) {
+  return refusal && (refusal->code == Code::kScopeDenied || refusal->code == Code::kWeakIdentity);
+}
+
+Refusal too_many_denials() {
+  return {Code::kOverloaded, "this identity has made too many writes that it has no right to make; check its roles"};
+}
+
 /// One write, or the writes of a transaction.
 class WriteJob final : public Job {
  public:
-  WriteJob(const CatalogPtr& catalog, PrincipalPtr who, Call call, WriteDone done)
+  WriteJob(const CatalogPtr& catalog, PrincipalPtr who, Call call, RateLimit& denials, WriteDone done)
       : who_(std::move(who)),
         call_(std::move(call)),
+        denials_(denials),
         done_(std::move(done)),
         bytes_(call_.body.size()),
         txn_(call_.op == Op::kTransaction ? random_hex(kTransactionIdBytes) : ""),
@@ -40,6 +49,8 @@ class WriteJob final : public Job {
       if (!txn_.empty()) locate(refusal);
       throw;
     }
+    // Here already, so that a flood takes no place in the queue.
+    if (is_denied() && denials_.is_used_up(who_->identity)) throw too_many_denials();
   }
 
   size_t bytes() const override { return bytes_; }
@@ -102,6 +113,10 @@ class WriteJob final : public Job {
 
  private:
   CallerKey scope_key(const std::string& record) const { return {record, who_->identity, call_.scope}; }
+
+  bool is_denied() const {
+    return std::ranges::any_of(writes_, [](const PreparedWrite& write) { return is_denial(write.admitted().refusal); });
+  }
 
   Refusal& locate(Refusal& refusal) const {
     if (!txn_.empty()) refusal.details.add("index", static_cast<int64_t>(index_));
@@ -201,6 +216,9 @@ class WriteJob final : public Job {
 
   /// Takes back the writes before the refused one. If the refusal is a row, the other writes become rows too.
   void refuse(Batch& batch, Decision decision) {
+    if (decision.row && is_denial(decision.refusal) && !denials_.take(who_->identity, writes_.size())) {
+      throw too_many_denials();
+    }
     const Command& command = writes_[index_].command();
     const auto field_version = [&] { return batch.live(command.record).state().field(command.field).version; };
     const int64_t version_met = field_version();
@@ -227,6 +245,7 @@ class WriteJob final : public Job {
 
   PrincipalPtr who_;
   Call call_;
+  RateLimit& denials_;
   WriteDone done_;
   size_t bytes_;
   /// Empty for a single write.
@@ -251,8 +270,9 @@ class WriteJob final : public Job {
 
 }  // namespace
 
-std::unique_ptr<Job> make_write_job(const CatalogPtr& catalog, PrincipalPtr who, Call call, WriteDone done) {
-  return std::make_unique<WriteJob>(catalog, std::move(who), std::move(call), std::move(done));
+std::unique_ptr<Job> make_write_job(const CatalogPtr& catalog, PrincipalPtr who, Call call, RateLimit& denials,
+                                    WriteDone done) {
+  return std::make_unique<WriteJob>(catalog, std::move(who), std::move(call), denials, std::move(done));
 }
 
 }  // namespace kslate

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "api/call.h"
+#include "engine/rate_limit.h"
 #include "engine/writer.h"
 
 namespace kslate {
@@ -18,6 +19,8 @@ struct Overtaken {
 using WriteDone = std::function<void(Reply, std::optional<Overtaken>)>;
 
 /// Admits a write or a transaction, and readies it for a batch. Throws the refusals that leave no row.
-std::unique_ptr<Job> make_write_job(const CatalogPtr& catalog, PrincipalPtr who, Call call, WriteDone done);
+/// `denials` counts the rows of writes that their caller had no right to make.
+std::unique_ptr<Job> make_write_job(const CatalogPtr& catalog, PrincipalPtr who, Call call, RateLimit& denials,
+                                    WriteDone done);
 
 }  // namespace kslate

@@ -170,6 +170,8 @@ class Store {
 
   /// The record's chain that has not been retired, though it may have expired. Null if there is none.
   virtual StatePtr current(const std::string& record) = 0;
+  /// The same, or null if finding out would block.
+  virtual StatePtr current_in_memory(const std::string& /*record*/) const { return nullptr; }
   /// The archive of that epoch or, if `epoch` is empty, the latest. Null if there is none.
   virtual StatePtr archived(const std::string& record, const std::string& epoch) = 0;
   /// A short page of the current and archived chains of one class, or of all if `class_name` is empty.

@@ -5,6 +5,7 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <list>
 
+#include "gateway/http/byte_budget.h"
 #include "gateway/http/server.h"
 
 namespace kslate::http {
@@ -19,8 +20,7 @@ struct Shared {
   const Authenticator& authenticator;
   Options options;
   std::atomic<size_t> connections = 0;
-  /// The bodies that are arriving or being worked on.
-  std::atomic<size_t> body_bytes = 0;
+  ByteBudget bytes;
   std::atomic<bool> draining = false;
 };
 

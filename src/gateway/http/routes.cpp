@@ -9,25 +9,25 @@
 namespace kslate::http {
 namespace {
 
-/// Whether the path has the pattern's shape. Fills in the call as far as it does.
-bool bind_path(std::string_view pattern, const std::vector<std::string>& segments, Call& call) {
+/// Whether the path has the pattern's shape. As far as it does, calls `bind(placeholder, segment)`.
+bool matches(std::string_view pattern, const std::vector<std::string>& segments, const auto& bind) {
   for (const std::string& segment : segments) {
     if (pattern.empty()) return false;
     const std::string_view wanted = pattern.substr(1, pattern.find('/', 1) - 1);
     pattern.remove_prefix(wanted.size() + 1);
-    if (wanted == "{class}") {
-      call.class_name = segment;
-    } else if (wanted == "{id}") {
-      call.id = segment;
-    } else if (wanted == "{field}") {
-      call.field = segment;
-    } else if (wanted == "{request}") {
-      call.request = segment;
+    if (wanted.starts_with('{')) {
+      bind(wanted, segment);
     } else if (wanted != segment) {
       return false;
     }
   }
   return pattern.empty();
+}
+
+std::string& part_of(Call& call, std::string_view placeholder) {
+  if (placeholder == "{class}") return call.class_name;
+  if (placeholder == "{id}") return call.id;
+  return placeholder == "{field}" ? call.field : call.request;
 }
 
 }  // namespace
@@ -39,12 +39,14 @@ Route route(std::string_view method, std::string_view target) {
 
   std::string allowed;
   for (const Operation& operation : operations()) {
-    Call call{.op = operation.op};
-    if (!bind_path(operation.path, segments, call)) continue;
+    if (!matches(operation.path, segments, [](auto&&...) {})) continue;
     if (operation.method != method) {
       allowed.append(allowed.empty() ? "" : ", ").append(operation.method);
       continue;
     }
+    Call call{.op = operation.op};
+    matches(operation.path, segments,
+            [&](std::string_view name, const std::string& text) { part_of(call, name) = text; });
     for (const auto& parameter : url->params()) {
       if (!parameter.key.empty() && !call.query.emplace(parameter.key, parameter.value).second) {
         throw Refusal(Code::kMalformed, fmt::format("the query repeats {}", in_quotes(parameter.key)));

@@ -7,23 +7,25 @@ namespace {
 
 /// Bounds both the unsaved chains and the replay after a crash, to about twice this.
 constexpr int64_t kRowsBetweenSweeps = 32768;
-constexpr size_t kKeptChains = 32768;
+/// Saved chains are dropped while there are more in all than this.
+constexpr size_t kKeptChains = 40960;
 
 }  // namespace
 
 void ChainCache::recover(Database& database) {
-  position_ = sweep_position_ = database.number("SELECT settled FROM progress");
+  sweep_position_ = database.number("SELECT settled FROM progress");
+  position_ = database.number("SELECT seq FROM sqlite_sequence WHERE name = 'rows'");
   std::map<int64_t, Chain> chains;
-  Query tail = database.query("SELECT position, chain, seq, header, digest FROM rows WHERE position > ?", position_);
+  Query tail =
+      database.query("SELECT position, chain, seq, header, digest FROM rows WHERE position > ?", sweep_position_);
   while (tail.next()) {
-    position_ = tail.integer(0);
     const auto [found, is_new] = chains.try_emplace(tail.integer(1));
     if (is_new) {
       Query saved = database.query(
           "SELECT id, record, epoch, state, open_blocks FROM chains WHERE id = ? AND status = 'live'", found->first);
       if (saved.next()) found->second = read_chain(saved);
     }
-    if (found->second.state) catch_up(found->second, {tail.integer(2), tail.text(3), tail.text(4)}, position_);
+    if (found->second.state) catch_up(found->second, {tail.integer(2), tail.text(3), tail.text(4)}, tail.integer(0));
   }
   for (const auto& [id, chain] : chains) {
     if (chain.state) entries_[chain.state->record] = {std::make_shared<Chain>(chain)};
@@ -36,12 +38,55 @@ ChainPtr ChainCache::find(const std::string& record) const {
   return found == entries_.end() ? nullptr : found->second.chain;
 }
 
+ChainPtr ChainCache::find_at_once(const std::string& record) const {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock.owns_lock()) return nullptr;
+  const auto found = entries_.find(record);
+  return found == entries_.end() ? nullptr : found->second.chain;
+}
+
+ChainPtr ChainCache::load(Database& database, const std::string& record) {
+  std::unique_lock lock(mutex_);
+  if (const auto found = entries_.find(record); found != entries_.end()) return found->second.chain;
+  const uint64_t edges = commit_edges_;
+  lock.unlock();
+  ChainPtr chain = load_live_chain(database, record);
+  lock.lock();
+  // A commit meanwhile could have overtaken it.
+  if (chain && edges == commit_edges_ && edges % 2 == 0) {
+    const auto [entry, is_new] = entries_.try_emplace(record, chain);
+    if (is_new) mark(*entry, true);
+    trim();
+  }
+  return chain;
+}
+
+ChainPtr ChainCache::unsaved(const std::string& record) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.find(record);
+  return found == entries_.end() || found->second.saved ? nullptr : found->second.chain;
+}
+
+void ChainCache::mark(Entries::value_type& entry, bool saved) {
+  if (entry.second.saved) saved_.erase(*entry.second.saved);
+  entry.second.saved = saved ? std::optional(saved_.insert(saved_.end(), &entry.first)) : std::nullopt;
+}
+
+void ChainCache::trim() {
+  for (; entries_.size() > kKeptChains && !saved_.empty(); saved_.pop_front()) {
+    entries_.erase(entries_.find(*saved_.front()));
+  }
+}
+
 void ChainCache::start_sweep() {
   to_sweep_.clear();
-  for (const auto& [record, entry] : entries_) {
-    if (!entry.saved) to_sweep_.push_back(entry.chain);
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [record, entry] : entries_) {
+      if (!entry.saved) to_sweep_.emplace_back(entry.chain->id, record);
+    }
   }
-  std::ranges::sort(to_sweep_, std::greater(), &Chain::id);
+  std::ranges::sort(to_sweep_, std::greater());
   sweep_position_ = position_;
   sweeping_ = true;
 }
@@ -51,40 +96,39 @@ void ChainCache::sweep(Database& database, size_t count) {
   if (!sweeping_) return;
   swept_ = std::min(count, to_sweep_.size());
   for (size_t step = 1; step <= swept_; ++step) {
-    const auto found = entries_.find(to_sweep_[to_sweep_.size() - step]->state->record);
-    if (found != entries_.end() && !found->second.saved) save_chain(database, *found->second.chain);
+    if (const ChainPtr chain = unsaved(to_sweep_[to_sweep_.size() - step].second)) save_chain(database, *chain);
   }
   if (swept_ == to_sweep_.size()) database.run("UPDATE progress SET settled = ?", sweep_position_);
 }
 
 void ChainCache::finish_step() {
   for (; swept_ > 0; --swept_) {
-    const auto found = entries_.find(to_sweep_.back()->state->record);
-    if (found != entries_.end()) found->second.saved = true;
+    const auto found = entries_.find(to_sweep_.back().second);
+    if (found != entries_.end()) mark(*found, true);
     to_sweep_.pop_back();
   }
-  if (!sweeping_ || !to_sweep_.empty()) return;
-  sweeping_ = false;
-  std::erase_if(entries_, [&](const auto& entry) { return entry.second.saved && entries_.size() > kKeptChains; });
+  if (to_sweep_.empty()) sweeping_ = false;
 }
 
 void ChainCache::commit(Database& database, const std::vector<Update>& updates, int64_t position) {
+  std::unique_lock lock(mutex_);
+  commit_edges_ |= 1;
   // A save shows in the table at once. Readers wait, so that none gets the older cached chain afterwards.
-  std::unique_lock lock(mutex_, std::defer_lock);
   const auto overtakes = [&](const Update& update) { return update.saved && entries_.contains(update.record); };
-  if (std::ranges::any_of(updates, overtakes)) lock.lock();
+  if (std::ranges::none_of(updates, overtakes)) lock.unlock();
   database.run("COMMIT");
   if (!lock.owns_lock()) lock.lock();
+  ++commit_edges_;
 
-  position_ = std::max(position_, position);
+  position_ = std::max(position_.load(), position);
   finish_step();
   for (const Update& update : updates) {
-    if (update.chain) {
-      entries_[update.record] = {update.chain, update.saved};
-    } else {
-      entries_.erase(update.record);
-    }
+    const auto entry = entries_.try_emplace(update.record).first;
+    entry->second.chain = update.chain;
+    mark(*entry, update.chain && update.saved);
+    if (!update.chain) entries_.erase(entry);
   }
+  trim();
 }
 
 void ChainCache::settle(Database& database) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <list>
 #include <mutex>
 #include <string>
 #include <unordered_map>
@@ -9,11 +11,11 @@
 
 namespace kslate::sqlite {
 
-/// The live chains that were written lately. Saving a chain with each write would dirty a page for each, so the
+/// The live chains that were used lately. Saving a chain with each write would dirty a page for each, so the
 /// cache runs ahead of the `chains` table, and a sweep saves it in table order, a little with each commit. Rows up to
 /// the `settled` position are in the saved states; later ones are replayed when the store opens.
 ///
-/// Any thread may call `find`. The rest belongs to whoever holds the writing connection.
+/// Any thread may call `load` and the const members. The rest belongs to whoever holds the writing connection.
 class ChainCache {
  public:
   /// A chain as a commit leaves it; null if it was retired.
@@ -28,6 +30,13 @@ class ChainCache {
 
   /// Null if the table is up to date for this record.
   ChainPtr find(const std::string& record) const;
+  /// Null also if it would have to wait, which can be for a disk sync.
+  ChainPtr find_at_once(const std::string& record) const;
+  /// Of the last row that the chains show. A row is in the table a moment earlier, and must not be seen there first.
+  int64_t position() const { return position_; }
+
+  /// The record's live chain, from the cache or else from the table. Null if it has none.
+  ChainPtr load(Database& database, const std::string& record);
 
   /// Saves the sweep's next few chains in the open transaction. Call it before the transaction's own saves.
   void sweep(Database& database, size_t count);
@@ -37,22 +46,34 @@ class ChainCache {
   void settle(Database& database);
 
  private:
+  using Names = std::list<const std::string*>;
   struct Entry {
     ChainPtr chain;
-    bool saved = false;
+    /// Set if the table has the chain as it is here.
+    std::optional<Names::iterator> saved;
   };
+  using Entries = std::unordered_map<std::string, Entry>;
 
   void start_sweep();
+  /// Null unless the record's chain is ahead of the table.
+  ChainPtr unsaved(const std::string& record) const;
+  /// These need the lock.
+  void mark(Entries::value_type& entry, bool saved);
   void finish_step();
+  void trim();
 
   mutable std::mutex mutex_;
-  std::unordered_map<std::string, Entry> entries_;
+  Entries entries_;
+  /// The entries that can be dropped, oldest first.
+  Names saved_;
+  /// Counts the starts and ends of commits, so it is odd during one.
+  uint64_t commit_edges_ = 0;
 
-  int64_t position_ = 0;
+  std::atomic<int64_t> position_ = 0;
   /// Where the rows ended when the last sweep started.
   int64_t sweep_position_ = 0;
-  /// What the sweep has yet to save, the next at the back.
-  std::vector<ChainPtr> to_sweep_;
+  /// The ids and records that the sweep has yet to save, the next at the back.
+  std::vector<std::pair<int64_t, std::string>> to_sweep_;
   /// How many of those the open transaction has saved.
   size_t swept_ = 0;
   bool sweeping_ = false;

@@ -11,6 +11,8 @@ namespace kslate::sqlite {
 namespace {
 
 constexpr int kBusyMilliseconds = 5000;
+/// SQLite's files take less than 128 KiB in one write.
+constexpr sqlite3_int64 kLogPieceBytes = 64 << 10;
 
 Error error_of(sqlite3* handle) {
   const int code = sqlite3_extended_errcode(handle);
@@ -99,6 +101,24 @@ int64_t Database::changes() const { return sqlite3_changes64(handle_); }
 
 void Database::roll_back() noexcept {
   if (sqlite3_get_autocommit(handle_) == 0) sqlite3_exec(handle_, "ROLLBACK", nullptr, nullptr, nullptr);
+}
+
+void Database::rewrite_log() {
+  const auto require = [](int result) {
+    if (result != SQLITE_OK) throw Error(sqlite3_errstr(result), false);
+  };
+  sqlite3_file* log = nullptr;
+  require(sqlite3_file_control(handle_, "main", SQLITE_FCNTL_JOURNAL_POINTER, static_cast<void*>(&log)));
+  sqlite3_int64 size = 0;
+  if (log->pMethods != nullptr) require(log->pMethods->xFileSize(log, &size));
+  if (size == 0) return;
+  std::string piece(kLogPieceBytes, '\0');
+  for (sqlite3_int64 offset = 0; offset < size; offset += kLogPieceBytes) {
+    const int count = static_cast<int>(std::min(kLogPieceBytes, size - offset));
+    require(log->pMethods->xRead(log, piece.data(), count, offset));
+    require(log->pMethods->xWrite(log, piece.data(), count, offset));
+  }
+  require(log->pMethods->xSync(log, SQLITE_SYNC_NORMAL));
 }
 
 void Database::copy_to(Database& target) {

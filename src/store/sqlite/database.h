@@ -85,6 +85,8 @@ class Database {
   int64_t last_id() const;
   /// Ends the open transaction, if there is one.
   void roll_back() noexcept;
+  /// Writes the write-ahead log over itself, and syncs it. Only for the one connection that writes.
+  void rewrite_log();
   /// Copies one consistent moment of this database over the other.
   void copy_to(Database& target);
 

@@ -104,6 +104,9 @@ WriteConnection::WriteConnection(const fs::path& folder, bool waits) : lock_(cre
   const int64_t format = checked_format(folder);
   database_ = std::make_unique<Database>(file_in(folder), Database::Mode::kWrite);
   database_->script(kWriterSettings);
+  // After a failed sync or a kill, the log can show commits that the disk lacks, and a power cut would take all later
+  // ones with them. Linux does not retry a failed sync, so the bytes must be written again.
+  database_->rewrite_log();
   if (format == 0) {
     database_->script(kSchema);
     lock_.sync();

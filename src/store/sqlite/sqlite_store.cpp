@@ -6,8 +6,8 @@
 
 #include "base/text.h"
 #include "log/log.h"
-#include "model/limits.h"
 #include "model/refusal.h"
+#include "store/sqlite/caller_keys.h"
 #include "store/sqlite/chain_cache.h"
 #include "store/sqlite/indexes.h"
 #include "store/sqlite/layout.h"
@@ -19,15 +19,6 @@ constexpr size_t kReaders = 4;
 
 Refusal unavailable(std::string_view cause) {
   return {Code::kUnavailable, fmt::format("the store failed, and nothing was written: {}", cause)};
-}
-
-template <class Content>
-void load_each(Database& database, const char* sql, const std::set<CallerKey>& keys,
-               std::map<CallerKey, Content>& into) {
-  for (const CallerKey& key : keys) {
-    Query found = database.query(sql, key.record, key.identity, key.label);
-    if (found.next()) into[key] = from_json<Content>(parse_json(found.text(0)));
-  }
 }
 
 bool is_saved_at_once(const ChainChange& change) {
@@ -78,10 +69,7 @@ class SqliteStore final : public Store {
           chains.emplace(chain->state.get(), chain);
         }
       }
-      load_each(database, "SELECT content FROM scoped_reads WHERE record = ? AND identity = ? AND label = ?",
-                wanted.reads, loaded.reads);
-      load_each(database, "SELECT content FROM requests WHERE record = ? AND identity = ? AND label = ?",
-                wanted.requests, loaded.requests);
+      load_caller_keys(database, wanted, loaded);
       save(database, decide(std::move(loaded)), chains);
     });
   }
@@ -123,8 +111,11 @@ class SqliteStore final : public Store {
   }
 
   StatePtr current(const std::string& record) override {
-    return state_of(read([&](Database& database) { return live_chain(database, record); }));
+    if (StatePtr cached = current_in_memory(record)) return cached;
+    return state_of(read([&](Database& database) { return cache_.load(database, record); }));
   }
+
+  StatePtr current_in_memory(const std::string& record) const override { return state_of(cache_.find_at_once(record)); }
 
   StatePtr archived(const std::string& record, const std::string& epoch) override {
     return state_of(read([&](Database& database) { return load_archived_chain(database, record, epoch); }));
@@ -159,10 +150,7 @@ class SqliteStore final : public Store {
     });
   }
 
-  int64_t log_end() override {
-    return read(
-        [](Database& database) { return database.number("SELECT seq FROM sqlite_sequence WHERE name = 'rows'"); });
-  }
+  int64_t log_end() override { return cache_.position(); }
 
   LogPage log(const LogRange& range) override {
     return read([&](Database& database) { return load_log(database, range); });
@@ -202,17 +190,11 @@ class SqliteStore final : public Store {
   }
 
   std::map<CallerKey, ScopedRead> scoped_reads_after(const CallerKey& key) override {
-    return page_after<ScopedRead>(
-        "SELECT record, identity, label, content FROM scoped_reads WHERE (record, identity, label) > (?, ?, ?) "
-        "ORDER BY record, identity, label LIMIT ?",
-        key);
+    return read([&](Database& database) { return load_scoped_reads_after(database, key); });
   }
 
   std::map<CallerKey, Remembered> requests_after(const CallerKey& key) override {
-    return page_after<Remembered>(
-        "SELECT record, identity, label, content FROM requests WHERE (record, identity, label) > (?, ?, ?) "
-        "ORDER BY record, identity, label LIMIT ?",
-        key);
+    return read([&](Database& database) { return load_requests_after(database, key); });
   }
 
   std::vector<std::string> due_to_expire(size_t limit) override {
@@ -229,13 +211,8 @@ class SqliteStore final : public Store {
   bool clean() override {
     bool more = false;
     write([&](Database& database) {
-      const int64_t reads =
-          database.run("DELETE FROM scoped_reads WHERE rowid IN (SELECT rowid FROM scoped_reads WHERE at < ? LIMIT ?)",
-                       clock_() - limits::kInferenceWindow, kCallerKeysPerStep);
-      const int64_t requests =
-          database.run("DELETE FROM requests WHERE rowid IN (SELECT rowid FROM requests WHERE at < ? LIMIT ?)",
-                       clock_() - limits::kIdempotencyWindow, kCallerKeysPerStep);
-      more = delete_discarded(database) || std::max(reads, requests) == kCallerKeysPerStep;
+      more = delete_old_caller_keys(database, clock_());
+      more = delete_discarded(database) || more;
       database.run("COMMIT");
     });
     return more;
@@ -273,17 +250,6 @@ class SqliteStore final : public Store {
     } catch (const Error& error) {
       throw unavailable(error.what());
     }
-  }
-
-  template <class Content>
-  std::map<CallerKey, Content> page_after(const char* sql, const CallerKey& key) {
-    return read([&](Database& database) {
-      std::map<CallerKey, Content> page;
-      Query found = database.query(sql, key.record, key.identity, key.label, kCallerKeysPerStep);
-      while (found.next())
-        page[{found.text(0), found.text(1), found.text(2)}] = from_json<Content>(parse_json(found.text(3)));
-      return page;
-    });
   }
 
   /// Runs `work` in a transaction, which is rolled back unless `work` commits it.
@@ -330,14 +296,7 @@ class SqliteStore final : public Store {
       if (!change.in_archive) updates.push_back({change.after->record, change.retires() ? nullptr : *chain, saved});
       ++chain;
     }
-    for (const auto& [key, seen] : changes.reads) {
-      database.run("REPLACE INTO scoped_reads VALUES (?, ?, ?, ?, ?)", key.record, key.identity, key.label,
-                   last_read_at(seen), compact(to_json(seen)));
-    }
-    for (const auto& [key, request] : changes.requests) {
-      database.run("REPLACE INTO requests VALUES (?, ?, ?, ?, ?)", key.record, key.identity, key.label, request.at,
-                   compact(to_json(request)));
-    }
+    save_caller_keys(database, changes);
     cache_.commit(database, updates, position);
   }
 

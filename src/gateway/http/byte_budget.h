@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+namespace kslate::http {
+
+/// Bounds the large bodies and answers that connections hold, in all and for each identity, so that slow clients
+/// can neither fill the memory nor leave no room for others. Any thread may call it.
+class ByteBudget {
+ public:
+  /// Counts bytes for as long as it lives, even if they do not fit.
+  class Share {
+   public:
+    Share(ByteBudget& budget, std::string_view identity, size_t bytes);
+    Share(const Share&) = delete;
+    Share& operator=(const Share&) = delete;
+    ~Share();
+
+    bool fits() const { return fits_; }
+
+   private:
+    ByteBudget& budget_;
+    std::string identity_;
+    /// 0 for an amount so small that the limit on connections bounds it.
+    size_t bytes_;
+    bool fits_ = true;
+  };
+
+  /// Whether the identity holds far more than its part, as it can through answers that must not be dropped.
+  bool is_overdrawn(std::string_view identity) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::atomic<size_t> total_ = 0;
+  std::map<std::string, size_t, std::less<>> by_identity_;
+};
+
+}  // namespace kslate::http

@@ -1,0 +1,293 @@
+"""Too many callers, and slow ones: memory stays bounded, others are still served, and the excess is told to retry."""
+
+import json
+import re
+import resource
+import select
+import signal
+import socket
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from harness import TIMEOUT, Reply, column, eventually, outcomes, request_head, token_of
+
+pytestmark = pytest.mark.release_build
+
+CONNECTIONS = 5000
+MIB = 1 << 20
+# No connection is dropped as slow while a test looks at it.
+PATIENT = ("--request-timeout", "2m")
+WHOAMI = request_head("GET", "/v1/whoami")
+RECORD = "/v1/records/jobs/job-1"
+LARGE_VALUE = "x" * 900_000
+
+
+@pytest.fixture(autouse=True)
+def many_files():
+    before = _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if hard < CONNECTIONS + 1000:
+        pytest.skip(f"a process may open only {hard} files")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    yield
+    resource.setrlimit(resource.RLIMIT_NOFILE, before)
+
+
+@pytest.fixture
+def crowd(cleanup):
+    """Opens connections that last as long as the test, and sends the same bytes on each."""
+
+    def connect(gateway, count, sent=b""):
+        connections = [cleanup.enter_context(socket.socket()) for _ in range(count)]
+        for connection in connections:
+            # As on a real network. On loopback the kernel would take megabytes off the gateway's hands.
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1400)
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+            connection.settimeout(TIMEOUT)
+            connection.connect(gateway.address)
+            # The gateway may refuse a request and hang up before all of it is sent.
+            with suppress(ConnectionError):
+                connection.sendall(sent)
+        return connections
+
+    return connect
+
+
+def request(method, path, body, name="lead"):
+    encoded = json.dumps(body).encode()
+    head = request_head(method, path, f"Content-Length: {len(encoded)}")
+    return head.replace(token_of("lead").encode(), token_of(name).encode()) + encoded
+
+
+def assert_peak_under(gateway, mebibytes):
+    status = Path(f"/proc/{gateway.process.pid}/status").read_text()
+    assert int(re.findall(r"VmHWM:\s+(\d+) kB", status)[0]) / 1024 < mebibytes
+
+
+def assert_others_are_served(gateway):
+    job = gateway.client("both").record("jobs/job-2")
+    version = job.put("memo", "served").ok()["version"]
+    assert job.field("memo").ok()["version"] == version
+
+
+def assert_told_to_retry(reply):
+    reply.refused("OVERLOADED")
+    assert int(reply.headers["Retry-After"]) >= 1
+
+
+def answered(connections):
+    """Those on which something has arrived, if only the end."""
+    poller = select.poll()
+    for connection in connections:
+        poller.register(connection, select.POLLIN)
+    ready = dict(poller.poll(0))
+    return [connection for connection in connections if connection.fileno() in ready]
+
+
+def others_connected(gateway):
+    """Apart from the connection that asks."""
+    return gateway.metric("kslate_connections") - 1
+
+
+def with_large_rows(gateway):
+    """Writes more than a page holds, and returns the gateway."""
+    for _ in range(6):
+        gateway.client().record("jobs/job-1").append("steps", LARGE_VALUE).ok()
+    return gateway
+
+
+@pytest.mark.embedded
+def test_five_thousand_connections_are_served_under_the_usual_limit_on_open_files(serve, crowd):
+    limits = _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1024, hard))
+    gateway = serve("--max-queue", str(CONNECTIONS), *PATIENT)
+    resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+    connections = crowd(gateway, CONNECTIONS)
+    eventually(lambda: others_connected(gateway) == CONNECTIONS)
+    assert_others_are_served(gateway)
+    for connection in connections:
+        connection.sendall(request("POST", f"{RECORD}/fields/steps", {"value": 1}))
+    versions = [Reply.read(connection).ok()["version"] for connection in connections]
+    assert sorted(versions) == list(range(1, CONNECTIONS + 1))
+    assert_peak_under(gateway, 200)
+
+    for connection in connections:
+        connection.close()
+    eventually(lambda: others_connected(gateway) == 0)
+
+
+@pytest.mark.embedded
+def test_a_gateway_out_of_files_serves_its_connections_and_then_accepts_again(serve, crowd):
+    gateway = serve(*PATIENT)
+    [early] = crowd(gateway, 1, WHOAMI)
+    Reply.read(early).ok()
+    resource.prlimit(gateway.process.pid, resource.RLIMIT_NOFILE, (1024, 1024))
+    connections = crowd(gateway, 1100)
+    eventually(lambda: gateway.events("accept_failed"))
+    early.sendall(request("PUT", f"{RECORD}/fields/memo", {"value": 1}))
+    Reply.read(early).ok()
+    early.sendall(request_head("GET", f"{RECORD}/history"))
+    assert column(Reply.read(early).ok()["rows"], "value") == [1]
+
+    for connection in connections:
+        connection.close()
+    assert_others_are_served(gateway)
+
+
+@pytest.mark.embedded
+def test_thousands_of_connections_past_the_limit_are_turned_away(serve, crowd):
+    gateway = serve("--max-connections", "100")
+    admitted = crowd(gateway, 100, WHOAMI)
+    assert outcomes(map(Reply.read, admitted)) == {"OK": 100}
+
+    for _ in range(CONNECTIONS // 100):
+        for connection in crowd(gateway, 100, WHOAMI):
+            assert_told_to_retry(Reply.read(connection))
+            assert connection.recv(1) == b""
+    assert gateway.ready()
+    for connection in admitted:
+        connection.sendall(WHOAMI)
+        Reply.read(connection).ok()
+    assert_peak_under(gateway, 150)
+
+
+@pytest.mark.embedded
+def test_silent_connections_past_the_limit_are_not_kept_as_idle_ones(serve, crowd):
+    gateway = serve("--max-connections", "100", "--request-timeout", "1s")
+    excess = crowd(gateway, CONNECTIONS)[100:]
+    eventually(lambda: answered(excess) == excess)
+
+
+@pytest.mark.embedded
+def test_thousands_of_unfinished_headers_hold_up_nobody(serve, crowd):
+    gateway = serve(*PATIENT)
+    head = request_head("GET", "/v1/whoami", "Padding: " + "x" * 8000)
+    connections = crowd(gateway, CONNECTIONS, head[:-4])
+    eventually(lambda: others_connected(gateway) == CONNECTIONS)
+    assert_others_are_served(gateway)
+    assert_peak_under(gateway, 200)
+    connections[0].sendall(head[-4:])
+    Reply.read(connections[0]).ok()
+
+
+@pytest.mark.embedded
+def test_a_trickle_of_bytes_does_not_put_off_the_timeout(serve, crowd):
+    gateway = serve("--request-timeout", "500ms")
+    head = request_head("PUT", f"{RECORD}/fields/memo", f"Content-Length: {MIB}")
+    connections = crowd(gateway, 10, head + b'{"value":"') + crowd(gateway, 10, head[:-2] + b"Padding: ")
+
+    def all_answered():
+        for connection in set(connections) - set(answered(connections)):
+            connection.sendall(b"x")
+        return answered(connections) == connections
+
+    eventually(all_answered)
+    assert {Reply.read(connection).status for connection in connections} == {408}
+
+
+@pytest.mark.embedded
+def test_thousands_of_unfinished_bodies_take_bounded_memory(serve, crowd):
+    gateway = serve(*PATIENT)
+    # Together more than a gigabyte.
+    unfinished = request("PUT", f"{RECORD}/fields/memo", {"value": "x" * 600_000})[:-1]
+    connections = crowd(gateway, 2000, unfinished)
+    assert_told_to_retry(Reply.read(eventually(lambda: answered(connections))[-1]))
+    assert_peak_under(gateway, 450)
+
+    for connection in connections:
+        connection.close()
+    eventually(lambda: others_connected(gateway) == 0)
+    assert gateway.client().record("jobs/job-1").put("memo", LARGE_VALUE).ok()["seq"] == 1
+
+
+@pytest.mark.embedded
+@pytest.mark.parametrize("value_bytes", [100, len(LARGE_VALUE)], ids=["small write", "large write"])
+def test_one_identitys_unfinished_bodies_leave_room_for_others(serve, crowd, value_bytes):
+    gateway = serve(*PATIENT)
+    connections = crowd(gateway, 2000, request_head("PUT", f"{RECORD}/fields/memo", f"Content-Length: {MIB}") + b"{")
+    assert_told_to_retry(Reply.read(eventually(lambda: answered(connections))[-1]))
+    gateway.client("both").record("jobs/job-2").put("memo", "x" * value_bytes).ok()
+
+
+SLOW_READS = pytest.mark.parametrize(
+    "path",
+    [f"{RECORD}/history", f"{RECORD}/export", "/v1/watch/jobs?cursor=start"],
+    ids=["page", "export", "watch"],
+)
+
+
+@pytest.mark.embedded
+@SLOW_READS
+def test_answers_that_nobody_reads_take_bounded_memory(serve, crowd, path):
+    gateway = with_large_rows(serve(*PATIENT))
+    connections = crowd(gateway, 400, request_head("GET", path))
+    eventually(lambda: answered(connections) == connections)
+    assert_others_are_served(gateway)
+    assert_peak_under(gateway, 450)
+
+
+@pytest.mark.embedded
+@SLOW_READS
+def test_a_client_that_stops_reading_is_dropped(serve, crowd, path):
+    gateway = with_large_rows(serve("--request-timeout", "1s"))
+    [connection] = crowd(gateway, 1, request_head("GET", path))
+    assert connection.recv(12) == b"HTTP/1.1 200"
+    eventually(lambda: others_connected(gateway) == 0)
+
+
+@pytest.mark.embedded
+def test_rows_do_not_pile_up_for_watchers_that_have_stopped_reading(serve, crowd):
+    gateway = serve(*PATIENT)
+    jobs = gateway.client().records("jobs")
+    stalled = crowd(gateway, 100, request_head("GET", "/v1/watch/jobs"))
+    assert {connection.recv(12) for connection in stalled} == {b"HTTP/1.1 200"}
+    with jobs.watch() as feed:
+        # Kept for each stalled watcher, these would come to a gigabyte.
+        for _ in range(100):
+            receipt = jobs["job-1"].put("memo", "x" * 100_000).ok()
+            assert column(feed.take(1), "digest") == [receipt["digest"]]
+    assert_peak_under(gateway, 200)
+
+
+@pytest.mark.unpooled
+def test_a_full_queue_sheds_writes_and_keeps_exactly_those_it_acknowledged(serve, crowd):
+    gateway = serve("--max-queue", "2", *PATIENT)
+    connections = crowd(gateway, 200)
+    replies = []
+
+    def burst_is_shed():
+        # Paused, so that it finds all the requests waiting at once.
+        gateway.process.send_signal(signal.SIGSTOP)
+        for number, connection in enumerate(connections, len(replies)):
+            connection.sendall(request("POST", f"{RECORD}/fields/steps", {"value": number}))
+        gateway.process.send_signal(signal.SIGCONT)
+        replies.extend(map(Reply.read, connections))
+        return "OVERLOADED" in outcomes(replies)
+
+    eventually(burst_is_shed)
+    assert outcomes(replies).keys() == {"OK", "OVERLOADED"}
+    assert_told_to_retry(next(reply for reply in replies if reply.outcome != "OK"))
+    acknowledged = [number for number, reply in enumerate(replies) if reply.outcome == "OK"]
+    assert sorted(column(gateway.client().record("jobs/job-1").export(), "value")) == acknowledged
+    assert_others_are_served(gateway)
+
+
+@pytest.mark.embedded
+def test_a_flood_of_refused_writes_is_shed_by_default_while_others_are_served(serve, crowd):
+    gateway = serve()
+    connections = crowd(gateway, 200)
+    refused = request("PUT", f"{RECORD}/fields/count", {"value": 1, "evidence": "e" * 4000}, "guest")
+    replies = []
+    for _ in range(50):
+        for connection in connections:
+            connection.sendall(refused)
+        assert_others_are_served(gateway)
+        replies.extend(map(Reply.read, connections))
+
+    seen = outcomes(replies)
+    assert seen.keys() == {"SCOPE_DENIED", "OVERLOADED"}
+    assert 1000 <= seen["SCOPE_DENIED"] < seen["OVERLOADED"]
+    assert_told_to_retry(next(reply for reply in replies if reply.outcome == "OVERLOADED"))
+    assert len(gateway.client().record("jobs/job-1").export()) == seen["SCOPE_DENIED"]
+    assert_peak_under(gateway, 150)
