@@ -1,0 +1,1 @@
+"""The history checker: records what clients see while gateways fail, and judges it. See docs/testing.md."""

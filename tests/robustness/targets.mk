@@ -1,0 +1,12 @@
+# The history checker; see docs/testing.md. SOAK and PLANTED hold further flags, as in `make soak SOAK='--seed 7'`.
+ROBUSTNESS = PYTHONPATH=tests:scripts $(PYTHON) -m robustness
+
+.PHONY: soak planted-bugs
+
+soak: all
+	@scripts/setup.sh test
+	$(ROBUSTNESS) --kills 200 $(SOAK)
+
+planted-bugs: all
+	@scripts/setup.sh test
+	$(ROBUSTNESS).planted --build $(BUILD) $(PLANTED)
