@@ -43,7 +43,7 @@ ZSH = """\
 #compdef {names}
 
 local at={name} index start=1
-local -a commands specs
+local -a below specs
 case $service in
 {links}
 esac
@@ -57,8 +57,8 @@ shift $(( start - 1 )) words
 case $at in
 {offers}
 esac
-if (( $#commands )); then
-  _arguments $specs '*:command:{{_describe command commands}}'
+if (( $#below )); then
+  _arguments $specs '*:command:{{_describe command below}}'
 else
   _arguments $specs '*:file:_files'
 fi
@@ -121,7 +121,7 @@ def zsh(root: Command, links: dict[str, str]) -> str:
     for command in root.walk():
         commands = " ".join(quote(f"{below.name}:{below.summary}") for below in command.commands)
         specs = " ".join(quote(_zsh_spec(name, option)) for option in command.options for name in option.names)
-        offers.append(f"  {quote(command.path)}) commands=({commands}) specs=({specs}) ;;")
+        offers.append(f"  {quote(command.path)}) below=({commands}) specs=({specs}) ;;")
     return ZSH.format(**_sh_parts(root, links), offers="\n".join(offers))
 
 
