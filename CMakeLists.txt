@@ -5,11 +5,16 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(KSLATE_BINARY_DIR "${CMAKE_BINARY_DIR}/bin" CACHE PATH "Where the kslate binary is put")
+set(KSLATE_ALLOCATOR mimalloc CACHE STRING "The programs' allocator; empty for builds with sanitizers")
+option(KSLATE_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 option(BUILD_TESTING "Configure the tests and the benchmark's load generator" ON)
 
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
 # GCC 12 reports both falsely inside std::variant and std::string.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-restrict>")
+
+# dtl has a template that nobody uses and that Clang rejects, so templates are parsed only where they are used.
+add_compile_options("$<$<CXX_COMPILER_ID:Clang>:-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20>")
 
 find_package(absl REQUIRED)
 find_package(Boost 1.81 REQUIRED COMPONENTS url)
@@ -41,5 +46,6 @@ add_subdirectory(packaging)
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests/unit EXCLUDE_FROM_ALL)
+  add_subdirectory(tests/fuzz EXCLUDE_FROM_ALL)
   add_subdirectory(bench EXCLUDE_FROM_ALL)
 endif()

@@ -4,10 +4,12 @@ JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 RUFF := scripts/python-tool.sh ruff 0.16.9
 MYPY := scripts/python-tool.sh mypy 2.3.0
+FUZZ ?= json policy request mcp cursor
+FUZZ_SECONDS ?= 60
 NINJA := ninja -C $(BUILD) -j$(JOBS)
 CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 
-.PHONY: all configure demo test bench lint lint-python format clean
+.PHONY: all configure demo test sanitize fuzz bench lint lint-python format clean
 
 all: configure
 	$(NINJA) kslate keystone
@@ -28,6 +30,20 @@ test: all
 	$(PYTHON) -m pytest -q tests/e2e
 	scripts/studio.sh test
 
+sanitize: sanitize-asan sanitize-tsan
+
+sanitize-%:
+	@scripts/setup.sh build sdk test fuzz
+	cmake --preset $*
+	ninja -C build/$* -j$(JOBS) kslate keystone kslate_tests
+	scripts/sanitize.sh $(PYTHON) $* $(SANITIZE)
+
+fuzz:
+	@scripts/setup.sh build fuzz
+	cmake --preset fuzz
+	ninja -C build/fuzz -j$(JOBS) kslate_fuzzers
+	scripts/fuzz.sh $(FUZZ_SECONDS) $(FUZZ)
+
 bench: all
 	@scripts/setup.sh bench
 	$(NINJA) kslate_load
@@ -47,7 +63,7 @@ lint: configure lint-python
 	scripts/studio.sh lint
 	shellcheck .ci/run scripts/*.sh examples/*/*.sh
 	clang-format-19 --dry-run --Werror $(CXX_FILES)
-	$(NINJA) kslate keystone kslate_tests kslate_load
+	$(NINJA) kslate keystone kslate_tests kslate_load kslate_fuzzers
 	scripts/tidy.sh $(BUILD) $(JOBS)
 
 format:

@@ -23,7 +23,7 @@ from urllib.parse import urlencode, urlsplit
 from postgres_server import program
 
 ROOT = Path(__file__).resolve().parents[2]
-KSLATE = ROOT / "bin" / "kslate"
+KSLATE = Path(os.environ.get("KSLATE_TEST_BIN", ROOT / "bin")) / "kslate"
 POLICY = Path(__file__).with_name("policy.yaml").read_text()
 TICKETS = Path(__file__).with_name("tickets.yaml").read_text()
 OWNERS = Path(__file__).with_name("owners.yaml").read_text()

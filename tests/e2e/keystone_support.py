@@ -9,9 +9,9 @@ import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from harness import ROOT, TIMEOUT, eventually, failure, output, sql
+from harness import KSLATE, TIMEOUT, eventually, failure, output, sql
 
-KEYSTONE = ROOT / "bin" / "keystone"
+KEYSTONE = KSLATE.with_name("keystone")
 # In the order in which a change passes through them.
 PATH_OWNERS = ["goal", "planner", "dispatch", "run", "assurance", "identity", "ledger"]
 OWNERS = sorted([*PATH_OWNERS, "hub", "budget", "mem", "ctx", "conversation", "signal", "scout"])

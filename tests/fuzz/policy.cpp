@@ -1,0 +1,22 @@
+#include "policy/policy.h"
+
+#include "target.h"
+
+namespace kslate::fuzz {
+
+/// A policy is refused with a ConfigError, or each class comes back the same from the form in which stores keep it.
+void try_input(std::string_view input) {
+  std::vector<PolicyClass> classes;
+  try {
+    classes = load_policy({{"policy.yaml", std::string(input)}});
+  } catch (const ConfigError&) {
+    return;
+  }
+  for (const PolicyClass& loaded : classes) {
+    const std::string kept = compact(spec_of(loaded.definition));
+    const RecordClass again = load_spec(loaded.definition.name, node_from_json(parse_json(kept), "store"));
+    require(compact(spec_of(again)) == kept, kept);
+  }
+}
+
+}  // namespace kslate::fuzz
