@@ -14,6 +14,8 @@ namespace fs = std::filesystem;
 using DiskOperation = FaultyDisk::Operation;
 
 const PrincipalPtr kWriter = std::make_shared<Principal>(Principal{"apikey:a"});
+/// Makes a commit that takes several writes.
+constexpr size_t kLongEvidence = 60000;
 constexpr std::array kSurvivals{0.0, 0.5, 0.98, 1.0};
 
 /// A store whose every write is a transaction that appends its number to two records.
@@ -26,10 +28,10 @@ class Journal {
   }
 
   /// The refusal's code, or empty.
-  std::string write(int number) {
+  std::string write(int number, size_t evidence_bytes = 1500) {
     const auto append = [&](const char* record) {
       return fmt::format(R"({{"op": "append", "record": "{}", "field": "log", "value": {}, "evidence": "{}"}})", record,
-                         number, std::string(1500, 'e'));
+                         number, std::string(evidence_bytes, 'e'));
     };
     const Call call{.op = Op::kTransaction,
                     .body = fmt::format(R"({{"writes": [{}, {}]}})", append("things/a"), append("things/b")),
@@ -88,7 +90,7 @@ TEST_F(DiskFaults, APowerCutAtAnyMomentKeepsEveryAcknowledgedWriteAndNoHalfOfAno
   std::atomic<int> acknowledged = 0;
   std::vector<std::pair<fs::path, int>> cuts;
   disk_.set_hook([&](DiskOperation operation, const std::string& /*file*/) {
-    if (operation == DiskOperation::kWrite && random_() % 8 != 0) return SQLITE_OK;
+    if (operation == DiskOperation::kWrite && random_() % 2 != 0) return SQLITE_OK;
     cuts.emplace_back(scratch_.path / std::to_string(cuts.size()), acknowledged);
     disk_.save_power_cut(cuts.back().first, kSurvivals[cuts.size() % kSurvivals.size()], random_);
     return SQLITE_OK;
@@ -123,14 +125,14 @@ TEST_F(DiskFaults, AFailedWriteRefusesItsBatchAloneAndLeavesNothingOfIt) {
     // Each of a commit's writes in turn, until there is none left to fail.
     for (int passing = 0;; ++passing) {
       fail(DiskOperation::kWrite, "kslate.db-wal", result, passing);
-      const std::string refusal = journal.write(written + 1);
+      const std::string refusal = journal.write(written + 1, kLongEvidence);
       disk_.set_hook(nullptr);
       EXPECT_EQ(refusal, has_failed_ ? "UNAVAILABLE" : "");
       written += has_failed_ ? 0 : 1;
       EXPECT_EQ(journal.count(), written);
       EXPECT_EQ(count_after_power_cut(1), written);
       if (has_failed_) continue;
-      EXPECT_GT(passing, 4);
+      EXPECT_GT(passing, 1);
       break;
     }
   }
@@ -151,17 +153,14 @@ TEST_F(DiskFaults, AFailedSyncStopsWritesUntilARestartAfterWhichARetryAppliesOnc
   EXPECT_EQ(count_after_power_cut(), 2);
 }
 
-TEST_F(DiskFaults, AStartAfterAFailedSyncAndAKillBuildsOnNothingThatTheDiskLacks) {
+TEST_F(DiskFaults, AStartAfterAFailedSyncBuildsOnNothingThatTheDiskLacks) {
   const fs::path log = store_ / "kslate.db-wal";
   {
     Journal journal(store_);
     ASSERT_EQ(journal.write(1), "");
     fail(DiskOperation::kSync, "kslate.db-wal", SQLITE_IOERR_FSYNC);
     ASSERT_EQ(journal.write(2), "OUTCOME_UNKNOWN");
-    // From here on the disk takes nothing, which leaves the files as a kill would.
-    disk_.set_hook([](DiskOperation, const std::string&) { return SQLITE_IOERR_WRITE; });
   }
-  disk_.set_hook(nullptr);
   ASSERT_TRUE(fs::exists(log));
   Journal journal(store_);
   ASSERT_EQ(journal.count(), 2);
@@ -186,6 +185,20 @@ TEST_F(DiskFaults, AFailedCheckpointLosesNothing) {
     EXPECT_EQ(journal.write(++written), "");
     EXPECT_EQ(count_after_power_cut(), written);
   }
+}
+
+TEST_F(DiskFaults, AFailedSyncInTheCheckpointAfterACommitStopsWritesAndKeepsTheLog) {
+  int written = 0;
+  {
+    Journal journal(store_);
+    fail(DiskOperation::kSync, "kslate.db", SQLITE_IOERR_FSYNC);
+    while (!has_failed_ && written < 500) ASSERT_EQ(journal.write(++written, kLongEvidence), "");
+    EXPECT_EQ(journal.write(written + 1), "UNAVAILABLE");
+  }
+  EXPECT_TRUE(fs::exists(store_ / "kslate.db-wal"));
+  const ScratchFolder copy;
+  disk_.save_power_cut(copy.path, 0, random_);
+  EXPECT_EQ(Journal(copy.path).engine.run(kWriter, {.op = Op::kVerifyStore}).body.at("rows"), Json(2 * written));
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ class EmbeddedSite final : public Site {
  public:
   EmbeddedSite() { test_time = system_now(); }
   std::unique_ptr<Store> open() override {
-    return open_sqlite_store(folder.path / "store", [] { return test_time.load(); });
+    return open_sqlite_store(folder.path / "store", [] { return test_time.load(); }, 4096);
   }
   void pass(Duration time) override { test_time = test_time.load() + time; }
   int64_t entries() override {

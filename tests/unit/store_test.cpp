@@ -77,15 +77,36 @@ TEST_P(EmbeddedStore, ACopyTakenAtAnyPointOfASweepHoldsEveryRow) {
   const auto& site = dynamic_cast<EmbeddedSite&>(*site_);
   open();
   int64_t written = 0;
-  // The first sweep starts at 32,768 rows, and takes about as many more as there are records.
-  for (const int writes : {3000, 31000, 4000}) {
-    append(3000, writes);
+  // The first sweep starts at 4,096 rows, and takes about as many more as there are records.
+  for (const int writes : {1000, 3600, 1500}) {
+    append(1000, writes);
     written += writes;
     const auto copy = site.folder.path / std::to_string(written);
     sqlite::back_up(site.folder.path / "store", copy);
     Engine recovered(open_sqlite_store(copy));
     EXPECT_EQ(verified_rows(recovered), written);
-    EXPECT_EQ(site.number("SELECT settled FROM progress") > 0, written == 38000);
+    EXPECT_EQ(site.number("SELECT settled FROM progress") > 0, written == 6100);
+  }
+}
+
+TEST_P(EmbeddedStore, CrashesInARowLoseNoRowOfRecordsThatNobodyTouchedInBetween) {
+  const auto& site = dynamic_cast<EmbeddedSite&>(*site_);
+  const auto store = site.folder.path / "store";
+  open();
+  int64_t written = 0;
+  // The later writes go to a few records. They take the sweep to its middle, and then past its end.
+  for (const auto& [records, writes] : {std::pair(900, 900), {900, 2700}, {3, 900}, {3, 1500}, {3, 10}}) {
+    append(records, writes);
+    written += writes;
+    sqlite::back_up(store, site.folder.path / "crashed");
+    engine_.reset();
+    std::filesystem::remove_all(store);
+    std::filesystem::rename(site.folder.path / "crashed", store);
+    Engine snapshot(open_sqlite_snapshot(store));
+    EXPECT_EQ(verified_rows(snapshot), written);
+    EXPECT_EQ(snapshot.run(who_, on(Op::kGetField, 899, "log")).body.at("version"), Json(written == 900 ? 1 : 4));
+    EXPECT_EQ(site.number("SELECT settled FROM progress") > 0, written >= 6000);
+    open();
   }
 }
 
@@ -120,6 +141,17 @@ TEST_P(AnyStore, TheWorkerLeavesNothingOfADeletedRecord) {
   pass(std::chrono::hours(25));
   work();
   EXPECT_EQ(site_->entries(), 0);
+}
+
+TEST_P(AnyStore, ThePositionsOfDeletedRowsAreNotUsedAgain) {
+  open("ttl: {after: 1h}, ");
+  append(1, 40);
+  const int64_t end = engine_->store().log_end();
+  pass(std::chrono::hours(2));
+  work();
+  open();
+  append(1, 1);
+  EXPECT_EQ(engine_->store().log_end(), end + 1);
 }
 
 TEST_P(AnyStore, AWriteProlongsARecordPastTheExpiryThatWasSaved) {

@@ -23,6 +23,7 @@ namespace asio = boost::asio;
 namespace beast = boost::beast;
 
 constexpr asio::use_awaitable_t<Executor> kAwait;
+constexpr size_t kUsualHeadBytes = 128;
 constexpr std::chrono::seconds kLinger{2};
 
 SteadyTime steady_now() { return std::chrono::steady_clock::now(); }
@@ -222,13 +223,15 @@ class Connection {
   std::string take_bytes(Response& response, bool keep_open) const {
     const std::string body = std::move(response.body);
     const auto status = static_cast<beast::http::status>(response.status);
-    std::string bytes =
-        fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\n{}{}", response.status,
-                    std::string_view(beast::http::obsolete_reason(status)), response.content_type, response.headers,
-                    !keep_open                            ? "Connection: close\r\n"
-                    : incoming_.request().version() == 10 ? "Connection: keep-alive\r\n"
-                                                          : "");
-    if (!response.stream && response.status != 204) bytes += fmt::format("Content-Length: {}\r\n", body.size());
+    std::string bytes;
+    bytes.reserve(kUsualHeadBytes + response.headers.size() + body.size());
+    bytes.append("HTTP/1.1 ").append(std::to_string(response.status)).append(" ");
+    bytes.append(beast::http::obsolete_reason(status)).append("\r\nContent-Type: ").append(response.content_type);
+    bytes.append("\r\n").append(response.headers);
+    if (!keep_open) bytes += "Connection: close\r\n";
+    if (keep_open && incoming_.request().version() == 10) bytes += "Connection: keep-alive\r\n";
+    if (!response.stream && response.status != 204)
+      bytes.append("Content-Length: ").append(std::to_string(body.size())).append("\r\n");
     bytes += response.stream && takes_chunks() ? "Transfer-Encoding: chunked\r\n\r\n" : "\r\n";
     if (wants_body()) bytes += body;
     return bytes;

@@ -35,7 +35,12 @@ std::string& part_of(Call& call, std::string_view placeholder) {
 Route route(std::string_view method, std::string_view target) {
   const auto url = boost::urls::parse_origin_form(target);
   if (!url) throw Refusal(Code::kMalformed, "the URL is not valid; percent-encode the id and the query's values");
-  const std::vector<std::string> segments(url->segments().begin(), url->segments().end());
+  std::vector<std::string> segments;
+  segments.reserve(url->segments().size());
+  for (const auto& segment : url->encoded_segments()) {
+    const bool is_plain = segment.size() == segment.decoded_size();
+    segments.push_back(is_plain ? std::string(segment.data(), segment.size()) : segment.decode());
+  }
 
   std::string allowed;
   for (const Operation& operation : operations()) {

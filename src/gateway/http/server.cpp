@@ -77,7 +77,7 @@ tcp::acceptor listen_on(asio::io_context& context, const std::string& address) {
 std::list<Loop> start_loops(Shared& shared) {
   // The other half of the cores is for the writer and the readers.
   std::list<Loop> loops;
-  for (unsigned count = std::clamp(std::thread::hardware_concurrency() / 2, 1U, 8U); count > 0; --count) {
+  for (unsigned count = std::clamp(std::thread::hardware_concurrency() / 2, 2U, 8U); count > 0; --count) {
     loops.emplace_back(shared);
   }
   return loops;

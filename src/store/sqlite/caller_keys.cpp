@@ -34,8 +34,9 @@ void load_caller_keys(Database& database, const Wanted& wanted, Loaded& loaded) 
 
 void save_caller_keys(Database& database, const Changes& changes) {
   for (const auto& [key, seen] : changes.reads) {
-    database.run("REPLACE INTO scoped_reads VALUES (?, ?, ?, ?, ?)", key.record, key.identity, key.label,
-                 last_read_at(seen), compact(to_json(seen)));
+    // REPLACE would move the row, and so dirty a page of the index too.
+    database.run("INSERT INTO scoped_reads VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET at = ?4, content = ?5",
+                 key.record, key.identity, key.label, last_read_at(seen), compact(to_json(seen)));
   }
   for (const auto& [key, request] : changes.requests) {
     database.run("REPLACE INTO requests VALUES (?, ?, ?, ?, ?)", key.record, key.identity, key.label, request.at,

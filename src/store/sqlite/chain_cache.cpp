@@ -5,8 +5,8 @@
 namespace kslate::sqlite {
 namespace {
 
-/// Bounds both the unsaved chains and the replay after a crash, to about twice this.
-constexpr int64_t kRowsBetweenSweeps = 32768;
+/// A sweep starts early if this many chains are unsaved.
+constexpr size_t kUnsavedChains = 28672;
 /// Saved chains are dropped while there are more in all than this.
 constexpr size_t kKeptChains = 40960;
 
@@ -14,22 +14,8 @@ constexpr size_t kKeptChains = 40960;
 
 void ChainCache::recover(Database& database) {
   sweep_position_ = database.number("SELECT settled FROM progress");
-  position_ = database.number("SELECT seq FROM sqlite_sequence WHERE name = 'rows'");
-  std::map<int64_t, Chain> chains;
-  Query tail =
-      database.query("SELECT position, chain, seq, header, digest FROM rows WHERE position > ?", sweep_position_);
-  while (tail.next()) {
-    const auto [found, is_new] = chains.try_emplace(tail.integer(1));
-    if (is_new) {
-      Query saved = database.query(
-          "SELECT id, record, epoch, state, open_blocks FROM chains WHERE id = ? AND status = 'live'", found->first);
-      if (saved.next()) found->second = read_chain(saved);
-    }
-    if (found->second.state) catch_up(found->second, {tail.integer(2), tail.text(3), tail.text(4)}, tail.integer(0));
-  }
-  for (const auto& [id, chain] : chains) {
-    if (chain.state) entries_[chain.state->record] = {std::make_shared<Chain>(chain)};
-  }
+  position_ = last_position(database);
+  if (position_ > sweep_position_) arrears_ = std::make_shared<Arrears>(database, sweep_position_);
 }
 
 ChainPtr ChainCache::find(const std::string& record) const {
@@ -45,12 +31,19 @@ ChainPtr ChainCache::find_at_once(const std::string& record) const {
   return found == entries_.end() ? nullptr : found->second.chain;
 }
 
+std::shared_ptr<const Arrears> ChainCache::arrears() const {
+  const std::lock_guard lock(mutex_);
+  return arrears_;
+}
+
 ChainPtr ChainCache::load(Database& database, const std::string& record) {
   std::unique_lock lock(mutex_);
   if (const auto found = entries_.find(record); found != entries_.end()) return found->second.chain;
   const uint64_t edges = commit_edges_;
+  const auto behind = arrears_;
   lock.unlock();
   ChainPtr chain = load_live_chain(database, record);
+  if (behind) chain = behind->caught_up(database, std::move(chain));
   lock.lock();
   // A commit meanwhile could have overtaken it.
   if (chain && edges == commit_edges_ && edges % 2 == 0) {
@@ -78,6 +71,11 @@ void ChainCache::trim() {
   }
 }
 
+bool ChainCache::needs_sweep() const {
+  const std::lock_guard lock(mutex_);
+  return position_ - sweep_position_ >= rows_between_sweeps_ || entries_.size() - saved_.size() >= kUnsavedChains;
+}
+
 void ChainCache::start_sweep() {
   to_sweep_.clear();
   {
@@ -86,17 +84,23 @@ void ChainCache::start_sweep() {
       if (!entry.saved) to_sweep_.emplace_back(entry.chain->id, record);
     }
   }
+  if (arrears_) {
+    for (const int64_t id : arrears_->chain_ids()) to_sweep_.emplace_back(id, "");
+  }
   std::ranges::sort(to_sweep_, std::greater());
   sweep_position_ = position_;
   sweeping_ = true;
 }
 
 void ChainCache::sweep(Database& database, size_t count) {
-  if (!sweeping_ && position_ - sweep_position_ >= kRowsBetweenSweeps) start_sweep();
+  if (!sweeping_ && needs_sweep()) start_sweep();
   if (!sweeping_) return;
   swept_ = std::min(count, to_sweep_.size());
   for (size_t step = 1; step <= swept_; ++step) {
-    if (const ChainPtr chain = unsaved(to_sweep_[to_sweep_.size() - step].second)) save_chain(database, *chain);
+    const auto& [id, record] = to_sweep_[to_sweep_.size() - step];
+    const ChainPtr chain =
+        record.empty() ? arrears_->caught_up(database, load_live_chain(database, id)) : unsaved(record);
+    if (chain) save_chain(database, *chain);
   }
   if (swept_ == to_sweep_.size()) database.run("UPDATE progress SET settled = ?", sweep_position_);
 }
@@ -107,7 +111,9 @@ void ChainCache::finish_step() {
     if (found != entries_.end()) mark(*found, true);
     to_sweep_.pop_back();
   }
-  if (to_sweep_.empty()) sweeping_ = false;
+  if (!sweeping_ || !to_sweep_.empty()) return;
+  sweeping_ = false;
+  arrears_ = nullptr;
 }
 
 void ChainCache::commit(Database& database, const std::vector<Update>& updates, int64_t position) {
@@ -120,7 +126,7 @@ void ChainCache::commit(Database& database, const std::vector<Update>& updates, 
   if (!lock.owns_lock()) lock.lock();
   ++commit_edges_;
 
-  position_ = std::max(position_.load(), position);
+  position_ = position;
   finish_step();
   for (const Update& update : updates) {
     const auto entry = entries_.try_emplace(update.record).first;

@@ -7,13 +7,13 @@
 #include <unordered_map>
 #include <vector>
 
-#include "store/sqlite/chains.h"
+#include "store/sqlite/arrears.h"
 
 namespace kslate::sqlite {
 
 /// The live chains that were used lately. Saving a chain with each write would dirty a page for each, so the
 /// cache runs ahead of the `chains` table, and a sweep saves it in table order, a little with each commit. Rows up to
-/// the `settled` position are in the saved states; later ones are replayed when the store opens.
+/// the `settled` position are in the saved states; later ones are the Arrears of the next start.
 ///
 /// Any thread may call `load` and the const members. The rest belongs to whoever holds the writing connection.
 class ChainCache {
@@ -25,10 +25,14 @@ class ChainCache {
     bool saved = false;
   };
 
-  /// Replays the rows past the settled position.
-  void recover(Database& database);
+  explicit ChainCache(int64_t rows_between_sweeps) : rows_between_sweeps_(rows_between_sweeps) {}
 
-  /// Null if the table is up to date for this record.
+  /// Must come first.
+  void recover(Database& database);
+  /// Null once a sweep has saved them. Take it before reading the chains that it is to catch up.
+  std::shared_ptr<const Arrears> arrears() const;
+
+  /// Null if the table, with any arrears, is up to date for this record.
   ChainPtr find(const std::string& record) const;
   /// Null also if it would have to wait, which can be for a disk sync.
   ChainPtr find_at_once(const std::string& record) const;
@@ -49,11 +53,12 @@ class ChainCache {
   using Names = std::list<const std::string*>;
   struct Entry {
     ChainPtr chain;
-    /// Set if the table has the chain as it is here.
+    /// Set if loading the chain again would give it as it is here.
     std::optional<Names::iterator> saved;
   };
   using Entries = std::unordered_map<std::string, Entry>;
 
+  bool needs_sweep() const;
   void start_sweep();
   /// Null unless the record's chain is ahead of the table.
   ChainPtr unsaved(const std::string& record) const;
@@ -62,7 +67,9 @@ class ChainCache {
   void finish_step();
   void trim();
 
+  int64_t rows_between_sweeps_;
   mutable std::mutex mutex_;
+  std::shared_ptr<const Arrears> arrears_;
   Entries entries_;
   /// The entries that can be dropped, oldest first.
   Names saved_;
@@ -72,7 +79,7 @@ class ChainCache {
   std::atomic<int64_t> position_ = 0;
   /// Where the rows ended when the last sweep started.
   int64_t sweep_position_ = 0;
-  /// The ids and records that the sweep has yet to save, the next at the back.
+  /// The ids and records that the sweep has yet to save, the next at the back. Arrears have no record.
   std::vector<std::pair<int64_t, std::string>> to_sweep_;
   /// How many of those the open transaction has saved.
   size_t swept_ = 0;

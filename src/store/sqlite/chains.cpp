@@ -68,6 +68,7 @@ int64_t delete_rows(Database& database, const std::vector<int64_t>& positions, i
   for (const int64_t position : positions) {
     database.run("DELETE FROM rows WHERE position = ? AND chain = ?", position, chain);
   }
+  if (!positions.empty()) database.run("UPDATE progress SET deleted = max(deleted, ?)", positions.back());
   return std::ssize(positions) + 1;
 }
 
@@ -83,6 +84,11 @@ ChainPtr load_live_chain(Database& database, const std::string& record) {
       database.query("SELECT id, record, epoch, state, open_blocks FROM chains "
                      "WHERE record = ? AND status = 'live' ORDER BY id DESC",
                      record));
+}
+
+ChainPtr load_live_chain(Database& database, int64_t id) {
+  return first_chain(
+      database.query("SELECT id, record, epoch, state, open_blocks FROM chains WHERE id = ? AND status = 'live'", id));
 }
 
 ChainPtr load_archived_chain(Database& database, const std::string& record, const std::string& epoch) {
@@ -107,15 +113,17 @@ void save_chain(Database& database, const Chain& chain, Fate fate) {
                chain.state->expires_at, encode_state(*chain.state), compact(to_json(chain.open_blocks)), chain.id);
 }
 
-int64_t append_row(Database& database, Chain& chain, const NewRow& added) {
+int64_t last_position(Database& database) {
+  return database.number("SELECT max(deleted, coalesce((SELECT max(position) FROM rows), 0), settled) FROM progress");
+}
+
+void append_row(Database& database, Chain& chain, const NewRow& added, int64_t position) {
   const auto& [row, stored] = added;
-  database.run("INSERT INTO rows (chain, seq, class, header, digest, payload) VALUES (?, ?, ?, ?, ?, ?)", chain.id,
-               row.seq, class_of(row.record), stored.header, stored.digest, stored.payload);
-  const int64_t position = database.last_id();
+  database.run("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)", position, chain.id, row.seq, class_of(row.record),
+               stored.header, stored.digest, stored.payload);
   enter(chain, row, position, [&](const std::string& list, int64_t block, const std::vector<int64_t>& positions) {
     database.run("INSERT INTO blocks VALUES (?, ?, ?, ?)", chain.id, list, block, compact(to_json(positions)));
   });
-  return position;
 }
 
 void catch_up(Chain& chain, const StoredRow& stored, int64_t position) {

@@ -25,14 +25,17 @@ using ChainPtr = std::shared_ptr<const Chain>;
 Chain read_chain(const Query& found);
 /// Each is null if there is none, and gives the chain as it was last saved.
 ChainPtr load_live_chain(Database& database, const std::string& record);
+ChainPtr load_live_chain(Database& database, int64_t id);
 ChainPtr load_archived_chain(Database& database, const std::string& record, const std::string& epoch);
 
 /// Gives a new chain its id.
 void create_chain(Database& database, Chain& chain);
 void save_chain(Database& database, const Chain& chain, Fate fate = Fate::kLive);
 
-/// Stores the row and enters it in the chain's lists. Returns its position.
-int64_t append_row(Database& database, Chain& chain, const NewRow& added);
+/// The highest that any row has had, deleted ones included.
+int64_t last_position(Database& database);
+/// Stores the row and enters it in the chain's lists.
+void append_row(Database& database, Chain& chain, const NewRow& added, int64_t position);
 /// Moves a chain that was saved earlier past a row that has been stored since.
 void catch_up(Chain& chain, const StoredRow& stored, int64_t position);
 

@@ -62,7 +62,7 @@ void Query::bind(int index, int64_t value) {
 
 void Query::bind(int index, std::string_view value) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): SQLITE_TRANSIENT is such a cast.
-  const auto copy = SQLITE_TRANSIENT;
+  const auto copy = copies_ ? SQLITE_TRANSIENT : SQLITE_STATIC;
   check(sqlite3_db_handle(statement_),
         sqlite3_bind_text64(statement_, index, value.empty() ? "" : value.data(), value.size(), copy, SQLITE_UTF8));
 }
@@ -120,6 +120,16 @@ void Database::rewrite_log() {
   }
   require(log->pMethods->xSync(log, SQLITE_SYNC_NORMAL));
 }
+
+void Database::take_over_checkpoints() {
+  const auto after_commit = [](void* noted, sqlite3* /*handle*/, const char* /*name*/, int pages) {
+    *static_cast<int*>(noted) = pages;
+    return SQLITE_OK;
+  };
+  sqlite3_wal_hook(handle_, after_commit, &logged_pages_);
+}
+
+void Database::keep_log_on_close() { sqlite3_db_config(handle_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr); }
 
 void Database::copy_to(Database& target) {
   sqlite3_backup* backup = sqlite3_backup_init(target.handle_, "main", handle_, "main");

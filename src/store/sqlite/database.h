@@ -24,8 +24,9 @@ struct Error : std::runtime_error {
 /// One run of a prepared statement.
 class Query {
  public:
-  explicit Query(sqlite3_stmt* statement) : statement_(statement) {}
-  Query(Query&& other) noexcept : statement_(std::exchange(other.statement_, nullptr)) {}
+  /// Unless it `copies` the texts that are bound, they must outlive it.
+  Query(sqlite3_stmt* statement, bool copies) : statement_(statement), copies_(copies) {}
+  Query(Query&& other) noexcept : statement_(std::exchange(other.statement_, nullptr)), copies_(other.copies_) {}
   ~Query();
 
   /// Moves to the next result; false after the last.
@@ -44,6 +45,7 @@ class Query {
 
  private:
   sqlite3_stmt* statement_;
+  bool copies_;
 };
 
 /// One connection, for one thread at a time. Every failure is an Error.
@@ -64,15 +66,12 @@ class Database {
   /// `sql` must be a literal, since its address keys the prepared statement.
   template <class... Values>
   Query query(const char* sql, const Values&... values) {
-    Query run(prepared(sql));
-    [[maybe_unused]] int index = 0;
-    (run.bind(++index, values), ...);
-    return run;
+    return bound(Query(prepared(sql), true), values...);
   }
   /// Runs a statement, and returns how many rows it changed.
   template <class... Values>
   int64_t run(const char* sql, const Values&... values) {
-    query(sql, values...).next();
+    bound(Query(prepared(sql), false), values...).next();
     return changes();
   }
   /// The first column of the first result; 0 if there is none.
@@ -87,14 +86,27 @@ class Database {
   void roll_back() noexcept;
   /// Writes the write-ahead log over itself, and syncs it. Only for the one connection that writes.
   void rewrite_log();
+  /// Leaves checkpoints to the caller, since SQLite's own ignore a failed sync.
+  void take_over_checkpoints();
+  /// As of the last commit, once checkpoints are taken over.
+  int logged_pages() const { return logged_pages_; }
+  /// After a failed sync, the log may be all that the disk has of some pages.
+  void keep_log_on_close();
   /// Copies one consistent moment of this database over the other.
   void copy_to(Database& target);
 
  private:
+  template <class... Values>
+  static Query bound(Query run, const Values&... values) {
+    [[maybe_unused]] int index = 0;
+    (run.bind(++index, values), ...);
+    return run;
+  }
   sqlite3_stmt* prepared(const char* sql);
   int64_t changes() const;
 
   sqlite3* handle_ = nullptr;
+  int logged_pages_ = 0;
   std::unordered_map<const char*, sqlite3_stmt*> statements_;
 };
 

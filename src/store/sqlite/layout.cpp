@@ -15,8 +15,8 @@ constexpr int64_t kFormat = 1;
 // Times are microseconds since 1970. Only `rows` and `blocks` are written for every write; see chains.h.
 constexpr const char* kSchema = R"sql(
 BEGIN;
-CREATE TABLE progress (settled INTEGER NOT NULL);
-INSERT INTO progress VALUES (0);
+CREATE TABLE progress (settled INTEGER NOT NULL, deleted INTEGER NOT NULL);
+INSERT INTO progress VALUES (0, 0);
 CREATE TABLE secret (secret TEXT NOT NULL);
 INSERT INTO secret VALUES (hex(randomblob(32)));
 CREATE TABLE classes (
@@ -29,7 +29,7 @@ CREATE INDEX chains_by_record ON chains (record);
 CREATE INDEX chains_by_expiry ON chains (expires_at) WHERE status = 'live' AND expires_at IS NOT NULL;
 CREATE INDEX chains_discarded ON chains (id) WHERE status = 'discarded';
 CREATE TABLE rows (
-  position INTEGER PRIMARY KEY AUTOINCREMENT, chain INTEGER NOT NULL, seq INTEGER NOT NULL,
+  position INTEGER PRIMARY KEY, chain INTEGER NOT NULL, seq INTEGER NOT NULL,
   class TEXT NOT NULL, header TEXT NOT NULL, digest TEXT NOT NULL, payload TEXT);
 CREATE INDEX rows_by_class ON rows (class);
 CREATE TABLE blocks (
@@ -56,6 +56,7 @@ PRAGMA user_version = 1;
 COMMIT;
 )sql";
 
+// A larger cache is slower: after an index page splits, the commit walks through all of it.
 constexpr const char* kWriterSettings = R"sql(
 PRAGMA page_size = 4096;
 PRAGMA max_page_count = 83886079;
@@ -63,8 +64,7 @@ PRAGMA busy_timeout = 1000;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
 PRAGMA secure_delete = ON;
-PRAGMA cache_size = -32768;
-PRAGMA wal_autocheckpoint = 4000;
+PRAGMA cache_size = -8192;
 PRAGMA journal_size_limit = 67108864;
 )sql";
 
@@ -107,6 +107,7 @@ WriteConnection::WriteConnection(const fs::path& folder, bool waits) : lock_(cre
   // After a failed sync or a kill, the log can show commits that the disk lacks, and a power cut would take all later
   // ones with them. Linux does not retry a failed sync, so the bytes must be written again.
   database_->rewrite_log();
+  database_->take_over_checkpoints();
   if (format == 0) {
     database_->script(kSchema);
     lock_.sync();

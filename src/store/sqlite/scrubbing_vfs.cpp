@@ -7,6 +7,8 @@
 #include <cstring>
 #include <mutex>
 
+#include "store/sqlite/gathering_vfs.h"
+
 namespace kslate::sqlite {
 namespace {
 
@@ -53,7 +55,7 @@ const char* scrubbing_vfs() {
   static sqlite3_vfs vfs;
   static std::once_flag registered;
   std::call_once(registered, [] {
-    plain_vfs = sqlite3_vfs_find(nullptr);
+    plain_vfs = sqlite3_vfs_find(gathering_vfs());
     vfs = *plain_vfs;
     vfs.zName = "kslate-scrubbing";
     vfs.xOpen = open_scrubbed;

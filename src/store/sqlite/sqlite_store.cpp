@@ -16,6 +16,9 @@ namespace kslate::sqlite {
 namespace {
 
 constexpr size_t kReaders = 4;
+constexpr int kCheckpointPages = 4000;
+/// The most rows that loading one chain replays after a crash.
+constexpr int64_t kLongestReplay = 512;
 
 Refusal unavailable(std::string_view cause) {
   return {Code::kUnavailable, fmt::format("the store failed, and nothing was written: {}", cause)};
@@ -23,13 +26,16 @@ Refusal unavailable(std::string_view cause) {
 
 bool is_saved_at_once(const ChainChange& change) {
   if (!change.before || change.fate != Fate::kLive || change.rows.empty() || !change.erased.empty()) return true;
+  if (change.after->seq / kLongestReplay != change.before->seq / kLongestReplay) return true;
   // The saved `expires_at` may lag, but must never be later than the true one.
   return change.after->expires_at.value_or(Timestamp::max()) < change.before->expires_at.value_or(Timestamp::max());
 }
 
 class SqliteStore final : public Store {
  public:
-  SqliteStore(const std::filesystem::path& folder, Clock clock, bool writes, bool waits = false) : clock_(clock) {
+  SqliteStore(const std::filesystem::path& folder, Clock clock, bool writes, bool waits = false,
+              int64_t rows_between_sweeps = kRowsBetweenSweeps)
+      : clock_(clock), cache_(rows_between_sweeps) {
     if (writes) writer_.emplace(folder, waits);
     for (size_t count = writes ? kReaders : 1; count > 0; --count) {
       readers_.push_back(std::make_unique<Reader>());
@@ -58,7 +64,7 @@ class SqliteStore final : public Store {
       std::map<const RecordState*, ChainPtr> chains;
       Loaded loaded{.now = clock_(), .catalog_version = catalog_version_};
       for (const std::string& record : wanted.records) {
-        if (const ChainPtr chain = live_chain(database, record)) {
+        if (const ChainPtr chain = cache_.load(database, record)) {
           loaded.states.emplace(record, chain->state);
           chains.emplace(chain->state.get(), chain);
         }
@@ -111,7 +117,7 @@ class SqliteStore final : public Store {
   }
 
   StatePtr current(const std::string& record) override {
-    if (StatePtr cached = current_in_memory(record)) return cached;
+    if (const ChainPtr cached = cache_.find(record)) return cached->state;
     return state_of(read([&](Database& database) { return cache_.load(database, record); }));
   }
 
@@ -126,15 +132,20 @@ class SqliteStore final : public Store {
     if (!after) throw foreign_cursor();
     return read([&](Database& database) {
       ChainPage page;
+      const auto arrears = cache_.arrears();
       Query found = database.query(
           "SELECT id, record, epoch, state, open_blocks, status = 'archived' FROM chains WHERE id > ?1 AND status != "
           "'discarded' "
           "AND (?2 = '' OR instr(record, ?2 || '/') = 1) ORDER BY id LIMIT ?3",
           *after, class_name, kChainsPerPage);
       while (found.next()) {
-        const ChainPtr cached = cache_.find(found.text(1));
-        const bool is_cached = cached && cached->id == found.integer(0);
-        page.chains.push_back({is_cached ? cached->state : read_chain(found).state, found.integer(5) != 0});
+        const bool is_archived = found.integer(5) != 0;
+        ChainPtr chain = cache_.find(found.text(1));
+        if (!chain || chain->id != found.integer(0)) {
+          chain = std::make_shared<Chain>(read_chain(found));
+          if (arrears && !is_archived) chain = arrears->caught_up(database, std::move(chain));
+        }
+        page.chains.push_back({chain->state, is_archived});
         if (std::ssize(page.chains) == kChainsPerPage) page.next = std::to_string(found.integer(0));
       }
       return page;
@@ -143,7 +154,7 @@ class SqliteStore final : public Store {
 
   std::vector<StoredRow> rows(const RecordState& chain, const RowRange& range) override {
     return read([&](Database& database) {
-      ChainPtr found = live_chain(database, chain.record);
+      ChainPtr found = cache_.load(database, chain.record);
       if (!found || found->state->epoch != chain.epoch)
         found = load_archived_chain(database, chain.record, chain.epoch);
       return found ? load_rows(database, *found, range) : std::vector<StoredRow>();
@@ -236,11 +247,6 @@ class SqliteStore final : public Store {
 
   static StatePtr state_of(const ChainPtr& chain) { return chain ? chain->state : nullptr; }
 
-  ChainPtr live_chain(Database& database, const std::string& record) const {
-    ChainPtr cached = cache_.find(record);
-    return cached ? cached : load_live_chain(database, record);
-  }
-
   template <class Work>
   std::invoke_result_t<Work, Database&> read(const Work& work) {
     Reader& reader = *readers_[next_reader_++ % readers_.size()];
@@ -262,13 +268,26 @@ class SqliteStore final : public Store {
       database.run("BEGIN IMMEDIATE");
       work(database);
     } catch (const Error& error) {
-      kslate::log(Level::kError, "store_failed", {{"error", error.what()}, {"writes_stopped", error.in_doubt}});
+      note_failure(database, error);
       if (!error.in_doubt) throw unavailable(error.what());
-      // After a failed sync the system may have dropped the pages, and would report the next sync as a success.
-      stopped_ = true;
       throw Refusal(Code::kOutcomeUnknown,
                     fmt::format("the disk failed ({}); retry later with the same Idempotency-Key", error.what()));
     }
+    database.roll_back();
+    try {
+      if (database.logged_pages() >= kCheckpointPages) database.run("PRAGMA wal_checkpoint(PASSIVE)");
+    } catch (const Error& error) {
+      // The commit stands, in the log.
+      note_failure(database, error);
+    }
+  }
+
+  void note_failure(Database& database, const Error& error) {
+    kslate::log(Level::kError, "store_failed", {{"error", error.what()}, {"writes_stopped", error.in_doubt}});
+    if (!error.in_doubt) return;
+    // After a failed sync the system may have dropped the pages, and would report the next sync as a success.
+    stopped_ = true;
+    database.keep_log_on_close();
   }
 
   /// `loaded` has the chain of each state that the batch was given.
@@ -283,8 +302,8 @@ class SqliteStore final : public Store {
       chain.state = change.after;
       if (!change.before) create_chain(database, chain);
     }
-    int64_t position = 0;
-    for (const auto& [index, added] : rows) position = append_row(database, *chains[index], *added);
+    int64_t position = cache_.position();
+    for (const auto& [index, added] : rows) append_row(database, *chains[index], *added, ++position);
 
     std::vector<ChainCache::Update> updates;
     auto chain = chains.begin();
@@ -316,8 +335,9 @@ class SqliteStore final : public Store {
 
 namespace kslate {
 
-std::unique_ptr<Store> open_sqlite_store(const std::filesystem::path& folder, Clock clock) {
-  return std::make_unique<sqlite::SqliteStore>(folder, clock, true);
+std::unique_ptr<Store> open_sqlite_store(const std::filesystem::path& folder, Clock clock,
+                                         int64_t rows_between_sweeps) {
+  return std::make_unique<sqlite::SqliteStore>(folder, clock, true, false, rows_between_sweeps);
 }
 
 std::unique_ptr<Store> await_sqlite_store(const std::filesystem::path& folder) {

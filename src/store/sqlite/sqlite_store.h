@@ -8,8 +8,12 @@
 // The embedded store: one folder, one writing process. Opening throws std::runtime_error with the cause.
 namespace kslate {
 
+/// How far the saved states may fall behind the rows before they are brought up to date.
+inline constexpr int64_t kRowsBetweenSweeps = 65536;
+
 /// Creates the store if need be.
-std::unique_ptr<Store> open_sqlite_store(const std::filesystem::path& folder, Clock clock = system_now);
+std::unique_ptr<Store> open_sqlite_store(const std::filesystem::path& folder, Clock clock = system_now,
+                                         int64_t rows_between_sweeps = kRowsBetweenSweeps);
 
 /// The same, but if another process has the store, it waits for its turn.
 std::unique_ptr<Store> await_sqlite_store(const std::filesystem::path& folder);
