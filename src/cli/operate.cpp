@@ -175,12 +175,13 @@ void migrate(const Arguments& arguments) {
 }
 
 void backup(const Arguments& arguments) {
-  if (is_postgres(arguments.store) || is_postgres(arguments.folder)) {
+  const std::string store = store_to_run(arguments);
+  if (is_postgres(store) || is_postgres(arguments.folder)) {
     throw std::runtime_error(
         "backup copies an embedded store to a folder; for PostgreSQL use pg_dump, or kslate migrate");
   }
-  sqlite::back_up(arguments.store_or_default(), arguments.folder);
-  print_line(fmt::format("Copied {} to {}.", arguments.store_or_default(), arguments.folder));
+  sqlite::back_up(store, arguments.folder);
+  print_line(fmt::format("Copied {} to {}.", store, arguments.folder));
 }
 
 }  // namespace kslate::cli

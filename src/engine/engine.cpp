@@ -210,6 +210,7 @@ void Engine::look_ahead(std::unique_ptr<Job> job) {
 }
 
 void Engine::complete(Reply& reply, const std::optional<Overtaken>& overtaken, bool erases) {
+  if (erases) values_.clear();
   try {
     erases ? store_->scrub() : explain_stale(*store_, *overtaken, reply.body);
   } catch (const std::exception&) {

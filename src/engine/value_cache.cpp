@@ -23,6 +23,13 @@ void ValueCache::add(const ValuePtr& value) {
   for (bytes_ += value->bytes; bytes_ > kCacheBytes; oldest_first_.pop_front()) forget(oldest_first_.front());
 }
 
+void ValueCache::clear() {
+  const std::lock_guard lock(mutex_);
+  by_digest_.clear();
+  oldest_first_.clear();
+  bytes_ = 0;
+}
+
 void ValueCache::forget(const ValuePtr& value) {
   bytes_ -= value->bytes;
   const auto found = by_digest_.find(value->digest);

@@ -31,6 +31,7 @@ class ValueCache {
   /// Null unless it has the field's value as of that state, which must be the chain's latest and not a past one.
   ValuePtr find(const RecordState& state, const FieldState& field) const;
   void add(const ValuePtr& value);
+  void clear();
 
  private:
   void forget(const ValuePtr& value);

@@ -25,6 +25,18 @@ Refusal too_many_denials() {
   return {Code::kOverloaded, "this identity has made too many writes that it has no right to make; check its roles"};
 }
 
+/// The refusal met a version that its own transaction made. That is taken back, so nothing may point at its row.
+void blame_own_write(Refusal& refusal, const std::string& field, int64_t version) {
+  const std::string cause = fmt::format("an earlier write of this transaction takes {} to version {}", field, version);
+  if (refusal.code == Code::kStale) {
+    refusal.message = cause + ", which this one must expect";
+  } else if (refusal.code == Code::kAlreadySpent) {
+    refusal.message = cause + " by spending it, so none of its writes was applied";
+  }
+  refusal.details.erase("digest");
+  refusal.details.erase("at");
+}
+
 /// One write, or the writes of a transaction.
 class WriteJob final : public Job {
  public:
@@ -116,6 +128,15 @@ class WriteJob final : public Job {
 
   bool is_denied() const {
     return std::ranges::any_of(writes_, [](const PreparedWrite& write) { return is_denial(write.admitted().refusal); });
+  }
+
+  /// Of the writes beyond the caller's scope, only the refused one leaves a row.
+  size_t rows_of_a_denial() const {
+    const auto is_beyond_scope = [&](const PreparedWrite& write) {
+      const auto& refusal = write.admitted().refusal;
+      return &write != &writes_[index_] && refusal && refusal->code == Code::kScopeDenied;
+    };
+    return writes_.size() - std::ranges::count_if(writes_, is_beyond_scope);
   }
 
   Refusal& locate(Refusal& refusal) const {
@@ -216,7 +237,7 @@ class WriteJob final : public Job {
 
   /// Takes back the writes before the refused one. If the refusal is a row, the other writes become rows too.
   void refuse(Batch& batch, Decision decision) {
-    if (decision.row && is_denial(decision.refusal) && !denials_.take(who_->identity, writes_.size())) {
+    if (decision.row && is_denial(decision.refusal) && !denials_.take(who_->identity, rows_of_a_denial())) {
       throw too_many_denials();
     }
     const Command& command = writes_[index_].command();
@@ -231,10 +252,8 @@ class WriteJob final : public Job {
       auto row = index == index_ ? placed(*decision.row, situation) : aborted_row(write.admitted(), situation);
       if (row) write.append(chain, std::move(*row));
     }
-    if (decision.refusal->code == Code::kStale && version_met != field_version()) {
-      decision.refusal->message =
-          fmt::format("an earlier write of this transaction takes {} to version {}, which this one must expect",
-                      command.field, version_met);
+    if (version_met != field_version()) {
+      blame_own_write(*decision.refusal, command.field, version_met);
     } else if (decision.refusal->code == Code::kStale && command.writes_field() &&
                Access(writes_[index_].definition(), *who_).can_read(command.field)) {
       overtaken_ = {std::make_shared<RecordState>(batch.live(command.record).state()), command.field,

@@ -22,7 +22,7 @@ enum Grpc {
 constexpr auto kKinds = std::to_array<ErrorKind>({
     {Code::kUnauthenticated, "UNAUTHENTICATED", 401, kUnauthenticated, "No provider accepted the credential."},
     {Code::kTooLarge, "TOO_LARGE", 413, kInvalidArgument, "Something is past its limit in bytes."},
-    {Code::kOverloaded, "OVERLOADED", 429, kResourceExhausted, "A queue is full; retry after a pause."},
+    {Code::kOverloaded, "OVERLOADED", 429, kResourceExhausted, "Past a rate or a bound on load; retry after a pause."},
     {Code::kNotFound, "NOT_FOUND", 404, kNotFound, "What the call names does not exist."},
     {Code::kClassGone, "CLASS_GONE", 410, kFailedPrecondition, "The class was removed and takes no writes."},
     {Code::kScopeDenied, "SCOPE_DENIED", 403, kPermissionDenied, "The caller's roles do not allow this."},

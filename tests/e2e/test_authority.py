@@ -240,7 +240,9 @@ def test_redaction_voids_a_grant_and_does_not_undo_a_spend(change, holder):
 def test_a_transaction_grants_spends_and_revokes(change, paper):
     grant = partial(write, "grant", change, "permit", **TERMS, based_on=[paper.at("note", 0)])
     spend, transact = write("spend", change, "permit", value=ACTION), change.by("both").client.transact
-    assert transact(grant(expected_version=0), spend, spend).refused("ALREADY_SPENT")["index"] == 2
+    twice = transact(grant(expected_version=0), spend, spend).refused("ALREADY_SPENT")
+    assert (twice["index"], twice.keys() & {"digest", "at"}) == (2, set())
+    assert "none of its writes was applied" in twice["message"]
     assert column(change.export(), "outcome") == ["ABORTED", "ABORTED", "ALREADY_SPENT"]
     revoke = write("revoke", change, "permit", expected_version=3)
     receipts = transact(grant(expected_version=0), spend, grant(expected_version=2), revoke).ok()["receipts"]

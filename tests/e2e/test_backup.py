@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import KSLATE, ROOT, TIMEOUT, blocks, column, fence, output
+from harness import KSLATE, ROOT, TIMEOUT, blocks, column, fence, kslate, output
 from postgres_server import program
 from workload import await_more, load, stored_digests
 
@@ -70,3 +70,11 @@ def test_while_one_gateway_restarts_the_other_refuses_nothing(serve):
             restarting.restart()
             await_more(receipts)
     assert stored_digests(first, receipts) == set(column(receipts, "digest"))
+
+
+@pytest.mark.embedded
+def test_a_backup_is_of_the_store_that_the_environment_names(serve, tmp_path):
+    gateway = serve()
+    gateway.client().record("jobs/job-1").put("memo", "kept").ok()
+    output(kslate("backup", tmp_path / "copy", env={"KSLATE_STORE": gateway.store}))
+    assert "kept" in output(kslate("get", "jobs/job-1", "memo", "--store", tmp_path / "copy"))

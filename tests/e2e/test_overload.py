@@ -7,6 +7,7 @@ import select
 import signal
 import socket
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -208,6 +209,48 @@ def test_one_identitys_unfinished_bodies_leave_room_for_others(serve, crowd, val
     connections = crowd(gateway, 2000, request_head("PUT", f"{RECORD}/fields/memo", f"Content-Length: {MIB}") + b"{")
     assert_told_to_retry(Reply.read(eventually(lambda: answered(connections))[-1]))
     gateway.client("both").record("jobs/job-2").put("memo", "x" * value_bytes).ok()
+
+
+@pytest.mark.embedded
+def test_two_identities_together_leave_room_for_a_third(serve, crowd):
+    gateway = serve(*PATIENT)
+    for name in ("lead", "guest"):
+        unfinished = request("PUT", f"{RECORD}/fields/memo", {"value": "x" * (MIB - 13)}, name)[:1000]
+        connections = crowd(gateway, 200, unfinished)
+        assert_told_to_retry(Reply.read(eventually(partial(answered, connections))[-1]))
+    gateway.client("both").record("jobs/job-2").put("memo", LARGE_VALUE).ok()
+
+
+@pytest.mark.embedded
+def test_a_watch_does_not_keep_a_body_that_came_with_it(serve, crowd):
+    gateway = serve(*PATIENT)
+    for _ in range(300):
+        [connection] = crowd(gateway, 1, request("GET", "/v1/watch/jobs", LARGE_VALUE))
+        assert connection.recv(12) == b"HTTP/1.1 200"
+    assert_peak_under(gateway, 150)
+
+
+@pytest.mark.embedded
+def test_batches_of_mcp_reads_that_nobody_takes_have_bounded_memory(serve, crowd):
+    gateway = serve(*PATIENT)
+    gateway.client().record("jobs/job-1").put("memo", LARGE_VALUE).ok()
+    read = {"name": "kslate_read", "arguments": {"record": "jobs/job-1"}}
+    batch = [{"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": read} for number in range(16)]
+    connections = crowd(gateway, 60, request("POST", "/mcp", batch))
+    eventually(lambda: answered(connections) == connections)
+    assert {connection.recv(12) for connection in connections} == {b"", b"HTTP/1.1 200"}
+    assert_peak_under(gateway, 450)
+
+
+@pytest.mark.embedded
+def test_a_labelled_read_that_the_store_counts_as_seen_is_never_answered_as_refused(serve, crowd):
+    gateway = with_large_rows(serve(*PATIENT))
+    connections = crowd(gateway, 60, request_head("GET", RECORD))
+    eventually(lambda: answered(connections) == connections)
+    shed = [connection.recv(12) for connection in connections].count(b"HTTP/1.1 429")
+    assert gateway.metric("kslate_requests_total", operation="get_record", outcome="OVERLOADED") == shed > 0
+    [labelled] = crowd(gateway, 1, request_head("GET", RECORD, "X-Kslate-Scope: s"))
+    assert labelled.recv(12) == b""
 
 
 SLOW_READS = pytest.mark.parametrize(

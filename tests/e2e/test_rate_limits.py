@@ -176,10 +176,17 @@ def test_denials_that_race_do_not_pass_the_limit(serve):
 
 
 @pytest.mark.embedded
+def test_a_denied_transaction_is_charged_only_for_the_rows_that_it_leaves(serve):
+    job = serve("--denial-limit", "3").client("worker/0").record(RECORD)
+    for _ in range(3):
+        job.client.transact(*[write("put", job, "count", value=1)] * 20).refused("SCOPE_DENIED")
+
+
+@pytest.mark.embedded
 def test_every_row_of_a_denied_transaction_counts(serve):
     gateway = serve("--denial-limit", "3")
     job = gateway.client("worker/0").record(RECORD)
-    writes = [write("put", job, "memo", value=1), *[write("put", job, "count", value=1)] * 20]
+    writes = [*[write("put", job, "memo", value=1)] * 20, write("put", job, "count", value=1)]
     job.client.transact(*writes).refused("SCOPE_DENIED")
     job.client.transact(*writes).refused("OVERLOADED")
     job.put("count", 1).refused("OVERLOADED")

@@ -129,6 +129,9 @@ class Model:
             try:
                 staged[write["record"]], row = self._write(who, write, records.get(write["record"], Record()), stamp)
             except RefusedError as refused:
+                if refused.answer.get("digest") in [earlier.digest for earlier in stamps[:index]]:
+                    # The spend that it met is taken back with it.
+                    refused.answer["digest"] = None
                 outcomes = [refused.answer["error"] if other == index else ABORTED for other in range(len(writes))]
                 return Verdict([{"outcome": outcome, "version": None} for outcome in outcomes], refused.answer)
             rows.append(row)

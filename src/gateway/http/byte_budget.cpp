@@ -6,8 +6,9 @@ namespace {
 constexpr size_t kUncountedBytes = 16 << 10;
 constexpr size_t kBytesPerIdentity = 128 << 20;
 constexpr size_t kTotalBytes = 256 << 20;
-/// How far the shares that are refused at once may take an identity past its part without shutting it out.
-constexpr size_t kOverdraftBytes = 32 << 20;
+/// Kept for identities that hold little, so that a few others cannot shut them out.
+constexpr size_t kReserveBytes = 128 << 20;
+constexpr size_t kLittleBytes = 8 << 20;
 
 }  // namespace
 
@@ -18,7 +19,7 @@ ByteBudget::Share::Share(ByteBudget& budget, std::string_view identity, size_t b
   const std::lock_guard lock(budget_.mutex_);
   const size_t own = budget_.by_identity_[identity_] += bytes_;
   const size_t total = budget_.total_ += bytes_;
-  fits_ = own <= kBytesPerIdentity && total <= kTotalBytes;
+  fits_ = own <= kBytesPerIdentity && total <= kTotalBytes + (own <= kLittleBytes ? kReserveBytes : 0);
 }
 
 ByteBudget::Share::~Share() {
@@ -28,13 +29,6 @@ ByteBudget::Share::~Share() {
   const auto own = budget_.by_identity_.find(identity_);
   own->second -= bytes_;
   if (own->second == 0) budget_.by_identity_.erase(own);
-}
-
-bool ByteBudget::is_overdrawn(std::string_view identity) const {
-  if (total_ <= kBytesPerIdentity + kOverdraftBytes) return false;
-  const std::lock_guard lock(mutex_);
-  const auto own = by_identity_.find(identity);
-  return own != by_identity_.end() && own->second > kBytesPerIdentity + kOverdraftBytes;
 }
 
 }  // namespace kslate::http

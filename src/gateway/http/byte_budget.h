@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <map>
 #include <mutex>
 #include <string>
@@ -30,12 +29,9 @@ class ByteBudget {
     bool fits_ = true;
   };
 
-  /// Whether the identity holds far more than its part, as it can through answers that must not be dropped.
-  bool is_overdrawn(std::string_view identity) const;
-
  private:
-  mutable std::mutex mutex_;
-  std::atomic<size_t> total_ = 0;
+  std::mutex mutex_;
+  size_t total_ = 0;
   std::map<std::string, size_t, std::less<>> by_identity_;
 };
 

@@ -33,7 +33,7 @@ Refusal crowded() {
 }
 
 [[noreturn]] void cut_off(std::string_view error) {
-  log(Level::kError, "stream_cut_off", {{"error", error}});
+  log(Level::kError, "answer_cut_off", {{"error", error}});
   throw boost::system::system_error(asio::error::connection_aborted);
 }
 
@@ -90,6 +90,14 @@ class Connection {
     return target.substr(0, target.find('?')) == kMcpPath;
   }
 
+  /// Makes that what the connection counts for in the budget. False if it does not fit.
+  bool hold(size_t bytes) { return held_.emplace(shared_.bytes, identity(), bytes).fits(); }
+
+  /// For an answer that cannot be taken back. To the client it is lost, as on a broken network.
+  void hold_or_hang_up(size_t bytes) {
+    if (!hold(bytes)) cut_off(kind_of(Code::kOverloaded).name);
+  }
+
   /// What hands the call to the engine, for `elsewhere`.
   auto submitter(Call& call) {
     watched_.deadline = SteadyTime::max();
@@ -117,12 +125,14 @@ class Connection {
       if (auto response = answer_to_anybody()) co_return std::move(*response);
       who_ = shared_.authenticator.identify_at_once(credential());
       if (!who_) who_ = co_await identify_slowly();
-      const ByteBudget::Share body(shared_.bytes, identity(), incoming_.admit_body());
-      if (over_limit() || !body.fits() || shared_.bytes.is_overdrawn(identity())) throw crowded();
+      const size_t body_bytes = incoming_.admit_body();
+      if (over_limit() || !hold(body_bytes)) throw crowded();
       if (!incoming_.is_whole() && beast::iequals(header("Expect"), "100-continue")) {
         co_await write("HTTP/1.1 100 Continue\r\n\r\n");
       }
       while (!incoming_.parse_body()) co_await receive();
+      // A chunked body counted as the longest there can be.
+      if (request.body().size() < body_bytes) hold(request.body().size());
 
       if (is_mcp()) co_return readable_by(header("Origin"), co_await respond_to_mcp());
       Route found = route(reads() ? "GET" : request.method_string(), request.target());
@@ -138,16 +148,26 @@ class Connection {
       if (error.code() != asio::error::operation_aborted) throw;
       reply = {408, Refusal(Code::kMalformed, "the request did not arrive in time; send it again").body()};
     }
+    co_return conclude(std::move(reply), op, operation, start);
+  }
+
+  Response conclude(Reply reply, Op op, std::string_view operation, SteadyTime start) {
+    std::optional<Response> response = response_of(reply, op);
+    // Only a plain read can be refused after the fact. The store already counts a labelled one as seen.
+    if (reads() && header("X-Kslate-Scope").empty() && !hold(response->body.size())) {
+      reply = reply_of(crowded());
+      response.emplace(response_of(reply));
+    }
     account(shared_.engine.metrics(), operation, who_.get(), reply, start);
-    co_return readable_by(is_mcp() && incoming_.has_header() ? header("Origin") : "",
-                          response_of(std::move(reply), op));
+    return readable_by(is_mcp() && incoming_.has_header() ? header("Origin") : "", std::move(*response));
   }
 
   Task<Response> respond_to_mcp() {
     mcp::Headers headers{std::string(header("MCP-Protocol-Version")), std::string(header("Mcp-Method")),
                          std::string(header("Mcp-Name"))};
     mcp::Exchange exchange(incoming_.request().body(), std::move(headers), versioned_in(shared_.engine));
-    for (auto call = exchange.next_call(); call; call = exchange.next_call()) {
+    size_t held_bytes = incoming_.request().body().size();
+    for (auto call = exchange.next_call(); call;) {
       const SteadyTime start = steady_now();
       const std::string_view operation = operation_of(call->op).name;
       if (call->scope.empty()) call->scope = header("X-Kslate-Scope");
@@ -155,6 +175,10 @@ class Connection {
       const Reply reply = co_await elsewhere(submit);
       account(shared_.engine.metrics(), operation, who_.get(), reply, start);
       exchange.answer(reply);
+      call = exchange.next_call();
+      if (!call) break;
+      held_bytes += compact(reply.body).size();
+      hold_or_hang_up(held_bytes);
     }
     co_return mcp_response(exchange);
   }
@@ -164,7 +188,9 @@ class Connection {
     // A HEAD shows nothing, so it vouches for nothing.
     if (wants_body()) call.scope = header("X-Kslate-Scope");
     call.idempotency_key = unquoted(header("Idempotency-Key"));
-    call.body = std::move(incoming_.request().body());
+    std::string body = std::move(incoming_.request().body());
+    // A watch would keep it for as long as it lasts.
+    if (!reads()) call.body = std::move(body);
     if (call.op == Op::kWatch && !header("Last-Event-ID").empty()) call.query["cursor"] = header("Last-Event-ID");
   }
 
@@ -238,16 +264,10 @@ class Connection {
   }
 
   Task<> send(Response response, bool keep_open) {
-    std::optional<ByteBudget::Share> share(std::in_place, shared_.bytes, identity(), response.body.size());
-    // Only a read can be taken back. The answer to a write says what happened, and goes out in any case.
-    if (!share->fits() && reads()) {
-      share.reset();
-      // Assigning alone would keep the body's buffer.
-      std::string().swap(response.body);
-      response = response_of(reply_of(crowded()));
-    }
+    hold_or_hang_up(response.body.size());
     const std::string bytes = take_bytes(response, keep_open);
     co_await write(bytes);
+    held_.reset();
     if (wants_body() && response.stream) co_await send_stream(std::move(response.stream));
   }
 
@@ -259,9 +279,9 @@ class Connection {
       if (pulled.refused()) cut_off(pulled.body.text("error"));
       more = !pulled.body.is_null();
       const std::string chunk = chunk_of(std::exchange(pulled.body, {}));
-      const ByteBudget::Share share(shared_.bytes, identity(), chunk.size());
-      if (!share.fits()) cut_off(kind_of(Code::kOverloaded).name);
+      hold_or_hang_up(chunk.size());
       co_await write(chunk);
+      held_.reset();
     }
   }
 
@@ -291,6 +311,7 @@ class Connection {
   Incoming incoming_;
   /// Null until the request is authenticated.
   PrincipalPtr who_;
+  std::optional<ByteBudget::Share> held_;
 };
 
 Task<> run(Shared& shared, Watched& watched) {

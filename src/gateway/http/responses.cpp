@@ -7,12 +7,12 @@
 
 namespace kslate::http {
 
-Response response_of(Reply reply, Op op) {
+Response response_of(const Reply& reply, Op op) {
   if (reply.stream) {
     // The second asks proxies such as nginx to pass each piece on at once.
     return {.content_type = media_type_of(op),
             .headers = "Cache-Control: no-store\r\nX-Accel-Buffering: no\r\n",
-            .stream = std::move(reply.stream)};
+            .stream = reply.stream};
   }
   if (reply.status == 204) return {.status = 204};
   Response response{.status = reply.status, .body = compact(reply.body)};

@@ -18,7 +18,7 @@ struct Response {
 };
 
 /// `op` matters only for a stream.
-Response response_of(Reply reply, Op op = {});
+Response response_of(const Reply& reply, Op op = {});
 Response wrong_method(std::string_view allowed);
 
 /// The answer to one of the paths that need no credential, if the target is one.

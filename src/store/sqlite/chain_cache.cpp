@@ -31,9 +31,14 @@ ChainPtr ChainCache::find_at_once(const std::string& record) const {
   return found == entries_.end() ? nullptr : found->second.chain;
 }
 
-std::shared_ptr<const Arrears> ChainCache::arrears() const {
-  const std::lock_guard lock(mutex_);
-  return arrears_;
+ChainPtr ChainCache::peek(Database& database, int64_t id, const std::string& record) const {
+  std::unique_lock lock(mutex_);
+  if (const auto found = entries_.find(record); found != entries_.end() && found->second.chain->id == id)
+    return found->second.chain;
+  const auto behind = arrears_;
+  lock.unlock();
+  const ChainPtr chain = load_live_chain(database, id);
+  return behind ? behind->caught_up(database, chain) : chain;
 }
 
 ChainPtr ChainCache::load(Database& database, const std::string& record) {

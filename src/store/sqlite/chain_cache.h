@@ -29,8 +29,6 @@ class ChainCache {
 
   /// Must come first.
   void recover(Database& database);
-  /// Null once a sweep has saved them. Take it before reading the chains that it is to catch up.
-  std::shared_ptr<const Arrears> arrears() const;
 
   /// Null if the table, with any arrears, is up to date for this record.
   ChainPtr find(const std::string& record) const;
@@ -41,6 +39,8 @@ class ChainCache {
 
   /// The record's live chain, from the cache or else from the table. Null if it has none.
   ChainPtr load(Database& database, const std::string& record);
+  /// The same for a scan, which must not displace what is cached. Null unless the chain with that id is live.
+  ChainPtr peek(Database& database, int64_t id, const std::string& record) const;
 
   /// Saves the sweep's next few chains in the open transaction. Call it before the transaction's own saves.
   void sweep(Database& database, size_t count);
@@ -69,6 +69,7 @@ class ChainCache {
 
   int64_t rows_between_sweeps_;
   mutable std::mutex mutex_;
+  /// Null once a sweep has saved them, so readers take it before they read a chain.
   std::shared_ptr<const Arrears> arrears_;
   Entries entries_;
   /// The entries that can be dropped, oldest first.

@@ -62,6 +62,12 @@ StoredRow read_row(const Query& found) {
           found.is_null(3) ? std::nullopt : std::optional(found.text(3))};
 }
 
+/// The columns are id, record, epoch, state, open_blocks.
+Chain read_chain(const Query& found) {
+  return {found.integer(0), std::make_shared<RecordState>(decode_state(found.text(1), found.text(2), found.text(3))),
+          decode_positions<decltype(Chain::open_blocks)>(found.text(4))};
+}
+
 ChainPtr first_chain(Query found) { return found.next() ? std::make_shared<Chain>(read_chain(found)) : nullptr; }
 
 int64_t delete_rows(Database& database, const std::vector<int64_t>& positions, int64_t chain) {
@@ -74,9 +80,15 @@ int64_t delete_rows(Database& database, const std::vector<int64_t>& positions, i
 
 }  // namespace
 
-Chain read_chain(const Query& found) {
-  return {found.integer(0), std::make_shared<RecordState>(decode_state(found.text(1), found.text(2), found.text(3))),
-          decode_positions<decltype(Chain::open_blocks)>(found.text(4))};
+std::vector<std::pair<int64_t, std::string>> chain_names(Database& database, const std::string& class_name,
+                                                         int64_t after_id) {
+  std::vector<std::pair<int64_t, std::string>> names;
+  Query found = database.query(
+      "SELECT id, record FROM chains WHERE id > ?1 AND status != 'discarded' "
+      "AND (?2 = '' OR instr(record, ?2 || '/') = 1) ORDER BY id LIMIT ?3",
+      after_id, class_name, kChainsPerPage);
+  while (found.next()) names.emplace_back(found.integer(0), found.text(1));
+  return names;
 }
 
 ChainPtr load_live_chain(Database& database, const std::string& record) {
@@ -96,6 +108,11 @@ ChainPtr load_archived_chain(Database& database, const std::string& record, cons
       database.query("SELECT id, record, epoch, state, open_blocks FROM chains "
                      "WHERE record = ? AND status = 'archived' AND ? IN ('', epoch) ORDER BY id DESC",
                      record, epoch));
+}
+
+ChainPtr load_archived_chain(Database& database, int64_t id) {
+  return first_chain(database.query(
+      "SELECT id, record, epoch, state, open_blocks FROM chains WHERE id = ? AND status = 'archived'", id));
 }
 
 void create_chain(Database& database, Chain& chain) {

@@ -21,12 +21,14 @@ struct Chain {
 
 using ChainPtr = std::shared_ptr<const Chain>;
 
-/// Reads a result whose columns are id, record, epoch, state, open_blocks.
-Chain read_chain(const Query& found);
+/// The ids and records of a page of live and archived chains, of one class or, if it is empty, of all.
+std::vector<std::pair<int64_t, std::string>> chain_names(Database& database, const std::string& class_name,
+                                                         int64_t after_id);
 /// Each is null if there is none, and gives the chain as it was last saved.
 ChainPtr load_live_chain(Database& database, const std::string& record);
 ChainPtr load_live_chain(Database& database, int64_t id);
 ChainPtr load_archived_chain(Database& database, const std::string& record, const std::string& epoch);
+ChainPtr load_archived_chain(Database& database, int64_t id);
 
 /// Gives a new chain its id.
 void create_chain(Database& database, Chain& chain);

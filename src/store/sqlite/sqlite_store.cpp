@@ -132,22 +132,13 @@ class SqliteStore final : public Store {
     if (!after) throw foreign_cursor();
     return read([&](Database& database) {
       ChainPage page;
-      const auto arrears = cache_.arrears();
-      Query found = database.query(
-          "SELECT id, record, epoch, state, open_blocks, status = 'archived' FROM chains WHERE id > ?1 AND status != "
-          "'discarded' "
-          "AND (?2 = '' OR instr(record, ?2 || '/') = 1) ORDER BY id LIMIT ?3",
-          *after, class_name, kChainsPerPage);
-      while (found.next()) {
-        const bool is_archived = found.integer(5) != 0;
-        ChainPtr chain = cache_.find(found.text(1));
-        if (!chain || chain->id != found.integer(0)) {
-          chain = std::make_shared<Chain>(read_chain(found));
-          if (arrears && !is_archived) chain = arrears->caught_up(database, std::move(chain));
-        }
-        page.chains.push_back({chain->state, is_archived});
-        if (std::ssize(page.chains) == kChainsPerPage) page.next = std::to_string(found.integer(0));
+      const auto names = chain_names(database, class_name, *after);
+      for (const auto& [id, record] : names) {
+        const ChainPtr live = cache_.peek(database, id, record);
+        if (const ChainPtr chain = live ? live : load_archived_chain(database, id))
+          page.chains.push_back({chain->state, !live});
       }
+      if (std::ssize(names) == kChainsPerPage) page.next = std::to_string(names.back().first);
       return page;
     });
   }
