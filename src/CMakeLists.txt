@@ -1,6 +1,9 @@
 kslate_layer(base LIBRARIES absl::strings absl::time OpenSSL::Crypto)
 target_link_libraries(kslate_base PUBLIC fmt::fmt Threads::Threads)
 target_compile_definitions(kslate_base PRIVATE KSLATE_VERSION="${PROJECT_VERSION}")
+# dtl has a template that nobody uses and that Clang rejects, so templates are parsed only where they are used.
+set_source_files_properties(base/diff.cpp PROPERTIES COMPILE_OPTIONS
+  "$<$<CXX_COMPILER_ID:Clang>:-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20>")
 kslate_layer(json USES base LIBRARIES absl::strings Boost::headers double-conversion::double-conversion PkgConfig::re2)
 kslate_layer(log USES json LIBRARIES spdlog::spdlog)
 kslate_layer(model USES json)

@@ -156,7 +156,8 @@ def test_thousands_of_connections_past_the_limit_are_turned_away(serve, crowd):
 @pytest.mark.embedded
 def test_silent_connections_past_the_limit_are_not_kept_as_idle_ones(serve, crowd):
     gateway = serve("--max-connections", "100", "--request-timeout", "1s")
-    excess = crowd(gateway, CONNECTIONS)[100:]
+    assert outcomes(map(Reply.read, crowd(gateway, 100, WHOAMI))) == {"OK": 100}
+    excess = crowd(gateway, CONNECTIONS)
     eventually(lambda: answered(excess) == excess)
 
 
