@@ -24,7 +24,7 @@ packages_of() {
     kube) echo etcd-server ;;
     lint) echo clang-format-19 clang-tidy-19 python3-venv shellcheck ;;
     bench) echo etcd-server postgresql redis-server gnuplot-nox ;;
-    fuzz) echo clang-19 libclang-rt-19-dev ;;
+    fuzz) echo clang-19 libclang-rt-19-dev llvm-19 ;;
     package) echo dpkg-dev file ;;
     *) echo "setup: no package group is named '$1'" >&2; return 2 ;;
   esac

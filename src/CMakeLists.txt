@@ -5,6 +5,8 @@ target_compile_definitions(kslate_base PRIVATE KSLATE_VERSION="${PROJECT_VERSION
 set_source_files_properties(base/diff.cpp PROPERTIES COMPILE_OPTIONS
   "$<$<CXX_COMPILER_ID:Clang>:-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20>")
 kslate_layer(json USES base LIBRARIES absl::strings Boost::headers double-conversion::double-conversion PkgConfig::re2)
+# Without this, valijson answers a faulty schema with abort().
+set_source_files_properties(json/schema.cpp PROPERTIES COMPILE_DEFINITIONS VALIJSON_USE_EXCEPTIONS=1)
 kslate_layer(log USES json LIBRARIES spdlog::spdlog)
 kslate_layer(model USES json)
 kslate_layer(policy USES model LIBRARIES absl::strings PkgConfig::re2 yaml-cpp)

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <boost/json.hpp>
+#include <cmath>
+#include <limits>
 #include <set>
 #include <valijson/adapters/boost_json_adapter.hpp>
 #include <valijson/schema.hpp>
@@ -20,9 +22,11 @@ namespace {
 using valijson::adapters::Adapter;
 using valijson::adapters::BoostJsonAdapter;
 
-// valijson matches `pattern` and `format` with std::regex, which overflows the stack on long text, and checks
-// `uniqueItems` in quadratic time. So two are renamed and checked here, and `format` stays an annotation.
+// valijson matches `pattern` and `format` with std::regex, which overflows the stack on long text, checks
+// `uniqueItems` in quadratic time, and overflows an integer in `multipleOf`. So three are renamed and checked here,
+// and `format` stays an annotation.
 constexpr const char* kPattern = "kslate:pattern";
+constexpr const char* kMultipleOf = "kslate:multipleOf";
 constexpr const char* kUniqueItems = "kslate:uniqueItems";
 
 // valijson ends a string at its first NUL. These bytes count as one character, and are in no valid UTF-8.
@@ -119,6 +123,24 @@ struct UniqueItemsBuilder final : valijson::ConstraintBuilder {
   }
 };
 
+bool is_multiple(const Json& number, const Json& divisor) {
+  if (number.is_int64() && divisor.is_int64()) return number.as_int64() % divisor.as_int64() == 0;
+  if (divisor.is_whole_number()) return std::fmod(number.as_double(), divisor.as_double()) == 0;
+  // Decimal fractions are rounded on their way in: 19.99 / 0.01 is just short of 1999.
+  const double quotient = number.as_double() / divisor.as_double();
+  return std::abs(quotient - std::round(quotient)) <= 4 * std::numeric_limits<double>::epsilon() * std::abs(quotient);
+}
+
+struct MultipleOfBuilder final : valijson::ConstraintBuilder {
+  valijson::constraints::Constraint* make(const Adapter& source) const override {
+    const Json divisor = from_adapter(source);
+    if (!divisor.is_number() || divisor.as_double() <= 0) throw JsonError("multipleOf must be a number above 0");
+    return new Check(
+        [divisor](const Adapter& value) { return !value.isNumber() || is_multiple(from_adapter(value), divisor); },
+        "Is no multiple of " + compact(divisor));
+  }
+};
+
 /// Calls `visit` on each schema that a keyword's value holds.
 template <class Value, class Visit>
 void each_subschema(std::string_view keyword, Value& value, Visit visit) {
@@ -169,6 +191,7 @@ void prepare(const Json& root, Json& schema) {
     }
     each_subschema(keyword, value, [&](Json& inner) { prepare(root, inner); });
     if (keyword == "pattern") keyword = kPattern;
+    if (keyword == "multipleOf") keyword = kMultipleOf;
     if (keyword == "uniqueItems") keyword = kUniqueItems;
   }
   // valijson skips a $ref's siblings.
@@ -191,6 +214,7 @@ Schema::Schema(Json document) : document_(std::move(document)) {
   const auto compiled = std::make_shared<Compiled>();
   valijson::SchemaParser parser;
   parser.addConstraintBuilder(kPattern, new PatternBuilder);
+  parser.addConstraintBuilder(kMultipleOf, new MultipleOfBuilder);
   parser.addConstraintBuilder(kUniqueItems, new UniqueItemsBuilder);
   try {
     const auto source = to_boost(prepared);

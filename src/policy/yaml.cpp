@@ -1,9 +1,11 @@
 #include <fmt/core.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <set>
 #include <sstream>
+#include <utility>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -69,6 +71,32 @@ class Converter {
   size_t count_ = 0;
 };
 
+/// At a comma outside brackets, yaml-cpp reads empty documents for ever. This turns that into an error.
+class ProgressCheck final : public YAML::EventHandler {
+ public:
+  static void run(const std::string& text) {
+    std::istringstream stream(text);
+    YAML::Parser parser(stream);
+    for (ProgressCheck check; parser.HandleNextDocument(check);) {
+    }
+  }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (std::exchange(last_start_, mark.pos) == mark.pos) throw YAML::ParserException(mark, "a stray comma or bracket");
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t, const std::string&) override {}
+  void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+  void OnMapEnd() override {}
+
+ private:
+  int last_start_ = -1;
+};
+
 /// The invisible characters on a line that YAML trips over, in words; empty if it has none.
 std::string_view hidden_cause(const std::string& text, int line_index) {
   std::istringstream lines(text);
@@ -111,6 +139,7 @@ std::vector<Node> parse_yaml(const SourceFile& file) {
   std::string text = file.text;
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   try {
+    ProgressCheck::run(text);
     for (const auto& document : YAML::LoadAll(text)) {
       if (!document.IsNull()) documents.push_back(converter.convert(document, 0));
     }

@@ -49,6 +49,9 @@ def test_files_load_the_same_however_they_were_saved(gateway, serve, save):
         ("type: string", "fence: data", 8, "fence"),
         ("data:", "text:", 9, "text"),
         ("type: object", '$ref: "other.json"', 9, "$ref"),
+        ("type: object", "type: objekt", 9, "objekt"),
+        ("type: object", "minimum: [1]", 9, "minimum"),
+        ("type: object", "multipleOf: 0", 9, "multipleOf"),
         ("apikey:lead", "apikey:le*", 12, "apikey:le*"),
         ("[text]", "[txet]", 13, "txet"),
         ("30d", "soon", 14, "soon"),
@@ -67,6 +70,13 @@ def test_a_file_that_is_no_policy_is_refused(tmp_path, text):
     path = tmp_path / "policy.yaml"
     path.write_text(text)
     assert str(path) in failure(kslate("validate", path))
+
+
+@pytest.mark.parametrize("text", ["\n,\n", '\n{"kind": "SharedContext"},\n{}', "---\n, kind: SharedContext"])
+def test_a_comma_between_documents_is_located(tmp_path, text):
+    path = tmp_path / "policy.yaml"
+    path.write_text(text)
+    assert f"{path}:2: invalid YAML: a stray comma" in failure(kslate("validate", path))
 
 
 def test_what_kubectl_adds_is_ignored(tmp_path):

@@ -5,6 +5,7 @@
 namespace kslate::fuzz {
 
 /// A policy is refused with a ConfigError, or each class comes back the same from the form in which stores keep it.
+/// Its schemas must be able to judge any value.
 void try_input(std::string_view input) {
   std::vector<PolicyClass> classes;
   try {
@@ -16,6 +17,11 @@ void try_input(std::string_view input) {
     const std::string kept = compact(spec_of(loaded.definition));
     const RecordClass again = load_spec(loaded.definition.name, node_from_json(parse_json(kept), "store"));
     require(compact(spec_of(again)) == kept, kept);
+    static const Json values =
+        parse_json(R"([null, true, 0, -1.5, 1e300, "", "a", [], [1, "a", 1], {}, {"a": {"a": ""}}])");
+    for (const Field& field : again.fields) {
+      for (const Json& value : field.schema ? values.as_array() : Json::Array()) field.schema->violation(value);
+    }
   }
 }
 

@@ -54,6 +54,16 @@ TEST(Schema, SeesPastANul) {
   }
 }
 
+TEST(Schema, JudgesMultiplesOfAnySize) {
+  const std::vector<std::tuple<const char*, const char*, bool>> cases{
+      {"2", "4", true},      {"2", "2.5", false},     {"2", "1e300", true},     {"2", "9007199254740993", false},
+      {"2", R"("3")", true}, {"0.01", "19.99", true}, {"0.01", "19.995", false}};
+  for (const auto& [divisor, value, valid] : cases) {
+    const Schema schema(Json::object({{"multipleOf", parse_json(divisor)}}));
+    EXPECT_EQ(!schema.violation(parse_json(value)), valid) << divisor << " into " << value;
+  }
+}
+
 TEST(Json, BoundsNesting) {
   const auto nested = [](size_t depth) { return std::string(depth, '[') + std::string(depth, ']'); };
   EXPECT_EQ(compact(parse_json(nested(64), 64)), nested(64));
