@@ -262,6 +262,7 @@ def test_the_packaged_chart_carries_the_definition_and_the_version(namespace, tm
         assert yaml.safe_load(package.extractfile("kslate/Chart.yaml"))["appVersion"] == version
 
 
+@pytest.mark.release_build
 def test_the_image_installs_the_package_of_each_library_that_the_binary_needs():
     def run(*command):
         return output(subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT))
