@@ -18,7 +18,7 @@ from .report import print_violations
 
 ROOT = Path(__file__).resolve().parents[2]
 # Some bugs show only if a fault meets the right commit, so each gets a few runs.
-RUNS = 3
+RUNS = 10
 KILLS = 15
 
 
