@@ -23,8 +23,6 @@ EXCLUDED_BY = {"embedded": {"postgres"}, "postgres": {"embedded"}, "pgbouncer": 
 
 
 def pytest_sessionstart():
-    # A shell's background job starts with SIGINT ignored, and the tests of Control-C would wait for ever.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     if not KSLATE.exists():
         pytest.exit(f"{KSLATE} is missing: run `make` first", returncode=1)
 
@@ -36,6 +34,12 @@ def pytest_collection_modifyitems(config, items):
 
     config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
     items[:] = filter(wanted, items)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def control_c():
+    # A shell's background job starts with SIGINT ignored, and the tests of Control-C would wait for ever.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", params=EXCLUDED_BY)
