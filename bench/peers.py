@@ -1,6 +1,5 @@
 """kslate beside etcd, Redis and a stored function, which take turns on the same workload."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -15,6 +14,7 @@ RECORDS = 10_000
 TITLES = {
     "writes": f"Guarded writes, {IN_FLIGHT} in flight",
     "one_record": f"{IN_FLIGHT} appenders on one record",
+    "first_reads": f"The first record reads after the writes, {IN_FLIGHT} in flight",
     "reads": f"Record reads, {IN_FLIGHT} in flight",
     "agent": f"A read and then a transaction, {IN_FLIGHT} in flight",
     "one_client": "Guarded writes, one client",
@@ -32,6 +32,7 @@ def seeded(settings: Settings, system: str, port: int) -> Load:
 
 def reads_and_lone_writes(load: Load, seconds: int) -> Turn:
     """Follows the guarded writes, which give the records their values."""
+    yield "first_reads", load.run("read", writes=3 * RECORDS)
     yield "reads", load.run("read", seconds=seconds)
     yield "agent", load.run("agent", seconds=seconds)
     yield "one_client", load.run("put", in_flight=1, seconds=seconds)
@@ -95,11 +96,11 @@ def judge(results: dict[str, dict[str, Figures]], report: Report) -> None:
 
 def measure(settings: Settings, report: Report) -> None:
     print(f"Beside the peers: {RECORDS:,} records, medians of {settings.rounds} rounds of {settings.seconds} s")
-    rounds: dict[str, dict[str, list[Figures]]] = {name: defaultdict(list) for name in TITLES}
+    rounds: dict[str, dict[str, list[Figures]]] = {name: {} for name in TITLES}
     for _ in range(settings.rounds):
         for system, turn in SYSTEMS.items():
             for name, figures in turn(settings):
-                rounds[name][system].append(figures)
+                rounds[name].setdefault(system, []).append(figures)
     results = {name: {system: medians(runs) for system, runs in systems.items()} for name, systems in rounds.items()}
     report.figures["peers"] = {"medians": results, "rounds": rounds}
     for name, title in TITLES.items():

@@ -20,7 +20,8 @@ for target in "$@"; do
     cp tests/fuzz/policy.yaml "$corpus/fuzz.yaml"
   fi
   [ ! -d "tests/fuzz/seeds/$target" ] || cp "tests/fuzz/seeds/$target"/* "$corpus"
-  if ! "$folder/fuzz_$target" "$corpus" -max_total_time="$seconds" -max_len=4096 -timeout=10 \
+  # A store grows with each input, which would set off a slow search for leaks every time. One still runs at the end.
+  if ! "$folder/fuzz_$target" "$corpus" -max_total_time="$seconds" -max_len=4096 -timeout=10 -detect_leaks=0 \
     -artifact_prefix="$folder/$target-" >"$folder/$target.log" 2>&1; then
     tail -n 60 "$folder/$target.log"
     exit 1
