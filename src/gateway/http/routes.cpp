@@ -37,10 +37,7 @@ Route route(std::string_view method, std::string_view target) {
   if (!url) throw Refusal(Code::kMalformed, "the URL is not valid; percent-encode the id and the query's values");
   std::vector<std::string> segments;
   segments.reserve(url->segments().size());
-  for (const auto& segment : url->encoded_segments()) {
-    const bool is_plain = segment.size() == segment.decoded_size();
-    segments.push_back(is_plain ? std::string(segment.data(), segment.size()) : segment.decode());
-  }
+  for (std::string segment : url->segments()) segments.push_back(std::move(segment));
 
   std::string allowed;
   for (const Operation& operation : operations()) {
