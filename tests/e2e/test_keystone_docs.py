@@ -5,9 +5,9 @@ import re
 import subprocess
 
 from harness import ROOT, output
+from keystone_support import KEYSTONE
 from test_tutorial import NEXT_COMMAND, free_port, steps_of
 
-KEYSTONE = ROOT / "bin/keystone"
 REFERENCE = (ROOT / "docs/keystone-commands.md").read_text()
 WALK_TIMEOUT = 120
 

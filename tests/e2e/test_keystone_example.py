@@ -9,9 +9,9 @@ from contextlib import closing
 
 import pytest
 from harness import ROOT, output
+from keystone_support import KEYSTONE
 
 DELIVER = ROOT / "examples/keystone/deliver.sh"
-KEYSTONE = ROOT / "bin/keystone"
 ON_THE_PATH = ["goal", "planner", "dispatch", "run", "assurance", "identity", "ledger"]
 OWNERS = [*ON_THE_PATH, "hub", "budget", "mem", "ctx", "conversation", "signal", "scout"]
 DELIVERY_TIMEOUT = 120
