@@ -2,6 +2,8 @@
 
 import http.client
 import inspect
+import json
+import re
 import threading
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -74,14 +76,33 @@ def http_server(answer):
 
 def proxy(gateway, tamper):
     """Passes each request on. The client gets `tamper(method, reply)`, where None drops the reply."""
+    return http_server(lambda method, *request: tamper(method, _pass_on(gateway, method, *request)))
+
+
+def with_versions_from(first, gateway, before):
+    """Passes reads on as if each field's versions began above `first`, as in a record that reuses an id.
+
+    `before(path)` is called ahead of each request.
+    """
+
+    def shifted(shown):
+        return shown | {"version": shown["version"] + first} if shown.get("version") else shown
 
     def forward(method, path, headers, body):
-        with closing(http.client.HTTPConnection(*gateway.address, timeout=TIMEOUT)) as connection:
-            connection.request(method, path, body, dict(headers))
-            response = connection.getresponse()
-            return tamper(method, (response.status, response.read()))
+        before(path)
+        if "/fields/" in path:
+            path = re.sub(r"(?<=after=)\d+", lambda after: str(max(0, int(after[0]) - first)), path)
+        status, answer = _pass_on(gateway, method, path, headers, body)
+        return status, json.dumps(json.loads(answer, object_hook=shifted)).encode()
 
     return http_server(forward)
+
+
+def _pass_on(gateway, method, path, headers, body):
+    with closing(http.client.HTTPConnection(*gateway.address, timeout=TIMEOUT)) as connection:
+        connection.request(method, path, body, dict(headers))
+        response = connection.getresponse()
+        return response.status, response.read()
 
 
 def start_again(gateway, monkeypatch):

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import socket
 from datetime import UTC, datetime, timedelta
 from itertools import islice
@@ -9,6 +10,7 @@ from itertools import islice
 import kslate
 import pytest
 from harness import HTTP_STATUS, KEYS, class_yaml, column, eventually, fence, on, sleep_past, token_of
+from kslate._settings import is_loopback
 from sdk_support import REVIEWS, Awaited, http_server, proxy, start_again
 
 pytestmark = pytest.mark.embedded
@@ -140,6 +142,45 @@ def test_the_environment_gives_the_defaults(connect, server, monkeypatch):
         connect().whoami()
 
 
+@pytest.fixture
+def no_proxies(monkeypatch):
+    for name in list(os.environ):
+        if name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+
+
+@pytest.mark.parametrize("variable", ["http_proxy", "HTTP_PROXY", "all_proxy"])
+def test_a_proxy_gets_the_calls_to_other_hosts_but_none_to_loopback(connect, server, no_proxies, monkeypatch, variable):
+    asked = []
+
+    def answer(_method, path, *_):
+        asked.append(path)
+        return 200, b'{"identity": "behind the proxy"}'
+
+    with http_server(answer) as url:
+        monkeypatch.setenv(variable, url)
+        for direct in (server.url, server.url.replace("127.0.0.1", "localhost")):
+            assert connect(direct).whoami()["identity"] == "apikey:lead"
+        assert connect("http://gateway.invalid", retries=0).whoami()["identity"] == "behind the proxy"
+    assert asked == ["http://gateway.invalid/v1/whoami"]
+
+
+def test_what_counts_as_loopback():
+    hosts = ["localhost", "LocalHost.:80", "127.9.8.7:1/prefix", "[::1]:8080", "[::ffff:127.0.0.1]", "a@localhost"]
+    others = ["localhost.invalid", "127.0.0.1.invalid", "localhost@gateway.invalid", "192.0.2.1", "[2001:db8::1]"]
+    assert [host for host in hosts + others if is_loopback(f"https://{host}")] == hosts
+
+
+def test_entries_of_two_lives_are_not_joined(connect):
+    page = {"record": ONE, "entries": [{"version": 1}], "truncated": True}
+    epochs = iter("ab")
+    with http_server(lambda *_: (200, json.dumps(page | {"epoch": next(epochs)}).encode())) as url:
+        entries = connect(url).entries(ONE, "findings")
+        assert next(entries) == {"version": 1}
+        with pytest.raises(kslate.Stale, match="expired"):
+            next(entries)
+
+
 def test_a_token_file_is_read_again_as_it_rotates(connect, server, tmp_path):
     file = tmp_path / "token"
     file.write_text(token_of("lead") + "\n")
@@ -206,6 +247,15 @@ def test_a_watch_resumes_after_the_last_whole_event(connect):
     with http_server(answer) as url:
         assert list(islice(connect(url).watch("c"), 2)) == [{"seq": 1, "cursor": "5"}, {"seq": 2, "cursor": "6"}]
     assert paths == ["/v1/watch/c", "/v1/watch/c?cursor=4", "/v1/watch/c?cursor=5"]
+
+
+def test_a_watch_starts_when_it_is_called_and_fails_when_it_is_read(client):
+    client.put(ONE, "note", "before")
+    rows, refused = client.watch("reviews"), client.watch("nothing")
+    client.put(ONE, "note", "between")
+    assert next(rows)["value"] == "between"
+    with pytest.raises(kslate.NotFound):
+        next(refused)
 
 
 def test_a_watch_outlives_a_gateway_but_not_its_key(client, server, monkeypatch):

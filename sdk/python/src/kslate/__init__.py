@@ -32,6 +32,7 @@ from ._errors import (
     Unavailable,
     WeakIdentity,
 )
+from ._read_log import no_premises
 from ._record import Field, Record
 from ._run import run
 from ._writes import Append, Decision, Grant, Put, Revoke, Spend
@@ -76,5 +77,6 @@ __all__ = [
     "Unauthenticated",
     "Unavailable",
     "WeakIdentity",
+    "no_premises",
     "run",
 ]

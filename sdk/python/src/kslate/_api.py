@@ -10,6 +10,7 @@ from typing import Any, Generic, Self, TypedDict, TypeVar, Unpack
 from urllib.parse import quote
 
 from ._errors import Json
+from ._read_log import Subject
 from ._session import Call, Session, given
 from ._settings import File, Settings
 
@@ -212,18 +213,19 @@ class Api(ABC, Generic[One, Maybe, Many]):
         """A record at one moment: now, `at` a record version, or once it is past the version `after`."""
         names = fields if fields is None or isinstance(fields, str) else ",".join(fields)
         query = given(fields=names, at=at, after=after, wait_seconds=wait_seconds)
-        return self._one(self._session.member(Call("GET", _record(record), query, wait=wait_seconds)))
+        shows = Subject(record, tuple(filter(None, (names or "").split(",")))) if at is None else None
+        return self._one(self._session.member(Call("GET", _record(record), query, wait=wait_seconds, shows=shows)))
 
     def get_field(self, record: str, field: str, *, after: int | None = None, limit: int | None = None) -> One:
         """One field; of an append field, one page."""
-        return self._read(_field(record, field), after=after, limit=limit)
+        return self._read(_field(record, field), Subject(record, (field,)), after=after, limit=limit)
 
     def get_view(self, record: str, *, include: str | None = None) -> One:
         """A record, the state of the `sources` that it cites, and the `basis` for a write.
 
         `include="checkpoints"` adds each role's current checkpoint, if the caller may read it.
         """
-        return self._read(_record(record, under="views"), **given(include=include))
+        return self._read(_record(record, under="views"), Subject(record), include=include)
 
     def get_request(self, record: str, request: int, *, wait_seconds: int | None = None) -> One:
         """A request's `state` and `answer`: now, or once it is answered."""
@@ -236,18 +238,19 @@ class Api(ABC, Generic[One, Maybe, Many]):
 
     def entries(self, record: str, field: str, *, after: int = 0) -> Many:
         """All entries of an append field after a version, oldest first."""
-        return self._many(self._session.entries(Call("GET", _field(record, field), {"after": after, "limit": 1000})))
+        call = Call("GET", _field(record, field), {"after": after, "limit": 1000}, shows=Subject(record, (field,)))
+        return self._many(self._session.entries(call))
 
     def resume(self, record: str, *, role: str | None = None) -> One:
         """A role's checkpoint, and the fields written since."""
-        return self._read(f"{_record(record)}/checkpoint", role=role)
+        return self._read(f"{_record(record)}/checkpoint", Subject(), role=role)
 
     def list_records(
         self, cls: str, *, where: Json | None = None, task: str | None = None, state: str | None = None
     ) -> Many:
         """A class's matching records, oldest first."""
         encoded = json.dumps(where) if where else None
-        return self._pages(f"records/{_part(cls)}", "records", where=encoded, task=task, state=state)
+        return self._pages(f"records/{_part(cls)}", "records", Subject(), where=encoded, task=task, state=state)
 
     def history(
         self, record: str, *, field: str | None = None, author: str | None = None, outcome: str | None = None
@@ -264,8 +267,9 @@ class Api(ABC, Generic[One, Maybe, Many]):
         return self._pages(f"history/{_part(cls)}", "rows", author=author, outcome=outcome, since=since)
 
     def watch(self, cls: str, *, id: str | None = None, cursor: str | None = None) -> Many:
-        """Rows as they are committed, each with its `cursor`. With no cursor, it starts at the first `next`."""
-        return self._many(self._session.events(Call("GET", f"watch/{_part(cls)}", given(id=id, cursor=cursor))))
+        """Rows as they are committed, each with its `cursor`. With no cursor, it starts at this call."""
+        call = Call("GET", f"watch/{_part(cls)}", given(id=id, cursor=cursor))
+        return self._many(self._session.events(call)) if cursor else self._watch_from_now(call)
 
     def blame(self, record: str, field: str) -> Many:
         """A field's rows and the refusals that its moving caused, newest first."""
@@ -305,11 +309,11 @@ class Api(ABC, Generic[One, Maybe, Many]):
         key = members.pop("idempotency_key", None)
         return self._one(self._session.member(Call(method, path, body=members | body, key=key)))
 
-    def _read(self, path: str, **query: object) -> One:
-        return self._one(self._session.member(Call("GET", path, query)))
+    def _read(self, path: str, shows: Subject | None = None, **query: object) -> One:
+        return self._one(self._session.member(Call("GET", path, query, shows=shows)))
 
-    def _pages(self, path: str, member: str | None, **query: object) -> Many:
-        return self._many(self._session.pages(Call("GET", path, query), member))
+    def _pages(self, path: str, member: str | None, shows: Subject | None = None, **query: object) -> Many:
+        return self._many(self._session.pages(Call("GET", path, query, shows=shows), member))
 
     @abstractmethod
     def _open(self, settings: Settings) -> None:
@@ -323,6 +327,9 @@ class Api(ABC, Generic[One, Maybe, Many]):
 
     @abstractmethod
     def _many(self, items: AsyncGenerator[Json, None]) -> Many: ...
+
+    @abstractmethod
+    def _watch_from_now(self, call: Call) -> Many: ...
 
 
 def _part(name: str) -> str:

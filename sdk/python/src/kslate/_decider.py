@@ -12,6 +12,7 @@ from typing import Protocol
 from ._bridge import Bridge
 from ._claim import Claim
 from ._client import Client
+from ._client_reads import first_moved
 from ._errors import AlreadySpent, AuthorityInvalid, Conflict, Json, KslateError, NotHolder, Stale, StalePremise
 from ._outline import Outline
 from ._reading import Reading
@@ -50,16 +51,25 @@ class Decider:
     def _decide_until_applied(self, record: str, claim: Claim | None) -> list[Json]:
         deadline = time.monotonic() + (self.deadline_seconds or math.inf)
         decisions_left = self.max_decisions
+        discarded: int | None = None
         while True:
-            reading = Reading(self.client, self.outline, record, self.role)
+            reading = Reading(self.client, self.outline, record, self.role, discarded)
             writes: list[Write] = []
             try:
                 writes = self._decide(reading, claim, deadline)
+                if (outdated := reading.outdated_checkpoint(claim.field if claim else None)) is not None:
+                    log.warning("deciding again on %s without its checkpoint, which is older than the record", record)
+                    discarded = outdated
+                    continue
+                if reading.resumption.is_trusted():
+                    reading.looked_at |= reading.inputs()
                 transaction = Transaction(writes, reading, self.outline, claim)
                 items = transaction.items()
                 # If the run dies in an action, the task must pass to someone who can find out how far it got.
                 if claim and not has_actions(writes):
                     items.append(transaction.release(claim))
+                if items and (moved := first_moved(transaction.unsent_premises, self.client)):
+                    raise StalePremise(f"{moved['record']}/{moved['field']} has moved since version {moved['version']}")
                 # The call has a new idempotency key, so a replayed receipt can only be that of its own retry.
                 receipts: list[Json] = self.client.transaction(items)["receipts"] if items else []
                 break
@@ -85,10 +95,11 @@ class Decider:
         self._check_time(reading, deadline)
         with reading.watched(), claim.kept(deadline, lambda: self.bridge.interrupted) if claim else nullcontext():
             try:
-                decision = self.agent.decide(Record(reading, claim, deadline))
-                if inspect.isawaitable(decision):
-                    decision = self.bridge.wait_for(decision, deadline)
-                writes = writes_of(decision)
+                with reading.client_reads.recording():
+                    decision = self.agent.decide(Record(reading, claim, deadline))
+                    if inspect.isawaitable(decision):
+                        decision = self.bridge.wait_for(decision, deadline)
+                    writes = writes_of(decision)
             except Exception:
                 self._check_time(reading, deadline)
                 raise

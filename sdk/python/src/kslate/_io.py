@@ -7,13 +7,15 @@ import asyncio
 import ssl
 import time
 from collections.abc import AsyncGenerator, Coroutine, Generator, Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import httpx
 
 from ._pools import Pools
-from ._tls import Tls, handshake_fault
+from ._settings import Settings
+from ._tls import handshake_fault
 
 T = TypeVar("T")
 
@@ -22,8 +24,10 @@ _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
 
 
 class BlockingIo:
-    def __init__(self, tls: Tls) -> None:
-        self.pools = Pools(tls, lambda context: httpx.Client(limits=_LIMITS, verify=context))
+    def __init__(self, settings: Settings) -> None:
+        self.pools = Pools(
+            settings.tls, lambda context: httpx.Client(limits=_LIMITS, verify=context, trust_env=settings.may_use_proxy)
+        )
 
     async def send(self, request: httpx.Request, stream: bool) -> httpx.Response:
         for spent in self.pools.take_spent():
@@ -51,10 +55,27 @@ class BlockingIo:
 
 
 class AsyncIo:
-    def __init__(self, tls: Tls) -> None:
-        self.pools = Pools(tls, lambda context: httpx.AsyncClient(limits=_LIMITS, verify=context))
+    def __init__(self, settings: Settings) -> None:
+        self.pools = Pools(
+            settings.tls,
+            lambda context: httpx.AsyncClient(limits=_LIMITS, verify=context, trust_env=settings.may_use_proxy),
+        )
+        self._awaited: set[Future[None]] = set()
+
+    def hold_until(self, ready: Future[None]) -> None:
+        """No later request is sent before `ready` is done."""
+        self._awaited.add(ready)
+        ready.add_done_callback(self._awaited.discard)
+
+    def block_for_holds(self) -> None:
+        wait(self._awaited.copy())
+
+    async def wait_for_holds(self) -> None:
+        if awaited := self._awaited.copy():
+            await asyncio.wait([asyncio.wrap_future(ready) for ready in awaited])
 
     async def send(self, request: httpx.Request, stream: bool) -> httpx.Response:
+        await self.wait_for_holds()
         for spent in self.pools.take_spent():
             await spent.aclose()
         if request.url.scheme == "https":

@@ -3,11 +3,15 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
+from functools import cached_property
+from itertools import takewhile
 
 from ._client import Client
-from ._errors import Json, KslateError, Malformed, NotFound
+from ._client_reads import first_moved, premises_of
+from ._errors import Json, KslateError, NotFound
 from ._outline import Outline
+from ._read_log import ReadLog, no_premises
+from ._resumption import Resumption
 
 # A decision that is quicker than this costs no watch.
 WATCH_PAUSE_SECONDS = 0.2
@@ -15,10 +19,12 @@ WATCH_WAIT_SECONDS = 5
 
 
 class Reading:
-    def __init__(self, client: Client, outline: Outline, record: str, role: str | None) -> None:
+    def __init__(self, client: Client, outline: Outline, record: str, role: str | None, discarded: int | None) -> None:
+        """A checkpoint that had read no further than the record version `discarded` is not shown."""
         self.client = client
         self.record = record
         self.role = role
+        self._outline = outline
         self._view: Json | None = None
         try:
             # A basis vouches for what stood before the decision, so it cannot be fetched afterwards.
@@ -32,25 +38,30 @@ class Reading:
         for name, field in self.fields.items():
             if field.get("truncated"):
                 # A premise on the field vouches for all its entries, so `decide` must be shown all.
-                field["entries"] = list(islice(client.entries(record, name), field["version"]))
+                field["entries"] = self._entries_up_to(name, field["version"])
         self.looked_at: set[str] = set()
         self.looked_at_sources = False
         self._digest: str | None = answer.get("digest")
         self._latest = answer
-        self._resumption = self._resume() if self.epoch else None
+        self.client_reads = ReadLog(client._session.settings)
+        self.resumption = Resumption(client, record, self.fields)
+        if self.epoch:
+            self.resumption.load(role, discarded)
 
-    def resumption(self) -> Json | None:
-        if isinstance(self._resumption, Malformed):
-            raise self._resumption
-        return self._resumption
+    def inputs(self) -> set[str]:
+        """The fields that an agent relies on when it takes the record as unchanged."""
+        values = (name for name, field in self.fields.items() if field["mode"] != "task")
+        return {name for name in values if self._outline.field(name).get("infer", True)}
 
-    def changes(self) -> dict[str, Json]:
-        resumption = self.resumption()
-        if not resumption or "document" not in resumption:
-            return {name: field for name, field in self.fields.items() if field["version"]}
-        # The gateway shows only so many new entries. Better to repeat old ones than to miss some.
-        changed = resumption["changed_fields"]
-        return {name: self.fields[name] if field.get("truncated") else field for name, field in changed.items()}
+    def outdated_checkpoint(self, task: str | None) -> int | None:
+        """The record version of a checkpoint that the agent has trusted, and should not have."""
+        return self.resumption.outdated_at(self.inputs(), self.looked_at, task)
+
+    @cached_property
+    def client_premises(self) -> list[Json]:
+        """On what `decide` read through a client and did not look up in its record. Ask once it has returned."""
+        premises = premises_of(self.client_reads, self.client)
+        return [one for one in premises if one["record"] != self.record or one["field"] not in self.looked_at]
 
     def premises(self, names: set[str]) -> list[Json]:
         return [{"field": name, "version": field["version"]} for name, field in self.fields.items() if name in names]
@@ -58,7 +69,7 @@ class Reading:
     def sources(self) -> list[Json]:
         self.looked_at_sources = True
         if not self._view and self.epoch:
-            with suppress(NotFound):
+            with suppress(NotFound), no_premises():
                 self._view = self.client.get_view(self.record)
         return list(self._view["sources"]) if self._view else []
 
@@ -69,6 +80,8 @@ class Reading:
 
     def is_overtaken(self) -> bool:
         """Asks the gateway whether a field that was looked at has moved, or has become outdated."""
+        if first_moved(self.client_premises, self.client):
+            return True
         try:
             latest = self.client.get_record(self.record)
         except NotFound:
@@ -106,11 +119,6 @@ class Reading:
                 after = self._latest["record_version"]
                 self._latest = self.client.get_record(self.record, after=after, wait_seconds=WATCH_WAIT_SECONDS)
 
-    def _resume(self) -> Json | Malformed | None:
-        try:
-            return self.client.resume(self.record, role=self.role)
-        except NotFound:
-            return None
-        except Malformed as several_roles:
-            # This matters only to an agent that asks for its checkpoint.
-            return several_roles
+    def _entries_up_to(self, name: str, version: int) -> list[Json]:
+        """Versions rise, but with gaps, so a field's version does not count its entries."""
+        return list(takewhile(lambda entry: entry["version"] <= version, self.client.entries(self.record, name)))

@@ -73,6 +73,22 @@ class _Fields(Mapping[str, Field]):
         return f"<fields {', '.join(self._fields)}>"
 
 
+class _Changes(_Fields):
+    """Counting or listing the changes also shows that the other fields have none, so the writes rest on those too."""
+
+    def __init__(self, shown: Mapping[str, Json], looked_at: set[str], inputs: set[str]) -> None:
+        super().__init__(shown, looked_at)
+        self._inputs = inputs
+
+    def __iter__(self) -> Iterator[str]:
+        self._looked_at |= self._inputs
+        return super().__iter__()
+
+    def __len__(self) -> int:
+        self._looked_at |= self._inputs
+        return super().__len__()
+
+
 class Record(_Fields):
     """The fields that the agent may read, by name. Each that it looks at becomes a premise of its writes."""
 
@@ -102,16 +118,19 @@ class Record(_Fields):
 
     @property
     def checkpoint(self) -> Json | None:
-        """The document that the role had last saved when the record was read."""
-        return (self._reading.resumption() or {}).get("document")
+        """The document that the role had last saved when the record was read.
+
+        If the agent does not look at `changes` too, and the record has changed since, it decides again with None here.
+        """
+        return self._reading.resumption.document()
 
     @property
     def changes(self) -> Mapping[str, Field]:
         """The fields written since the checkpoint's read, with only their newer entries; without one, all written."""
-        changes = self._reading.changes()
+        changes = self._reading.resumption.changes()
         if self._claim:
             changes.pop(self._claim.field, None)
-        return _Fields(changes, self._looked_at)
+        return _Changes(changes, self._looked_at, self._reading.inputs())
 
     @property
     def sources(self) -> list[Json]:
@@ -121,12 +140,14 @@ class Record(_Fields):
     def save_checkpoint(self, document: Json) -> None:
         """Saves at once, under the claim's fence. Raises a Conflict if the task is lost; let that end `decide`."""
         reading, claim = self._reading, self._claim
+        # Notes that are built on outdated ones are no newer than those.
+        outdated = reading.outdated_checkpoint(claim.field if claim else None)
         try:
             reading.client.checkpoint(
                 self.name,
                 document,
                 role=reading.role,
-                record_version=reading.version,
+                record_version=reading.version if outdated is None else outdated,
                 based_on=[claim.fence] if claim else None,
                 epoch=reading.epoch,
             )

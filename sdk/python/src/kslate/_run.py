@@ -14,6 +14,7 @@ from ._client import AsyncClient, Client, twin_of
 from ._decider import Agent, Decider
 from ._errors import Json
 from ._outline import Outline
+from ._read_log import no_premises
 from ._worker import Worker
 
 
@@ -51,9 +52,10 @@ def run(
 def run(agent: Agent, client: Client | AsyncClient, **options: Any) -> object:
     """Reads a record, calls `agent.decide(record)` and applies what it returns, as one transaction.
 
-    The fields that `decide` looked at are the premises. If one has moved, it reads and decides again, up to
-    `max_decisions` times in all. With `claim_field` it holds that task meanwhile, fences the writes, and releases the
-    task as done along with them; after an exception, or at `deadline_seconds`, it releases the task undone.
+    The fields that `decide` looked at, or read through the client, are the premises. If one has moved, it reads and
+    decides again, up to `max_decisions` times in all. With `claim_field` it holds that task meanwhile, fences the
+    writes, and releases the task as done along with them; after an exception, or at `deadline_seconds`, it releases
+    the task undone.
     The `then` of a Spend is called once the transaction has committed, and the task is held until it returns.
 
     With `record` it returns the receipts, or raises what went wrong. With `cls` it takes one record after another that
@@ -64,12 +66,14 @@ def run(agent: Agent, client: Client | AsyncClient, **options: Any) -> object:
     if isinstance(client, AsyncClient):
         # Off the event loop, a lease is renewed even while something blocks the loop.
         def work() -> list[Json] | int:
+            client._io.block_for_holds()
             # With its own connections, it can release its claim after the caller has closed the client.
-            with twin_of(client) as blocking:
+            with twin_of(client) as blocking, no_premises():
                 return plan.carry_out(agent, blocking, bridge)
 
         return bridge.in_thread(work)
-    with closing(bridge):
+    # If this run is inside another's `decide`, the loop's own reads are nothing that the other agent saw.
+    with closing(bridge), no_premises():
         # The loop names its premises itself, so the gateway must infer none.
         return plan.carry_out(agent, client.scoped(None), bridge)
 

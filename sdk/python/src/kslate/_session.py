@@ -15,9 +15,11 @@ from ._errors import (
     ClassGone,
     Json,
     KslateError,
+    NotFound,
     OutcomeUnknown,
     Overloaded,
     ScopeDenied,
+    Stale,
     TlsError,
     Unauthenticated,
     Unavailable,
@@ -25,6 +27,7 @@ from ._errors import (
     error_of,
 )
 from ._io import AsyncIo, BlockingIo
+from ._read_log import ReadLog, Subject
 from ._settings import Settings
 from ._tls import handshake_fault
 
@@ -48,6 +51,7 @@ class Call:
     body: Json | None = None
     key: str | None = None
     wait: int | None = None
+    shows: Subject | None = None
 
     def with_query(self, **query: object) -> "Call":
         return replace(self, query=self.query | query)
@@ -64,11 +68,21 @@ class Session:
     scope: str | None = None
 
     async def answer(self, call: Call) -> Json | None:
-        response = await self._send(call)
+        log = ReadLog.of(self.settings)
+        try:
+            response = await self._send(call)
+        except NotFound:
+            if log and call.shows:
+                log.note_not_found(call.shows)
+            raise
         if response.status_code == httpx.codes.NO_CONTENT:
             return None
         if (answer := _object_in(response)) is None:
             raise KslateError(f"{self.settings.server} does not answer like a kslate gateway")
+        if log and call.shows:
+            log.note_answer(answer)
+        elif log and call.body is not None:
+            log.note_write(answer)
         return answer
 
     async def member(self, call: Call, name: str | None = None) -> Json:
@@ -87,8 +101,12 @@ class Session:
             call = call.with_query(cursor=page["next"])
 
     async def entries(self, call: Call) -> AsyncGenerator[Json, None]:
+        epoch = None
         while True:
             page = await self.member(call)
+            if epoch not in (None, page["epoch"]):
+                raise Stale(f"{page['record']} expired while its entries were being read; read them again")
+            epoch = page["epoch"]
             for entry in page["entries"]:
                 yield entry
             if not page.get("truncated"):
@@ -104,6 +122,18 @@ class Session:
             raise Unavailable(f"the transfer broke off: {error!r}") from error
 
     async def events(self, call: Call) -> AsyncGenerator[Json, None]:
+        async with aclosing(self._events(call)) as events:
+            async for cursor, row in events:
+                if row is not None:
+                    yield row | {"cursor": cursor}
+
+    async def cursor_now(self, call: Call) -> str:
+        """Where a watch that has no cursor begins. The gateway says so in its first event."""
+        async with aclosing(self._events(call)) as events:
+            cursor, _ = await anext(events)
+        return cursor
+
+    async def _events(self, call: Call) -> AsyncGenerator[tuple[str, Json | None], None]:
         """Opens the stream again after each break, from the last event that arrived whole."""
         call = replace(call, wait=KEEPALIVE_SECONDS)
         while True:
@@ -117,8 +147,8 @@ class Session:
                             continue
                         if b"id" in event:
                             call = call.with_query(cursor=event[b"id"].decode())
-                        if b"data" in event:
-                            yield json.loads(event[b"data"]) | {"cursor": call.query["cursor"]}
+                        if event.keys() & {b"id", b"data"}:
+                            yield call.query["cursor"], json.loads(event.get(b"data", b"null"))
                         event = {}
             await self.io.sleep(_pause(1, None))
 

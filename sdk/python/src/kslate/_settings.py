@@ -1,9 +1,11 @@
 """Where the gateway is, how to prove who is calling, and how long to keep trying."""
 
+import ipaddress
 import os
 import ssl
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from ._tls import Tls
 
@@ -29,6 +31,8 @@ class Settings:
             raise ValueError(f"the server must be an http:// or https:// URL, not {self.server!r}")
         if apikey is not None and token_file is not None:
             raise ValueError("give apikey or token_file, not both")
+        # No proxy can reach this machine's loopback, and one that was asked to would be given the token.
+        self.may_use_proxy = not is_loopback(self.server)
         self.timeout = timeout
         self.retries = retries
         self.tls = Tls(_path(ca, "KSLATE_CA"), _path(cert, "KSLATE_CERT"), _path(key, "KSLATE_KEY"))
@@ -47,6 +51,21 @@ class Settings:
     def credentials(self) -> tuple[str, ssl.SSLContext]:
         """Compares unequal once the token or the TLS files have been replaced."""
         return self.token(), self.tls.context()
+
+    def is_same_caller(self, other: "Settings") -> bool:
+        """Whether both present the same credentials to the same gateway."""
+        if other is self:
+            return True
+        return (self.server, self.tls.cert, self.token()) == (other.server, other.tls.cert, other.token())
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.removesuffix(".") == "localhost"
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
 def _path(given: File | None, variable: str) -> Path | None:

@@ -21,7 +21,7 @@ class Tls:
     def __init__(self, ca: Path | None, cert: Path | None, key: Path | None) -> None:
         if key and not cert:
             raise ValueError("key (or KSLATE_KEY) needs cert (or KSLATE_CERT)")
-        self._ca, self._cert, self._key = ca, cert, key or cert
+        self._ca, self.cert, self._key = ca, cert, key or cert
         self._lock = threading.Lock()
         self._seen = self._stamps()
         self._context = self._load() if ca or cert else _default_context()
@@ -40,16 +40,16 @@ class Tls:
             return self._context
 
     def _stamps(self) -> list[tuple[int, int, int]]:
-        stats = (file.stat() for file in (self._ca, self._cert, self._key) if file)
+        stats = (file.stat() for file in (self._ca, self.cert, self._key) if file)
         return [(stat.st_ino, stat.st_ctime_ns, stat.st_size) for stat in stats]
 
     def _load(self) -> ssl.SSLContext:
         context = _trusting(self._ca) if self._ca else httpx.create_ssl_context()
-        if self._cert:
+        if self.cert:
             try:
-                context.load_cert_chain(self._cert, self._key, password=self._refuse_encrypted_key)
+                context.load_cert_chain(self.cert, self._key, password=self._refuse_encrypted_key)
             except ssl.SSLError as error:
-                raise TlsError(self._fault_in_pair(self._cert, error)) from error
+                raise TlsError(self._fault_in_pair(self.cert, error)) from error
         return context
 
     def _refuse_encrypted_key(self) -> NoReturn:
