@@ -56,7 +56,7 @@ spec:
                   type: string
                   enum: &strengths [shared-secret, issuer-declared, sa-bound, pod-bound]
                 inferenceWindow:
-                  description: How long a labelled read supplies premises, as a duration up to 24h. The default is 15m.
+                  description: How recent a labelled read must be to count as a required premise, up to 24h. The default is 15m.
                   # Text such as 90s, 2h30m or 14d, or any number of seconds, which no single type covers.
                   <<: &duration
                     x-kubernetes-preserve-unknown-fields: true

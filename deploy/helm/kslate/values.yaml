@@ -73,7 +73,7 @@ service:
 metrics:
   # Put prometheus.io/* annotations on the pods.
   annotations: true
-  # Needs the Prometheus Operator.
+  # Needs the Prometheus Operator. It scrapes without a token, so the series have no class label.
   podMonitor:
     enabled: false
     labels: {}
