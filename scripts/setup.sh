@@ -8,7 +8,7 @@ packages_of() {
     build) echo g++ cmake ninja-build ccache mold pkg-config python3 \
       libabsl-dev libboost1.81-dev libboost-url1.81-dev libcli11-dev libcurl4-openssl-dev libdtl-dev \
       libdouble-conversion-dev libfmt-dev libmimalloc-dev libre2-dev libspdlog-dev libsqlite3-dev \
-      libssl-dev libutfcpp-dev libvalijson-dev libyaml-cpp-dev prometheus-cpp-dev zlib1g-dev \
+      libssl-dev libutfcpp-dev libyaml-cpp-dev prometheus-cpp-dev zlib1g-dev \
       libcivetweb-dev libpq-dev libgtest-dev libgmock-dev libnghttp2-dev \
       libgrpc++-dev libprotobuf-dev protobuf-compiler libcjose-dev libjansson-dev libcsv-dev git \
       libcpp-httplib-dev nodejs

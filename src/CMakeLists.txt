@@ -5,12 +5,10 @@ target_compile_definitions(kslate_base PRIVATE KSLATE_VERSION="${PROJECT_VERSION
 set_source_files_properties(base/diff.cpp PROPERTIES COMPILE_OPTIONS
   "$<$<CXX_COMPILER_ID:Clang>:-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20>")
 kslate_layer(json USES base LIBRARIES absl::strings Boost::headers double-conversion::double-conversion PkgConfig::re2)
-# Without this, valijson answers a faulty schema with abort().
-set_source_files_properties(json/schema.cpp PROPERTIES COMPILE_DEFINITIONS VALIJSON_USE_EXCEPTIONS=1)
 kslate_layer(log USES json LIBRARIES spdlog::spdlog)
 kslate_layer(model USES json)
 kslate_layer(policy USES model LIBRARIES absl::strings PkgConfig::re2 yaml-cpp)
-kslate_layer(rules USES model)
+kslate_layer(rules USES model LIBRARIES PkgConfig::re2)
 kslate_layer(store USES rules log)
 kslate_layer(store/sqlite USES store LIBRARIES absl::strings SQLite::SQLite3)
 kslate_layer(store/postgres USES store LIBRARIES absl::cleanup PostgreSQL::PostgreSQL)

@@ -10,6 +10,10 @@
 
 namespace kslate {
 
+/// With the value `model`, this HTTP header sets `Call::by_model`.
+inline constexpr std::string_view kCallerHeader = "X-Kslate-Caller";
+inline constexpr std::string_view kModelCaller = "model";
+
 /// A request, free of its transport.
 struct Call {
   Op op = Op::kWhoami;
@@ -23,6 +27,8 @@ struct Call {
   /// The label under which reads become premises.
   std::string scope;
   std::string idempotency_key;
+  /// It comes through MCP. The answer must then fit a model's context, and may never reach the model.
+  bool by_model = false;
   /// A page ends with the row that takes it past this.
   size_t page_bytes = 4 << 20;
   /// Whether the caller is still connected. Calls that wait ask, from any thread.

@@ -34,7 +34,7 @@ constexpr std::string_view kShapes = R"({
               "record_version!": "integer", "seq!": "integer", "digest!": "string", "epoch!": "string",
               "based_on!": "[Premise]", "op": "string", "owner": "string?", "lease_expires_at": "string?",
               "took_over_from": "string", "replayed": "boolean", "warning": "string", "attempts": "integer",
-              "done": "boolean", "target": "integer", "request": "integer", "answers": "integer", "state": "string",
+              "done": "boolean", "unseen": "[string]", "reason": "string", "target": "integer", "request": "integer", "answers": "integer", "state": "string",
               "to": "string", "grant_expires_at": "string"},
   "Receipts": {"receipts!": "[Receipt]", "txn!": "string", "replayed": "boolean"},
   "Records": {"records!": "[Record]", "next": "string"},

@@ -10,6 +10,9 @@ constexpr Parameter kRole{"role", "string", "May be left out by a caller that ha
 constexpr Parameter kValue{"value", "", "The value, of the field's type.", true};
 constexpr Parameter kBasedOn{"based_on", "array",
                              "The versions that the write rests on. It is refused if one has moved."};
+constexpr Parameter kSeen{"seen", "string",
+                          "The `seen` of each answer that you decided on, separated by spaces. The write rests on "
+                          "just what those showed of their records."};
 constexpr Parameter kEpoch{"epoch", "string", "Refuses the write if the record has another epoch."};
 constexpr Parameter kExpected{"expected_version", "integer",
                               "The field's version as last read; 0 if it was unwritten."};
@@ -31,7 +34,7 @@ constexpr Parameter kBasis{
 constexpr Parameter kAnswers{"answers", "integer", "The request, for this field, that the write accepts."};
 
 std::vector<Parameter> field_write(std::vector<Parameter> own) {
-  own.insert(own.end(), {kEvidence, kBasedOn, kInvocation, kEpoch, kCites, kBasis});
+  own.insert(own.end(), {kEvidence, kBasedOn, kSeen, kInvocation, kEpoch, kCites, kBasis});
   return own;
 }
 

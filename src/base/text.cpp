@@ -1,10 +1,14 @@
 #include "base/text.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
+#include <fmt/format.h>
 #include <utf8.h>
 
 #include <algorithm>
 #include <charconv>
+#include <numeric>
+#include <utility>
 
 namespace kslate {
 namespace {
@@ -90,6 +94,49 @@ std::string_view without_bom(std::string_view text) {
 std::string in_quotes(std::string_view bytes) {
   constexpr size_t kShownBytes = 80;
   return fmt::format("'{}{}'", printable(utf8_prefix(bytes, kShownBytes)), bytes.size() > kShownBytes ? "..." : "");
+}
+
+std::string some_of(const std::vector<std::string_view>& names) {
+  constexpr ptrdiff_t kMost = 40;
+  return fmt::format("{}{}", fmt::join(names.begin(), names.begin() + std::min(std::ssize(names), kMost), ", "),
+                     std::ssize(names) > kMost ? ", ..." : "");
+}
+
+namespace {
+
+std::string letters_of(std::string_view name) {
+  std::string letters = absl::AsciiStrToLower(std::string(name));
+  std::erase_if(letters, [](char letter) { return !absl::ascii_isalnum(letter); });
+  return letters;
+}
+
+size_t edit_distance(const std::string& from, const std::string& to) {
+  std::vector<size_t> costs(to.size() + 1);
+  std::iota(costs.begin(), costs.end(), 0);
+  for (const char letter : from) {
+    size_t diagonal = costs[0]++;
+    for (size_t index = 1; index < costs.size(); ++index) {
+      const size_t replaced = diagonal + (letter == to[index - 1] ? 0 : 1);
+      diagonal = std::exchange(costs[index], std::min({replaced, costs[index] + 1, costs[index - 1] + 1}));
+    }
+  }
+  return costs.back();
+}
+
+}  // namespace
+
+std::string_view nearest_name(std::string_view typed, const std::vector<std::string_view>& names) {
+  const std::string letters = letters_of(typed);
+  std::string_view nearest;
+  size_t least = letters.size() < 3 ? 2 : 3;
+  for (const std::string_view name : names) {
+    if (letters.size() > name.size() + least) continue;
+    if (const size_t distance = edit_distance(letters, letters_of(name)); distance < least) {
+      least = distance;
+      nearest = name;
+    }
+  }
+  return nearest;
 }
 
 std::optional<int64_t> parse_integer(std::string_view text) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace kslate {
 
@@ -32,6 +33,12 @@ std::string_view without_bom(std::string_view text);
 
 /// A caller's word, shortened, printable and in quotes, for use in a message.
 std::string in_quotes(std::string_view bytes);
+
+/// Names for a message that lists the choices: separated by commas, and only the first few dozen.
+std::string some_of(const std::vector<std::string_view>& names);
+
+/// The name that `typed` is a slip of the keys away from, case and punctuation aside; empty if there is none.
+std::string_view nearest_name(std::string_view typed, const std::vector<std::string_view>& names);
 
 /// The whole of `text` as a decimal integer.
 std::optional<int64_t> parse_integer(std::string_view text);

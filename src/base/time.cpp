@@ -4,11 +4,19 @@
 #include <absl/time/time.h>
 #include <fmt/compile.h>
 
+#include <ctime>
+
 namespace kslate {
 
 using namespace std::chrono;
 
 Timestamp system_now() { return floor<Duration>(system_clock::now()); }
+
+Duration system_uptime() {
+  timespec time{};
+  clock_gettime(CLOCK_BOOTTIME, &time);
+  return floor<Duration>(seconds(time.tv_sec) + nanoseconds(time.tv_nsec));
+}
 
 std::string format_time(Timestamp time) {
   const auto midnight = floor<days>(time);

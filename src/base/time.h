@@ -10,9 +10,28 @@ namespace kslate {
 using Duration = std::chrono::microseconds;
 using Timestamp = std::chrono::sys_time<Duration>;
 
-/// The seam through which a store tells the time. Safe to call from any thread.
-using Clock = Timestamp (*)();
 Timestamp system_now();
+/// Time since the machine started, sleep included. Setting the wall clock does not move it.
+Duration system_uptime();
+
+/// The seam through which a store tells the time. Both are safe to call from any thread.
+struct Clock {
+  Timestamp (*wall)() = system_now;
+  Duration (*uptime)() = system_uptime;
+};
+
+/// A reading of a store's clock. Deadlines are kept in its steady time, which ignores steps of the wall clock.
+struct Moment {
+  Timestamp now;
+  /// How far steady time is ahead of the wall clock. It is zero until that clock steps.
+  Duration lead{};
+
+  Timestamp wall() const { return now - lead; }
+  /// A deadline as the wall clock will show it.
+  std::optional<Timestamp> on_wall(std::optional<Timestamp> deadline) const {
+    return deadline ? std::optional(*deadline - lead) : std::nullopt;
+  }
+};
 
 /// RFC 3339 in UTC with microseconds.
 std::string format_time(Timestamp time);

@@ -72,6 +72,7 @@ struct Arguments {
   std::string name;
   std::string folder = ".";
   std::string target;
+  std::string backup;
   std::string template_name = "starter";
   bool local = false;
   std::string policy;
@@ -81,7 +82,7 @@ struct Arguments {
   std::string grpc_listen;
   bool while_agents = false;
   size_t max_queue = Engine::kDefaultQueue;
-  Rates rates{.denials_per_minute = 1000};
+  Rates rates{.denials_per_minute = 1000, .read_mebibytes_per_day = 64};
   bool no_worker = false;
   bool once = false;
   Duration worker_interval = std::chrono::seconds(1);

@@ -1,10 +1,14 @@
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include <array>
 #include <fstream>
 #include <system_error>
 
+#include "base/address.h"
 #include "base/crypto.h"
+#include "base/environment.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/gateway.h"
@@ -18,6 +22,20 @@ namespace {
 
 using OtherStores = std::map<std::string, Gateway>;
 
+/// Another gateway's operator could use this one's token, so it gets a token of its own.
+ClientCredentials credentials_for(const std::string& name, const std::string& url, const Arguments& arguments) {
+  ClientCredentials credentials = arguments.credentials;
+  const std::string variable =
+      "KSLATE_APIKEY_" + absl::AsciiStrToUpper(absl::StrReplaceAll(name, {{"-", "_"}, {".", "_"}}));
+  const std::string token = environment(variable.c_str());
+  if (token.empty() && without_closing_slashes(url) == without_closing_slashes(arguments.server)) return credentials;
+  if (token.empty() && credentials.certificate_file.empty())
+    throw UsageError(fmt::format("set {} to your token for the gateway of {}", variable, name));
+  credentials.token = token;
+  credentials.token_file.clear();
+  return credentials;
+}
+
 OtherStores open_others(const Arguments& arguments) {
   OtherStores stores;
   for (const std::string& pair : arguments.with) {
@@ -28,7 +46,9 @@ OtherStores open_others(const Arguments& arguments) {
     const std::string place = pair.substr(name.size() + 1);
     const bool is_gateway = place.starts_with("http://") || place.starts_with("https://");
     stores.emplace(name,
-                   Arguments{.server = place, .credentials = arguments.credentials, .store = is_gateway ? "" : place});
+                   Arguments{.server = place,
+                             .credentials = is_gateway ? credentials_for(name, place, arguments) : ClientCredentials(),
+                             .store = is_gateway ? "" : place});
   }
   return stores;
 }

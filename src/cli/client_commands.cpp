@@ -99,6 +99,7 @@ class ClientCommands : Declarer {
   }
 
   void declare_reads() {
+    add_common(command("Read", "whoami", "Show the identity that your credential gives you", whoami));
     add_common(command("Read", "classes", "List the classes in which you have a role", classes));
     CLI::App& read = on_record("Read", "get", "Show a record, or one field", get);
     read.add_option("FIELD", in_.field, "Only this field");
@@ -169,6 +170,7 @@ class ClientCommands : Declarer {
     CLI::Option* task = records.add_option("--task", in_.field, "A task field");
     task->needs(records.add_option("--state", in_.state, "free, held, lapsed, done or parked")->needs(task));
     add_number(records, "--limit", in_.limit, 1, "At most this many records");
+    add_scope(records);
     add_common(records);
 
     CLI::App& feed = on_record("Read", "watch", "Print rows as they are written", watch, "CLASS, or CLASS/ID");

@@ -10,6 +10,7 @@ void serve(const Arguments& arguments);
 void worker(const Arguments& arguments);
 void migrate(const Arguments& arguments);
 void backup(const Arguments& arguments);
+void restore(const Arguments& arguments);
 
 // mcp.cpp
 void serve_mcp(const Arguments& arguments);
@@ -21,6 +22,7 @@ void validate(const Arguments& arguments);
 void version(const Arguments& arguments);
 
 // read.cpp
+void whoami(const Arguments& arguments);
 void classes(const Arguments& arguments);
 void get(const Arguments& arguments);
 void archive(const Arguments& arguments);

@@ -59,6 +59,10 @@ void init(const Arguments& arguments) {
   File(policy, O_WRONLY | O_CREAT | O_EXCL, 0644).write(for_mcp ? kTasksPolicy : kStarterPolicy);
   File(keys, O_WRONLY | O_CREAT | O_EXCL)
       .write("# Keep this file secret. `kslate keygen NAME` makes an entry that holds only a hash.\nkeys:\n" + entries);
+  if (const fs::path ignored = fs::path(arguments.folder) / ".gitignore"; !fs::exists(ignored)) {
+    File(ignored, O_WRONLY | O_CREAT | O_EXCL, 0644)
+        .write(fmt::format("/{}\n/{}/\n", kKeysFile, fs::path(kDefaultStore).filename().string()));
+  }
   for_mcp ? print_host_config(arguments) : print_first_steps(arguments, policy, keys, token);
 }
 

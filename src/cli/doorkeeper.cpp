@@ -26,6 +26,7 @@ void check_flags(const Arguments& in) {
                            {"--client-ca", "mtls", !in.client_ca.empty(), true},
                            {"--k8s-audience", "k8s-sa", !in.k8s_audience.empty()},
                            {"--oidc-audience", "oidc", !in.oidc_audiences.empty()},
+                           {"--oidc-scope", "oidc", !in.http.oauth_scopes.empty()},
                            {"--oidc-claim", "oidc", !in.oidc_claim.empty()},
                            {"--oidc-ca", "oidc", !in.oidc_ca.empty()},
                            {"--oidc-refresh", "oidc", in.oidc_refresh != Duration::zero()}}) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace kslate::cli {
 
@@ -11,6 +12,7 @@ namespace kslate::cli {
 int reporting_failures(std::string_view program, const bool& as_json, const std::function<int()>& command);
 
 /// For a command line that could not be parsed. `unknown_word` is the first that nothing took, if any.
-std::string usage_complaint(const std::string& cause, const std::string& unknown_word);
+std::string usage_complaint(const std::string& cause, const std::string& unknown_word,
+                            const std::vector<std::string_view>& known_words = {});
 
 }  // namespace kslate::cli

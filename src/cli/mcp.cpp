@@ -1,6 +1,7 @@
 // `kslate mcp`: MCP on standard input and output, forwarded to a gateway.
 
 #include <absl/strings/ascii.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -22,7 +23,7 @@ namespace {
 
 using Steady = std::chrono::steady_clock;
 
-constexpr size_t kWaitingCalls = 16;
+constexpr size_t kWaitingCalls = 64;
 /// What a call that may wait still gets once the input has ended, so that one with an answer at hand gives it.
 constexpr std::chrono::seconds kLastChance{1};
 
@@ -46,6 +47,11 @@ class StdioServer {
     }
     const auto cancelled = std::make_shared<std::atomic<bool>>();
     if (!call || !may_wait(*call)) return finish(*exchange, std::move(call), *cancelled);
+    if (waiting_.size() >= kWaitingCalls) {
+      // In a queue it would wait for longer than its host does.
+      exchange->answer(reply_of({Code::kOverloaded, "too many of your calls are waiting already"}));
+      return finish(*exchange, exchange->next_call(), *cancelled);
+    }
     waiting_.emplace_back(exchange->request_id(), cancelled);
     waiters_.post([this, exchange, call, cancelled] { finish(*exchange, call, *cancelled); });
   }
@@ -106,7 +112,13 @@ void serve_mcp(const Arguments& arguments) {
   if (arguments.local) local.emplace(arguments.folder);
   const auto connect = [&] { return local ? local->connect() : connect_to_server(arguments); };
   // So that a bad set-up stops the host's start, where its user will see it.
-  connect();
+  const auto client = connect();
+  if (local && !credentials_from_environment().token.empty() &&
+      client->send({.op = Op::kWhoami}, {}).status == kind_of(Code::kUnauthenticated).http_status) {
+    throw std::runtime_error(
+        fmt::format("KSLATE_APIKEY holds a token that is not in {}; unset it to use the folder's own",
+                    (std::filesystem::path(arguments.folder) / kKeysFile).string()));
+  }
   StdioServer server(connect);
   for_each_line(signals, [&](std::string_view line) { server.take(line); });
 }

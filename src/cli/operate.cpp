@@ -12,9 +12,9 @@
 #include "cli/terminal.h"
 #include "controller/controller.h"
 #include "engine/migrate.h"
+#include "engine/restore.h"
 #include "engine/worker.h"
 #include "gateway/grpc/server.h"
-
 #include "log/log.h"
 #include "store/sqlite/layout.h"
 
@@ -41,11 +41,13 @@ Reloader::Load installer(Engine& engine, const std::string& path) {
   };
 }
 
-void refuse_partial_copy(Store& store) {
+/// Makes a store fit to take writes.
+std::optional<Restored> put_into_service(Store& store) {
   // Chains first: another gateway that starts at the same moment adds classes before it adds any.
   if (!store.chains("", "").chains.empty() && store.class_entries(0).empty()) {
     throw std::runtime_error("the store holds a migration that did not finish; migrate again, into a new store");
   }
+  return complete_restore(store);
 }
 
 /// Picks up the classes that other gateways install.
@@ -106,7 +108,7 @@ void serve(const Arguments& arguments) {
   {
     Engine engine(open_store(store, StoreUse::kCreateOrWrite), arguments.max_queue, arguments.rates);
     if (arguments.while_agents) agents.emplace(store);
-    refuse_partial_copy(engine.store());
+    put_into_service(engine.store());
     std::optional<Reloader> policy;
     const auto load_policy = [&] {
       policy.emplace("policy", Reloader::yaml(arguments.policy), installer(engine, arguments.policy));
@@ -120,7 +122,8 @@ void serve(const Arguments& arguments) {
     if (!arguments.no_worker) upkeep.emplace(engine, arguments.worker_interval);
     const http::Server server(engine, door.authenticator(), options);
     std::optional<rpc::Server> grpc;
-    if (!arguments.grpc_listen.empty()) grpc.emplace(engine, door.authenticator(), arguments.grpc_listen, options.tls);
+    if (!arguments.grpc_listen.empty())
+      grpc.emplace(engine, door.authenticator(), arguments.grpc_listen, options.tls, options.max_connections);
     std::optional<Announcement> announcement;
     if (!is_postgres(store)) announcement.emplace(store, server.url());
     log(Level::kInfo, "listening",
@@ -145,7 +148,7 @@ void worker(const Arguments& arguments) {
   set_log_level(arguments.log_level);
   Engine engine(
       open_store(store_to_run(arguments), arguments.controller ? StoreUse::kCreateOrWrite : StoreUse::kWrite));
-  refuse_partial_copy(engine.store());
+  put_into_service(engine.store());
   if (!signals) return Upkeep(engine).finish();
   const auto controller = start_controller(engine, arguments);
   const Worker upkeep(engine, arguments.worker_interval);
@@ -182,6 +185,29 @@ void backup(const Arguments& arguments) {
   }
   sqlite::back_up(store, arguments.folder);
   print_line(fmt::format("Copied {} to {}.", store, arguments.folder));
+}
+
+void restore(const Arguments& arguments) {
+  set_log_level("warning");
+  const std::string location = store_to_run(arguments);
+  const std::string& backup = arguments.backup;
+  const bool copies_files = !backup.empty() && !is_postgres(backup) && !is_postgres(location);
+  if (!backup.empty() && !is_postgres(backup) && std::filesystem::is_regular_file(backup)) {
+    throw UsageError("a backup is a folder or a database; load a dump with pg_restore, and then leave BACKUP out");
+  }
+  if (copies_files) sqlite::back_up(backup, location);
+  const bool copies_rows = !backup.empty() && !copies_files;
+  const auto source = copies_rows ? open_store(backup, StoreUse::kWrite) : nullptr;
+  const auto store = open_store(location, copies_rows ? StoreUse::kCreateOrWrite : StoreUse::kWrite);
+  if (copies_rows) migrate_store(*source, *store, [](std::string_view, Tally) {});
+  if (!store->origin().awaits_restore()) mark_as_copy(*store);
+
+  const Restored restored = put_into_service(*store).value_or(Restored());
+  if (arguments.json)
+    return print_json(Json::object({{"ok", true}, {"claims", restored.claims}, {"grants", restored.grants}}));
+  print_line(fmt::format("ok: restored; ended {} and {}", counted(restored.claims, "claim", "claims"),
+                         counted(restored.grants, "grant", "grants")),
+             Colour::kGreen);
 }
 
 }  // namespace kslate::cli

@@ -15,6 +15,12 @@ std::string origin_fault(const std::string& origin) {
   return valid ? "" : "give a scheme and a host, with no path, closing slash or *";
 }
 
+/// RFC 6749 allows printable ASCII but for spaces, quotes and backslashes.
+std::string scope_fault(const std::string& scope) {
+  const auto fits = [](char letter) { return letter > ' ' && letter <= '~' && letter != '"' && letter != '\\'; };
+  return !scope.empty() && std::ranges::all_of(scope, fits) ? "" : "give one scope at a time, with no space or quote";
+}
+
 class OperatorCommands : Declarer {
  public:
   explicit OperatorCommands(const Declarer& declarer) : Declarer(declarer) {}
@@ -89,10 +95,12 @@ class OperatorCommands : Declarer {
       to.add_option(name, target, help)->check(CLI::Range(least, 1'000'000))->capture_default_str();
     };
     add_count("--max-queue", in_.max_queue, 1, "Calls that may wait");
-    add_count("--max-connections", in_.http.max_connections, 1, "Connections that are served");
+    add_count("--max-connections", in_.http.max_connections, 1, "Connections, and gRPC calls, that are served");
     add_count("--rate-limit", in_.rates.calls_per_second, 0, "Calls a second for each identity; 0 for no limit");
     add_count("--denial-limit", in_.rates.denials_per_minute, 0,
               "SCOPE_DENIED and WEAK_IDENTITY rows a minute for each identity; 0 for no limit");
+    add_count("--read-quota", in_.rates.read_mebibytes_per_day, 0,
+              "MiB a day that each identity's labelled reads may store; 0 for no limit");
   }
 
   void add_log_level(CLI::App& to) {
@@ -112,6 +120,8 @@ class OperatorCommands : Declarer {
     to.add_option("--oidc-issuer", in_.oidc_issuers, "oidc: a trusted issuer; may be repeated")->type_name("ALIAS=URL");
     to.add_option("--oidc-audience", in_.oidc_audiences, "oidc: whom tokens may be for (default: kslate)");
     to.add_option("--oidc-claim", in_.oidc_claim, "oidc: the claim that names the caller (default: sub)");
+    to.add_option("--oidc-scope", in_.http.oauth_scopes, "oidc: a scope that MCP hosts should ask for; may be repeated")
+        ->check(scope_fault);
     add_file(to, "--oidc-ca", in_.oidc_ca, "oidc: the authority of the issuers' certificates");
     add_duration(to, "--oidc-refresh", in_.oidc_refresh, "oidc: how often keys are fetched anew (default: 5m)");
     to.add_option("--public-url", in_.http.public_url, "How clients reach the gateway, for OAuth's metadata")
@@ -153,8 +163,14 @@ class OperatorCommands : Declarer {
     add_log_level(upkeep);
     add_duration(upkeep, "--worker-interval", in_.worker_interval, "The rest between rounds");
     CLI::App& copy = command("Operate", "backup", "Copy an embedded store, even while a gateway writes to it", backup);
-    copy.add_option("DEST", in_.folder, "A new folder, which can then be served as a store")->required();
+    copy.add_option("DEST", in_.folder, "A new folder")->required();
     add_store(copy);
+
+    CLI::App& back = command("Operate", "restore", "Put a backup into service, ending its claims and grants", restore);
+    back.add_option("BACKUP", in_.backup,
+                    "Copied into the store, which must be new; leave it out if it is already in place");
+    add_store(back);
+    add_json(back);
     CLI::App& move = command("Operate", "migrate", "Copy a store that nothing writes to, and verify the copy", migrate);
     move.add_option("--from", in_.store, "A folder or a postgres:// URL")->type_name("STORE")->required();
     move.add_option("--to", in_.target, "A new folder, or an empty database")->type_name("STORE")->required();

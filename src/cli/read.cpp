@@ -31,10 +31,9 @@ void print_field(std::string_view name, const Json& field) {
   const int64_t version = field.at("version").as_int64();
   if (version == 0) return print_line(fmt::format("{}  (unwritten)", name), Colour::kFaint);
   if (const Json* entries = field.find("entries")) {
-    print_line(fmt::format("{}  ({}{})", name,
-                           std::ssize(entries->as_array()) == version
-                               ? counted(version, "entry", "entries")
-                               : fmt::format("{} of {} entries", entries->as_array().size(), version),
+    const std::string count = counted(std::ssize(entries->as_array()), "entry", "entries");
+    const bool is_whole = field.find("truncated") == nullptr && std::ssize(entries->as_array()) == version;
+    print_line(fmt::format("{}  ({}{}{})", name, count, is_whole ? "" : fmt::format(", at v{}", version),
                            field.find("truncated") ? "; --after pages through them all" : ""));
     for (const Json& entry : entries->as_array()) print_written("  ", "", entry);
   } else if (field.text("mode") != "task") {
@@ -80,6 +79,12 @@ Json gather_rows(Gateway& gateway, Call call, std::optional<int64_t> limit, std:
 }
 
 }  // namespace
+
+void whoami(const Arguments& arguments) {
+  const Json answer = Gateway(arguments).ask({.op = Op::kWhoami});
+  if (arguments.json) return print_json(answer);
+  print_line(fmt::format("{} ({})", answer.text("identity"), answer.text("identity_strength")));
+}
 
 void classes(const Arguments& arguments) {
   const Json answer = Gateway(arguments).ask({.op = Op::kListClasses});

@@ -47,7 +47,7 @@ spec:
   description: >-
     The shared task list. To add a task, put the title of a new record, such as tasks/fix-login. To get work, call
     kslate_claim_next on the field work, and read the record. Append what you learn to notes. When you have finished,
-    put the result and release work as done.
+    put the result and release work as done. Give each of those writes the `seen` of the read that you worked from.
   fields:
     title:
       type: string
@@ -58,6 +58,7 @@ spec:
     work:
       mode: task
       lease: 1m
+      max_attempts: 10
       reopen_on: [title, details]
       infer: false
       description: Hold this while you work on the task.

@@ -84,6 +84,9 @@ void send(const Arguments& arguments, Gateway& gateway, Call call, const Json& b
   call.body = compact(body);
   const Json receipt = gateway.ask(call);
   if (receipt.is_null()) throw std::runtime_error("there is no work to take");
+  // This command makes one attempt, so a replay is of an earlier run, which may have done the action.
+  if (call.op == Op::kSpend && receipt.find("replayed") != nullptr)
+    throw Refusal(Code::kAlreadySpent, "an earlier run spent this grant under that key, and may have done the action");
   if (arguments.json) return print_json(receipt);
   std::string line = fmt::format("{}: {}", receipt.text("record"), what_was_done(call, receipt));
   if (!receipt.text("owner").empty()) {
@@ -92,7 +95,8 @@ void send(const Arguments& arguments, Gateway& gateway, Call call, const Json& b
   }
   if (receipt.find("to") != nullptr) line += " " + authority_text(receipt);
   if (receipt.text("op") == ops::kRelease) line += " released";
-  if (arguments.done) line += receipt.at("done").as_bool() ? ", done" : ", not done: an input changed during the claim";
+  if (arguments.done)
+    line += receipt.at("done").as_bool() ? ", done" : fmt::format(", not done: {}", receipt.text("reason"));
   if (receipt.find("took_over_from") != nullptr)
     line += fmt::format(", taken over from {}", receipt.text("took_over_from"));
   if (receipt.find("replayed") != nullptr) line += " (replayed)";

@@ -18,6 +18,8 @@ constexpr size_t kNameBytes = 8;
 constexpr size_t kKeyBytes = 16;
 constexpr int kAttempts = 4;
 constexpr Duration kFirstPause = 100ms;
+/// A later attempt at a call that waits would outlast the host's patience.
+constexpr Duration kRetryWindow = 10s;
 constexpr Duration kRenewalTick = 100ms;
 /// Stands in for a lease whose length cannot be learned.
 constexpr Duration kShortLease = 3s;
@@ -55,12 +57,14 @@ Reply AgentSession::forward(const Call& call) const {
 Reply AgentSession::with_retries(Call call) const {
   if (operation_of(call.op).writes() && call.idempotency_key.empty()) call.idempotency_key = random_hex(kKeyBytes);
   std::optional<Reply> in_doubt;
+  const Steady::time_point start = Steady::now();
   for (int attempt = 1;; ++attempt) {
     Reply reply = forward(call);
     if (!may_pass(reply)) return reply;
     // A later try that wrote nothing says nothing about this one.
     if (reply.body.text("error") == kind_of(Code::kOutcomeUnknown).name) in_doubt = reply;
-    if (attempt == kAttempts || !call.caller_remains()) return in_doubt.value_or(reply);
+    if (attempt == kAttempts || Steady::now() - start > kRetryWindow || !call.caller_remains())
+      return in_doubt.value_or(reply);
     std::this_thread::sleep_for(kFirstPause * (1 << attempt));
   }
 }

@@ -80,6 +80,7 @@ class HttpClient final : public Client {
             .headers = {{"Authorization", net::bearer(proof_.token)},
                         {"X-Kslate-Scope", call.scope},
                         {"Idempotency-Key", call.idempotency_key},
+                        {std::string(kCallerHeader), std::string(call.by_model ? kModelCaller : "")},
                         {"Content-Type", "application/json"}},
             .body = call.body,
             .tls = proof_.tls,

@@ -2,6 +2,7 @@
 
 #include "client/client.h"
 #include "engine/engine.h"
+#include "engine/restore.h"
 
 namespace kslate {
 namespace {
@@ -39,6 +40,7 @@ std::unique_ptr<Client> store_client(std::unique_ptr<Store> store) {
 
 std::unique_ptr<Client> store_client(std::unique_ptr<Store> store, Principal who,
                                      const std::vector<PolicyClass>& policy) {
+  complete_restore(*store);
   auto client = std::make_unique<StoreClient>(std::move(store), std::move(who));
   client->classes().install(policy, "built-in");
   return client;

@@ -34,7 +34,7 @@ struct RecordWait : std::enable_shared_from_this<RecordWait> {
   }
 
   void look_again() {
-    engine.after_wait(call, [self = shared_from_this()] { self->look(); }, done);
+    engine.after_wait(*who, call, [self = shared_from_this()] { self->look(); }, done);
   }
 
   Engine& engine;

@@ -17,7 +17,12 @@ class Batch {
   Store& store() const { return store_; }
   const CatalogPtr& catalog() const { return catalog_; }
   bool has_locked(const std::string& record) const { return wanted_.records.contains(record); }
-  Timestamp now() const { return loaded_.now; }
+  bool has_loaded(const CallerKey& read) const { return wanted_.reads.contains(read); }
+  Timestamp now() const { return loaded_.time.now; }
+  const Origin& origin() const { return loaded_.origin; }
+  /// The number that the record's new versions must be above, whatever its chain holds.
+  int64_t version_floor(const std::string& record) const;
+  bool had_earlier_life(const std::string& record);
 
   /// The record's chain that has not been retired or, if it has none, an empty one.
   OpenChain& current(const std::string& record);
@@ -27,8 +32,9 @@ class Batch {
   OpenChain* archive(const ChainName& name);
   /// Ends the record's current chain, and returns the empty one that follows it.
   OpenChain& retire(const std::string& record, Fate fate);
-  /// The time of the chain's next row: later than its last, even if the clock has gone back.
-  Timestamp next_time(const OpenChain& chain);
+  /// The moment at which the chain's next row is decided, and the row's time: later than that of its last, even if
+  /// the wall clock has gone back.
+  std::pair<Moment, Timestamp> next_time(const OpenChain& chain);
 
   /// Retires the record's chain if it has expired. Otherwise has the store save its expiry and index entries afresh.
   void review(const std::string& record);
@@ -54,5 +60,8 @@ class Batch {
   std::map<std::string, OpenChain*, std::less<>> current_;
   Changes changes_;
 };
+
+/// Runs one batch outside any writer's queue, for work on a store that is not serving callers.
+void run_batch(Store& store, const CatalogPtr& catalog, const Wanted& wanted, const std::function<void(Batch&)>& work);
 
 }  // namespace kslate

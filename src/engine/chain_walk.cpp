@@ -29,11 +29,9 @@ std::vector<CheckedRow> ChainWalk::load_next() {
   return rows;
 }
 
-const RecordState& ChainWalk::verify(std::vector<ForeignCitation>* citations) {
+const RecordState& ChainWalk::verify(const std::function<void(const std::vector<CheckedRow>&)>& visit) {
   for (auto rows = next(); !rows.empty(); rows = next()) {
-    for (const CheckedRow& checked : rows) {
-      if (citations != nullptr) add_foreign_citations(checked.row, *citations);
-    }
+    if (visit) visit(rows);
   }
   if (state() != *chain_) {
     throw_named(chain_broken(chain_->seq, Damage::kState, "the stored state is not what the rows add up to"));

@@ -15,8 +15,8 @@ class ChainWalk {
   std::vector<CheckedRow> next();
   /// What the rows so far add up to.
   const RecordState& state() const { return replay_.state(); }
-  /// Walks to the end, and compares the result with the stored state. What it cannot check goes into `citations`.
-  const RecordState& verify(std::vector<ForeignCitation>* citations = nullptr);
+  /// Walks to the end, and compares the result with the stored state. `visit` gets the rows, a few at a time.
+  const RecordState& verify(const std::function<void(const std::vector<CheckedRow>&)>& visit = {});
 
  private:
   std::vector<CheckedRow> load_next();

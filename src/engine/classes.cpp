@@ -64,21 +64,21 @@ void Classes::read_new_entries() {
 void Classes::install(const std::vector<PolicyClass>& policy, const std::string& source) {
   std::set<std::string> names;
   for (const PolicyClass& wanted : policy) names.insert(wanted.definition.name);
-  change([&](Entries& entries) {
-    for (const PolicyClass& wanted : policy) plan_install(wanted, source, false, entries);
-    plan_removals([&](const ClassEntry& last) { return last.source == source && !names.contains(last.name); }, entries);
+  change([&](Plan& plan) {
+    for (const PolicyClass& wanted : policy) plan_install(wanted, source, false, plan);
+    plan_removals([&](const ClassEntry& last) { return last.source == source && !names.contains(last.name); }, plan);
   });
 }
 
 void Classes::install_one(const PolicyClass& wanted, const std::string& source, bool adopts) {
-  change([&](Entries& entries) { plan_install(wanted, source, adopts, entries); });
+  change([&](Plan& plan) { plan_install(wanted, source, adopts, plan); });
 }
 
 void Classes::remove_others(const std::string& keeper, const std::set<std::string>& sources) {
   const auto goes = [&](const ClassEntry& last) {
     return keeper_of(last.source) == keeper && !sources.contains(last.source);
   };
-  change([&](Entries& entries) { plan_removals(goes, entries); });
+  change([&](Plan& plan) { plan_removals(goes, plan); });
 }
 
 std::optional<int64_t> Classes::revision_from(const std::string& name, const std::string& source) {
@@ -88,21 +88,27 @@ std::optional<int64_t> Classes::revision_from(const std::string& name, const std
   return last->second.revision;
 }
 
-void Classes::change(const std::function<void(Entries&)>& plan) {
+void Classes::change(const std::function<void(Plan&)>& make_plan) {
   for (bool done = false; !done; refresh()) {
-    Entries entries;
+    Plan plan;
     std::unique_lock lock(mutex_);
     read_new_entries();
-    plan(entries);
+    make_plan(plan);
     int64_t version = catalog()->version;
-    for (ClassEntry& entry : entries) entry.version = ++version;
+    for (ClassEntry& entry : plan.entries) entry.version = ++version;
     // A batch that holds the store may call `refresh`.
     lock.unlock();
-    done = entries.empty() || store_.add_class_entries(entries);
+    std::function<void()> guard;
+    if (!plan.mode_changes.empty()) {
+      guard = [&] {
+        for (const ModeChange& change : plan.mode_changes) confirm(change);
+      };
+    }
+    done = plan.entries.empty() || store_.add_class_entries(plan.entries, guard);
   }
 }
 
-void Classes::plan_install(const PolicyClass& wanted, const std::string& source, bool adopts, Entries& entries) {
+void Classes::plan_install(const PolicyClass& wanted, const std::string& source, bool adopts, Plan& plan) {
   const std::string& name = wanted.definition.name;
   const ClassEntry last = newest_.contains(name) ? newest_.at(name) : ClassEntry{.tombstone = true};
   if (!last.tombstone && !adopts && keeper_of(last.source) != keeper_of(source)) {
@@ -113,26 +119,39 @@ void Classes::plan_install(const PolicyClass& wanted, const std::string& source,
   }
   std::string spec = compact(spec_of(wanted.definition));
   const bool revised = last.tombstone || last.spec != spec;
-  if (revised) check_modes(wanted);
+  if (revised) check_modes(wanted, plan);
   if (revised || last.source != source) {
-    entries.push_back({0, name, last.revision + (revised ? 1 : 0), source, false, std::move(spec)});
+    plan.entries.push_back({0, name, last.revision + (revised ? 1 : 0), source, false, std::move(spec)});
   }
 }
 
-void Classes::plan_removals(const std::function<bool(const ClassEntry&)>& goes, Entries& entries) const {
+void Classes::plan_removals(const std::function<bool(const ClassEntry&)>& goes, Plan& plan) const {
   for (const auto& [name, last] : newest_) {
-    if (!last.tombstone && goes(last)) entries.push_back({0, name, last.revision + 1, last.source, true, last.spec});
+    if (!last.tombstone && goes(last))
+      plan.entries.push_back({0, name, last.revision + 1, last.source, true, last.spec});
   }
 }
 
-void Classes::check_modes(const PolicyClass& wanted) {
+void Classes::confirm(const ModeChange& change) {
+  const auto written = store_.written_since(change.class_name, change.position);
+  const auto has_field = [&](const std::string& record) {
+    return std::ranges::any_of(store_.lives(record),
+                               [&](const StatePtr& life) { return life->field(change.field).version > 0; });
+  };
+  if (written ? std::ranges::any_of(*written, has_field) : holds_data(change.class_name, change.field))
+    throw ConfigError(change.objection);
+}
+
+void Classes::check_modes(const PolicyClass& wanted, Plan& plan) {
   const std::string& name = wanted.definition.name;
   for (const Field& field : wanted.definition.fields) {
     const auto before = modes_[name].find(field.name);
-    if (before == modes_[name].end() || before->second == field.mode || !holds_data(name, field.name)) continue;
-    throw ConfigError(
+    if (before == modes_[name].end() || before->second == field.mode) continue;
+    const ConfigError objection(
         fmt::format("{}: the field {} holds data, so its mode cannot change from {} to {}; add a new field",
                     wanted.field_locations.at(field.name), field.name, kModes(before->second), kModes(field.mode)));
+    plan.mode_changes.push_back({name, field.name, store_.log_end(), objection});
+    if (holds_data(name, field.name)) throw ConfigError(objection);
   }
 }
 

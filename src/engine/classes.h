@@ -39,14 +39,27 @@ class Classes {
   std::optional<int64_t> revision_from(const std::string& name, const std::string& source);
 
  private:
-  using Entries = std::vector<ClassEntry>;
+  /// A field whose mode changes, and that held no data when the log ended at `position`.
+  struct ModeChange {
+    std::string class_name;
+    std::string field;
+    int64_t position = 0;
+    ConfigError objection;
+  };
+
+  struct Plan {
+    std::vector<ClassEntry> entries;
+    std::vector<ModeChange> mode_changes;
+  };
 
   void read_new_entries();
-  /// Adds the entries that `plan` makes from the newest ones. It runs again if another process added some first.
-  void change(const std::function<void(Entries&)>& plan);
-  void plan_install(const PolicyClass& wanted, const std::string& source, bool adopts, Entries& entries);
-  void plan_removals(const std::function<bool(const ClassEntry&)>& goes, Entries& entries) const;
-  void check_modes(const PolicyClass& wanted);
+  /// Adds the entries that `make_plan` makes from the newest ones. It runs again if another process added some first.
+  void change(const std::function<void(Plan&)>& make_plan);
+  void plan_install(const PolicyClass& wanted, const std::string& source, bool adopts, Plan& plan);
+  void plan_removals(const std::function<bool(const ClassEntry&)>& goes, Plan& plan) const;
+  void check_modes(const PolicyClass& wanted, Plan& plan);
+  /// Throws the objection if the field has been written since. No write may be under way.
+  void confirm(const ModeChange& change);
   bool holds_data(const std::string& class_name, const std::string& field);
 
   Store& store_;

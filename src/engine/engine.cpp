@@ -6,46 +6,27 @@
 
 #include "base/text.h"
 #include "engine/audit.h"
+#include "engine/cursors.h"
 #include "engine/failure.h"
 #include "engine/history.h"
+#include "engine/labels.h"
+#include "engine/model_answer.h"
 #include "engine/provenance.h"
 #include "engine/records.h"
 #include "engine/requests.h"
 #include "engine/search.h"
 #include "engine/sources.h"
 #include "engine/waiting.h"
+#include "model/limits.h"
 #include "rules/decode.h"
 
 namespace kslate {
 namespace {
 
-constexpr size_t kReaderThreads = 4;
+/// Leaves room for the last item of a page.
+constexpr size_t kModelPageBytes = limits::kModelAnswerBytes * 3 / 5;
 /// Larger bodies are parsed on the pool, so that they do not hold up a transport's thread.
 constexpr size_t kInlineBodyBytes = 16 << 10;
-
-/// Holds a labelled read's answer back until the store has the versions that it shows.
-class RememberRead final : public Job {
- public:
-  RememberRead(CallerKey key, ScopedRead shown, Reply reply, Engine::Done done)
-      : key_(std::move(key)), shown_(std::move(shown)), reply_(std::move(reply)), done_(std::move(done)) {}
-
-  void want(Wanted& wanted) const override {
-    wanted.records.insert(key_.record);
-    wanted.reads.insert(key_);
-  }
-  void run(Batch& batch) override {
-    ScopedRead seen = shown_;
-    seen.insert(batch.seen(key_).begin(), batch.seen(key_).end());
-    batch.set_seen(key_, std::move(seen));
-  }
-  void finish(const Refusal* failure) override { done_(failure != nullptr ? reply_of(*failure) : std::move(reply_)); }
-
- private:
-  CallerKey key_;
-  ScopedRead shown_;
-  Reply reply_;
-  Engine::Done done_;
-};
 
 Refusal overloaded() { return {Code::kOverloaded, "too many calls are waiting; retry shortly"}; }
 
@@ -54,6 +35,7 @@ void check_call(const Call& call) {
   check_label("Idempotency-Key", call.idempotency_key);
   const Operation& operation = operation_of(call.op);
   for (const auto& [name, value] : call.query) {
+    if (call.by_model && name == kPartParameter && !operation.writes()) continue;
     if (operation.writes() ||
         std::ranges::find(operation.parameters, name, &Parameter::name) == operation.parameters.end()) {
       throw Refusal(Code::kMalformed, fmt::format("{} takes no query parameter {}", operation.name, in_quotes(name)));
@@ -110,9 +92,12 @@ Json read_in_class(Reading& reading) {
 
 bool is_write(const Call& call) { return operation_of(call.op).verb || call.op == Op::kTransaction; }
 
-bool becomes_premise(const Call& call) {
-  return !call.scope.empty() &&
-         (call.op == Op::kGetRecord || call.op == Op::kGetField || call.op == Op::kResume || call.op == Op::kGetView);
+/// Whether the versions that its answer shows matter to later writes.
+bool counts_as_read(const Call& call) {
+  if (call.by_model && (call.op == Op::kHistory || call.op == Op::kBlame)) return true;
+  return (call.by_model || !call.scope.empty()) &&
+         (call.op == Op::kGetRecord || call.op == Op::kGetField || call.op == Op::kResume || call.op == Op::kGetView ||
+          call.op == Op::kListRecords);
 }
 
 }  // namespace
@@ -122,9 +107,10 @@ Engine::Engine(std::unique_ptr<Store> store, size_t max_queue, Rates rates)
       max_queue_(max_queue),
       calls_(rates.calls_per_second, std::chrono::seconds(1)),
       denials_(rates.denials_per_minute, std::chrono::minutes(1)),
+      labelled_reads_(rates.read_mebibytes_per_day << 20, limits::kReadsKept),
       classes_(*store_),
-      readers_(kReaderThreads),
       wakeups_(*store_, readers_),
+      tails_(*store_, wakeups_),
       writer_(*store_, classes_, metrics_, wakeups_, max_queue) {}
 
 Engine::~Engine() {
@@ -137,18 +123,20 @@ void Engine::submit(PrincipalPtr who, Call call, Done done) {
   if (!calls_.take(who->identity)) {
     return done(reply_of({Code::kOverloaded, "this identity is past its rate limit; slow down and retry"}));
   }
-  if (is_write(call) && call.body.size() <= kInlineBodyBytes) return write(std::move(who), std::move(call), done);
+  if (call.by_model) call.page_bytes = kModelPageBytes;
+  if (is_write(call) && call.body.size() <= kInlineBodyBytes) return write(who, std::move(call), done);
   // Handing such a read to the pool would cost more than answering it.
   if (is_in_memory(*store_, values_, *classes_.catalog(), call))
     return start(std::move(who), std::move(call), std::move(done));
-  if (readers_.backlog() >= max_queue_) return done(reply_of(overloaded()));
-  readers_.post([this, who = std::move(who), call = std::move(call), done = std::move(done)]() mutable {
+  const std::string identity = who->identity;
+  if (readers_.backlog(identity) >= max_queue_) return done(reply_of(overloaded()));
+  readers_.post(identity, [this, who = std::move(who), call = std::move(call), done = std::move(done)]() mutable {
     start(std::move(who), std::move(call), std::move(done));
   });
 }
 
 void Engine::start(PrincipalPtr who, Call call, Done done) {
-  if (is_write(call)) return write(std::move(who), std::move(call), done);
+  if (is_write(call)) return write(who, std::move(call), done);
   try {
     check_call(call);
   } catch (const Refusal&) {
@@ -165,40 +153,49 @@ Reply Engine::run(PrincipalPtr who, Call call) {
   return promise->get_future().get();
 }
 
-void Engine::after_wait(const Call& call, std::function<void()> go_on, Done end) {
+void Engine::post(const Principal& who, std::function<void()> task) {
+  // In a lane of their own, an identity's many watchers neither delay its new calls nor count as their backlog.
+  readers_.post(who.identity + "\nwaiting", std::move(task));
+}
+
+void Engine::after_wait(const Principal& who, const Call& call, std::function<void()> go_on, Done end) {
   if (!call.caller_remains()) return end(reply_of({Code::kUnavailable, "the connection closed during the wait"}));
   // A copy, since the answer can end the call before this returns.
   const auto recheck = call.recheck;
-  recheck([this, go_on = std::move(go_on), end = std::move(end)](const Refusal* refusal) {
-    refusal != nullptr ? end(reply_of(*refusal)) : readers_.post(go_on);
+  recheck([this, &who, go_on = std::move(go_on), end = std::move(end)](const Refusal* refusal) {
+    if (refusal != nullptr) return end(reply_of(*refusal));
+    post(who, go_on);
   });
 }
 
-void Engine::write(PrincipalPtr who, Call call, const Done& done) {
+void Engine::write(const PrincipalPtr& who, Call call, const Done& done) {
   const std::string record = call.record();
   const std::string field = call.field;
-  const auto written = [this, done, redacts = call.op == Op::kRedact](Reply reply, std::optional<Overtaken> overtaken) {
+  const auto written = [this, done, who, redacts = call.op == Op::kRedact](Reply reply,
+                                                                           std::optional<Overtaken> overtaken) {
     const bool erases = redacts && !reply.refused();
     if (!overtaken && !erases) return done(std::move(reply));
-    readers_.post([this, done, erases, reply = std::move(reply), overtaken = std::move(overtaken)]() mutable {
-      complete(reply, overtaken, erases);
-      done(std::move(reply));
-    });
+    readers_.post(who->identity,
+                  [this, done, erases, reply = std::move(reply), overtaken = std::move(overtaken)]() mutable {
+                    complete(reply, overtaken, erases);
+                    done(std::move(reply));
+                  });
   };
   try {
     const CatalogPtr catalog = classes_.catalog();
     if (call.op != Op::kTransaction) catalog->require(call.class_name);
     check_call(call);
-    std::unique_ptr<Job> job = make_write_job(catalog, std::move(who), std::move(call), denials_, written);
-    job->looks_ahead() ? look_ahead(std::move(job)) : writer_.submit(std::move(job));
+    std::unique_ptr<Job> job = make_write_job(catalog, who, std::move(call), denials_, written);
+    if (job->looks_ahead()) return look_ahead(who->identity, std::move(job));
+    writer_.submit(std::move(job));
   } catch (const std::exception&) {
     done(current_reply(record, field));
   }
 }
 
-void Engine::look_ahead(std::unique_ptr<Job> job) {
-  if (readers_.backlog() >= max_queue_) throw overloaded();
-  readers_.post([this, held = std::make_shared<std::unique_ptr<Job>>(std::move(job))] {
+void Engine::look_ahead(const std::string& identity, std::unique_ptr<Job> job) {
+  if (readers_.backlog(identity) >= max_queue_) throw overloaded();
+  readers_.post(identity, [this, held = std::make_shared<std::unique_ptr<Job>>(std::move(job))] {
     try {
       (*held)->look_ahead(*store_);
     } catch (const std::exception&) {
@@ -226,29 +223,46 @@ void Engine::complete(Reply& reply, const std::optional<Overtaken>& overtaken, b
 }
 
 void Engine::read(const PrincipalPtr& who, const Call& call, Done done) {
-  ScopedRead shown;
+  Shown shown;
   Reply reply;
   try {
     reply = answer(who, call, shown);
   } catch (const std::exception&) {
     reply = current_reply(call.record(), call.field);
   }
-  if (shown.empty() || (reply.refused() && reply.status != kind_of(Code::kNotFound).http_status)) {
-    return done(std::move(reply));
-  }
-  writer_.submit(std::make_unique<RememberRead>(CallerKey{call.record(), who->identity, call.scope}, std::move(shown),
-                                                std::move(reply), std::move(done)));
+  // Finding no record shows something, and any other refusal nothing.
+  const auto is_hidden = [&](const auto& record) {
+    return reply.refused() && (reply.status != kind_of(Code::kNotFound).http_status || !record.second.epoch.empty());
+  };
+  std::erase_if(shown.records, is_hidden);
+  if (call.scope.empty() || shown.records.empty()) return done(std::move(reply));
+  writer_.submit(
+      make_remembering_job(*who, call, std::move(shown), labelled_reads_, std::move(reply), std::move(done)));
 }
 
-Reply Engine::answer(const PrincipalPtr& who, const Call& call, ScopedRead& shown) {
-  if (call.op == Op::kWhoami) return {.body = show_identity(*who)};
-  if (call.op == Op::kListClasses) return {.body = list_classes(*classes_.catalog(), *who)};
-  if (call.op == Op::kVerifyStore) return {.body = verify_store(*store_, *classes_.catalog(), *who, call)};
+Reply Engine::answer(const PrincipalPtr& who, const Call& call, Shown& shown) {
   if (call.op == Op::kWatch) return {.stream = watch(*this, who, call)};
-  Reading reading(*store_, classes_.catalog(), *who, call, becomes_premise(call) ? &shown : nullptr);
+  if (call.op == Op::kExport) return {.stream = export_chain({*store_, classes_.catalog(), *who, call}, readers_)};
+  Json body;
+  if (call.parameter("cursor").empty()) {
+    body = document(*who, call, shown);
+  } else {
+    Call continued = call;
+    continued.query["cursor"] = without_prefix(call.parameter("cursor"), cursor_prefix(*store_));
+    body = document(*who, continued, shown);
+  }
+  if (!body.text("next").empty()) body.set("next", cursor_prefix(*store_).append(body.text("next")));
+  return {.body =
+              call.by_model ? answer_for_model(std::move(body), shown, *classes_.catalog(), call) : std::move(body)};
+}
+
+Json Engine::document(const Principal& who, const Call& call, Shown& shown) {
+  if (call.op == Op::kWhoami) return show_identity(who);
+  if (call.op == Op::kListClasses) return list_classes(*classes_.catalog(), who);
+  if (call.op == Op::kVerifyStore) return verify_store(*store_, *classes_.catalog(), who, call);
+  Reading reading(*store_, classes_.catalog(), who, call, counts_as_read(call) ? &shown : nullptr);
   reading.values = &values_;
-  if (call.op == Op::kExport) return {.stream = export_chain(reading, readers_)};
-  return {.body = read_in_class(reading)};
+  return read_in_class(reading);
 }
 
 }  // namespace kslate

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "engine/read_pool.h"
 #include "engine/records.h"
 #include "engine/rows.h"
 
@@ -27,6 +28,12 @@ int64_t first_seq(const Call& call, const RecordState& chain) {
   return *seq;
 }
 
+/// A model takes a field's value from wherever it finds it.
+void note_if_current(const Reading& reading, const RecordState& chain, const Row& row) {
+  if (row.op == ops::kPut && row.seq == chain.field(row.field).seq)
+    reading.note_shown(&chain, row.field, {*row.version});
+}
+
 void add_page(Json& answer, const Reading& reading, const RecordState& chain, const Filter& wanted) {
   const int64_t size = reading.call.page_size();
   int64_t seq = first_seq(reading.call, chain);
@@ -44,6 +51,7 @@ void add_page(Json& answer, const Reading& reading, const RecordState& chain, co
         if (full) break;
         rows.push_back(checked.shown());
         bytes += checked.bytes;
+        note_if_current(reading, chain, checked.row);
       }
       later = std::move(checked);
       --seq;
@@ -66,7 +74,20 @@ void check_outcome(const std::string& outcome) {
                                               in_quotes(outcome)));
 }
 
-Filter by_author_and_outcome(const Call& call) {
+/// An identity without its provider would match nothing.
+void check_author(const std::string& author, const RecordClass& definition) {
+  if (author.empty() || author.find(':') != std::string::npos) return;
+  std::set<std::string> choices;
+  for (const Role& role : definition.roles) {
+    for (const std::string& pattern : role.identities)
+      choices.insert(in_quotes(pattern.substr(0, pattern.find(':') + 1) + author));
+  }
+  throw malformed(fmt::format("author must be a whole identity, with its provider: {}", fmt::join(choices, " or ")));
+}
+
+Filter by_author_and_outcome(const Reading& reading) {
+  const Call& call = reading.call;
+  check_author(call.parameter("author"), *reading.definition);
   check_outcome(call.parameter("outcome"));
   return [author = call.parameter("author"), outcome = call.parameter("outcome")](const Row& row) {
     return (author.empty() || row.author == author) &&
@@ -85,7 +106,7 @@ Timestamp since_of(const Call& call) {
 
 Json read_history(Reading& reading) {
   const std::string field = reading.call.parameter("field");
-  const Filter wanted = by_author_and_outcome(reading.call);
+  const Filter wanted = by_author_and_outcome(reading);
   if (!field.empty()) reading.readable_field(field);
   Json answer = Json::object();
   add_page(answer, reading, *chain_with_rows(reading),
@@ -95,7 +116,7 @@ Json read_history(Reading& reading) {
 
 Json read_class_history(Reading& reading) {
   const Call& call = reading.call;
-  const Filter wanted = by_author_and_outcome(call);
+  const Filter wanted = by_author_and_outcome(reading);
   const Timestamp since = since_of(call);
   const int64_t size = call.page_size();
   const int64_t end = reading.store.log_end();
@@ -111,7 +132,8 @@ Json read_class_history(Reading& reading) {
   };
   size_t bytes = 0;
   for (int64_t scanned = 0; position > 0 && scanned < kScannedPerPage; scanned += kLogRowsPerPage) {
-    const LogPage page = reading.store.log({call.class_name, "", 1, position, true});
+    ReadPool::give_way();
+    const LogPage page = reading.store.log({call.class_name, 1, position, true});
     for (const auto& [place, stored] : page.rows) {
       const CheckedRow checked = check_logged(reading.store, stored);
       if (checked.row.at < since - kDisorder) return page_until(0);

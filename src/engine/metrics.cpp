@@ -6,6 +6,7 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 
@@ -80,6 +81,23 @@ void Metrics::set_lapsed_leases(std::string_view class_name, int64_t count) {
   families_->lapsed.Add({{"class", std::string(class_name)}}).Set(static_cast<double>(count));
 }
 
-std::string Metrics::text() const { return prometheus::TextSerializer().Serialize(families_->registry.Collect()); }
+std::string Metrics::text(const std::function<bool(std::string_view class_name)>& may_name) const {
+  using Series = prometheus::ClientMetric;
+  std::vector<prometheus::MetricFamily> families = families_->registry.Collect();
+  for (prometheus::MetricFamily& family : families) {
+    for (Series& series : std::exchange(family.metric, {})) {
+      std::erase_if(series.label,
+                    [&](const Series::Label& label) { return label.name == "class" && !may_name(label.value); });
+      const auto same = std::ranges::find(family.metric, series.label, &Series::label);
+      if (same == family.metric.end()) {
+        family.metric.push_back(std::move(series));
+      } else {
+        same->counter.value += series.counter.value;
+        same->gauge.value += series.gauge.value;
+      }
+    }
+  }
+  return prometheus::TextSerializer().Serialize(families);
+}
 
 }  // namespace kslate

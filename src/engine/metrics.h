@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -22,8 +23,8 @@ class Metrics {
   void add_connections(int change);
   void set_lapsed_leases(std::string_view class_name, int64_t count);
 
-  /// In Prometheus's text format.
-  std::string text() const;
+  /// In Prometheus's text format. The series of the classes that may not be named are summed, without that label.
+  std::string text(const std::function<bool(std::string_view class_name)>& may_name) const;
 
  private:
   struct Families;

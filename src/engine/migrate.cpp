@@ -3,6 +3,7 @@
 #include "engine/batch.h"
 #include "engine/chain_walk.h"
 #include "engine/classes.h"
+#include "engine/restore.h"
 
 namespace kslate {
 namespace {
@@ -65,11 +66,23 @@ class Copier {
     }
   }
 
+  void copy_origin() {
+    for (auto page = from_.last_versions_after(""); !page.empty();
+         page = from_.last_versions_after(page.rbegin()->first)) {
+      to_.transact({.records = {std::string(kTracesRecord)}},
+                   [&](const Loaded&) { return Changes{.last_versions = page}; });
+    }
+    Origin origin = from_.origin();
+    origin.generation = new_generation();
+    to_.replace_origin(to_.origin().generation, origin);
+    to_.set_lead(from_.time().lead);
+  }
+
   bool copy_classes() {
     for (const auto& [name, definition] : catalog_->classes) to_.set_indexed_revision(name, definition->revision);
     const std::vector<ClassEntry> entries = from_.class_entries(0);
     if (std::ssize(entries) != catalog_->version) throw source_changed();
-    return entries.empty() || to_.add_class_entries(entries);
+    return entries.empty() || to_.add_class_entries(entries, {});
   }
 
  private:
@@ -105,12 +118,7 @@ class Copier {
   }
 
   void in_batch(const Wanted& wanted, const std::function<void(Batch&)>& work) {
-    if (wanted.records.empty()) return;
-    to_.transact(wanted, [&](Loaded loaded) {
-      Batch batch(to_, wanted, std::move(loaded), catalog_);
-      work(batch);
-      return std::move(batch).finish();
-    });
+    run_batch(to_, catalog_, wanted, work);
   }
 
   Store& from_;
@@ -147,6 +155,7 @@ Tally migrate_store(Store& from, Store& to, const Progress& progress) {
   const Tally copied = copier.copy_rows(progress);
   copier.finish_archives();
   copier.copy_caller_memory();
+  copier.copy_origin();
   if (verify_copy(from, to, progress) != copied) throw source_changed();
   // Last, so that a store with records and no classes is known for a copy that was cut short.
   if (!copier.copy_classes()) throw not_empty();

@@ -57,14 +57,28 @@ std::optional<Json> OpenChain::value_of(const std::string& field) const {
 
 std::vector<Row> OpenChain::headers(RowRange versions) const {
   std::vector<Row> rows;
+  const Skips& skips = state_->field(versions.field).skips;
   for (auto added = change_.rows.rbegin(); added != change_.rows.rend() && versions.first <= versions.last; ++added) {
     const Row& row = added->row;
-    if (!row.moves_version() || row.field != versions.field || row.version != versions.last) continue;
+    if (!row.moves_version() || row.field != versions.field || row.version != version_after(skips, versions.last))
+      continue;
     rows.push_back(row);
     --versions.last;
   }
   if (change_.before) std::ranges::move(load_headers(store_, *change_.before, versions), std::back_inserter(rows));
   return rows;
+}
+
+int64_t OpenChain::version_then(const std::string& field, int64_t record_version) const {
+  const FieldState& current = state_->field(field);
+  if (current.record_version <= record_version) return current.version;
+  // Of the field's writes, the first `early` came by then, and all from `late` on came afterwards.
+  int64_t early = 0;
+  for (int64_t late = current.count() + 1; late - early > 1;) {
+    const int64_t middle = early + (late - early) / 2;
+    (headers({field, middle, middle}).front().record_version <= record_version ? early : late) = middle;
+  }
+  return version_after(current.skips, early);
 }
 
 std::optional<Row> OpenChain::answer_to(int64_t seq) const {

@@ -36,6 +36,8 @@ class OpenChain {
 
   /// As `load_headers`.
   std::vector<Row> headers(RowRange versions) const;
+  /// The version that the field had at that record version.
+  int64_t version_then(const std::string& field, int64_t record_version) const;
   /// The row that answered the request at `seq`, if one has.
   std::optional<Row> answer_to(int64_t seq) const;
 

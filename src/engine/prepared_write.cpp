@@ -22,26 +22,33 @@ PreparedWrite::PreparedWrite(const Catalog& catalog, const Principal& who, const
 
 Situation PreparedWrite::situation(Batch& batch, OpenChain& chain, const Principal& who) const {
   check_intact(chain.state());
-  return {
-      .definition = *definition_,
-      .who = who,
-      .state = chain.state(),
-      .now = batch.next_time(chain),
-      .premised = [&batch](const std::string& record) -> const RecordState& {
-        const RecordState& state = batch.live(record).state();
-        check_intact(state);
-        return state;
-      },
-      .row_at = [&chain](int64_t seq) { return chain.row_at(seq).row; },
-      .values = [this, &chain] { return std::pair(chain.value_of(command().field), parse_json(payload_).at("value")); },
-      .answer_to = [&chain](int64_t seq) { return chain.answer_to(seq); },
-      .direct_sources =
-          [this, &batch, &chain, &who](const RecordState& state) {
-            const auto rows =
-                current_rows(*definition_, state, [&](const RowRange& range) { return chain.headers(range); });
-            return direct_sources(batch.store(), *batch.catalog(), who, batch.now(), rows);
+  const auto [time, at] = batch.next_time(chain);
+  return {.definition = *definition_,
+          .who = who,
+          .state = chain.state(),
+          .time = time,
+          .at = at,
+          .version_floor = batch.version_floor(chain.state().record),
+          .premised = [&batch](const std::string& record) -> const RecordState& {
+            const RecordState& state = batch.live(record).state();
+            check_intact(state);
+            return state;
           },
-      .catalog = batch.catalog().get()};
+          .version_then =
+              [&batch](const RecordState& state, const std::string& field, int64_t record_version) {
+                return batch.live(state.record).version_then(field, record_version);
+              },
+          .row_at = [&chain](int64_t seq) { return chain.row_at(seq).row; },
+          .value_of = [&chain](const std::string& field) { return chain.value_of(field); },
+          .written_value = [this] { return parse_json(payload_).at("value"); },
+          .answer_to = [&chain](int64_t seq) { return chain.answer_to(seq); },
+          .direct_sources =
+              [this, &batch, &chain, &who](const RecordState& state) {
+                const auto rows =
+                    current_rows(*definition_, state, [&](const RowRange& range) { return chain.headers(range); });
+                return direct_sources(batch.store(), *batch.catalog(), who, batch.now(), rows);
+              },
+          .catalog = batch.catalog().get()};
 }
 
 const Row& PreparedWrite::append(OpenChain& chain, Row row) const {

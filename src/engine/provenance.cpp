@@ -4,6 +4,8 @@
 
 #include <deque>
 
+#include "engine/bridges.h"
+#include "engine/read_pool.h"
 #include "engine/records.h"
 #include "engine/rows.h"
 
@@ -14,6 +16,7 @@ constexpr size_t kMostVersions = 1000;
 constexpr int64_t kRowsPerChunk = 64;
 constexpr int64_t kMostRows = 20000;
 constexpr size_t kMostBytes = 32 << 20;
+constexpr size_t kMostDeletedRows = 100'000;
 
 struct Version {
   StatePtr chain;
@@ -54,10 +57,12 @@ class Walk {
 
   /// Ask only when there is more to do.
   bool has_room() {
-    truncated_ = truncated_ || met_.size() >= kMostVersions || rows_loaded_ >= kMostRows ||
-                 bytes_loaded_ >= kMostBytes || bytes_shown_ >= reading_.call.page_bytes;
+    truncated_ = truncated_ || met_.size() >= kMostVersions || crossed_.size() >= kMostDeletedRows ||
+                 rows_loaded_ >= kMostRows || bytes_loaded_ >= kMostBytes || bytes_shown_ >= reading_.call.page_bytes;
     return !truncated_;
   }
+  bool is_truncated() const { return truncated_; }
+
   bool has_met(const RecordState& chain, const std::string& field, int64_t version) const {
     return met_.contains({chain.record, chain.epoch, field, version});
   }
@@ -114,9 +119,37 @@ class Walk {
     const Field* field = reading_.catalog->find(class_of(chain.record))->field(name);
     return field != nullptr && field->mode == Mode::kAppend;
   }
-  void stop_early() { truncated_ = true; }
+  /// Meets the row, or if its record is deleted, whatever rested on that row.
+  void meet_dependent(const Version& from, const RowAddress& first) {
+    for (std::vector<RowAddress> to_meet{first}; !to_meet.empty() && has_room();) {
+      const RowAddress address = std::move(to_meet.back());
+      to_meet.pop_back();
+      const StatePtr chain = chain_named(address.chain);
+      // A write that landed after the walk read its record is after the walk's moment.
+      if (chain && address.seq <= chain->seq) meet(from, chain, row_at(*chain, address.seq, 1));
+      if (chain || !crossed_.insert(address).second) continue;
+      for (const Dependency& bridge : bridges_of(address.chain)) {
+        if (bridge.version == address.seq) to_meet.push_back(bridge.by);
+      }
+    }
+  }
 
  private:
+  /// The store has none until the worker has come to an expired record.
+  const std::vector<Dependency>& bridges_of(const ChainName& name) {
+    const auto [found, is_new] = bridges_.try_emplace(name);
+    if (!is_new) return found->second;
+    ReadPool::count_work(4);
+    ReadPool::give_way();
+    const StatePtr expired = reading_.store.current(name.record);
+    if (expired && expired->epoch == name.epoch) found->second = bridges_over(reading_.store, *expired);
+    for_each_dependent(reading_.store, name, std::string(kBridgesList), 0, INT64_MAX, [&](const Dependency& bridge) {
+      found->second.push_back(bridge);
+      return true;
+    });
+    return found->second;
+  }
+
   CheckedRow counted(CheckedRow checked) {
     ++rows_loaded_;
     bytes_loaded_ += checked.bytes;
@@ -130,6 +163,9 @@ class Walk {
   std::set<std::tuple<std::string, std::string, std::string, int64_t>> met_;
   std::map<ChainName, StatePtr> chains_;
   std::map<RowAddress, CheckedRow> rows_;
+  std::map<ChainName, std::vector<Dependency>> bridges_;
+  /// The rows of deleted records that the walk has passed through.
+  std::set<RowAddress> crossed_;
   int64_t rows_loaded_ = 0;
   size_t bytes_loaded_ = 0;
   size_t bytes_shown_ = 0;
@@ -167,17 +203,13 @@ Json read_impact(Reading& reading) {
     const RowRange versions{from.row.field, version,
                             version > 0 && walk.is_append(*from.chain, from.row.field) ? INT64_MAX : version};
     meet_own_dependents(walk, from, versions);
-    std::vector<RowAddress> foreign = reading.store.dependents(*from.chain, versions);
-    if (version == 0)
-      std::ranges::copy(reading.store.dependents({.record = from.chain->record}, versions),
-                        std::back_inserter(foreign));
-    for (const auto& [name, seq] : foreign) {
-      if (!walk.has_room()) return;
-      const StatePtr chain = walk.chain_named(name);
-      // A write that landed after the walk read its record is after the walk's moment.
-      if (chain && seq <= chain->seq) walk.meet(from, chain, walk.row_at(*chain, seq, 1));
-    }
-    if (std::ssize(foreign) >= kDependentsPerQuery) walk.stop_early();
+    const auto meet = [&](const Dependency& dependency) {
+      walk.meet_dependent(from, dependency.by);
+      return !walk.is_truncated();
+    };
+    const std::string& record = from.chain->record;
+    for_each_dependent(reading.store, {record, from.chain->epoch}, versions.field, versions.first, versions.last, meet);
+    if (version == 0) for_each_dependent(reading.store, {record, ""}, versions.field, 0, 0, meet);
   });
 }
 
@@ -189,8 +221,11 @@ Json read_why(Reading& reading) {
       if (premise.is_fence() || premise.version == 0) continue;
       const StatePtr chain = premise.record.empty() ? from.chain : walk.chain_named({premise.record, premise.epoch});
       expired += chain ? 0 : 1;
-      const int64_t oldest = chain && walk.is_append(*chain, premise.field) ? 1 : premise.version;
-      for (int64_t version = premise.version; chain && version >= oldest; --version) {
+      if (!chain) continue;
+      const Skips& skips = chain->field(premise.field).skips;
+      const int64_t newest = count_up_to(skips, premise.version);
+      for (int64_t count = newest; count >= (walk.is_append(*chain, premise.field) ? 1 : newest); --count) {
+        const int64_t version = version_after(skips, count);
         if (walk.has_met(*chain, premise.field, version) || !walk.has_room()) break;
         walk.meet(from, chain, walk.load(*chain, premise.field, version));
       }

@@ -12,6 +12,8 @@ struct Rates {
   size_t calls_per_second = 0;
   /// The rows that its SCOPE_DENIED and WEAK_IDENTITY writes leave.
   size_t denials_per_minute = 0;
+  /// The room that its labelled reads may take up in the store.
+  size_t read_mebibytes_per_day = 0;
 };
 
 /// A token bucket for each identity, which holds `count` and refills over `period`. Any thread may call it.

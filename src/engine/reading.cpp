@@ -6,17 +6,18 @@
 
 namespace kslate {
 
-Reading::Reading(Store& from, CatalogPtr classes, const Principal& by, const Call& asked, ScopedRead* versions_shown)
+Reading::Reading(Store& from, CatalogPtr classes, const Principal& by, const Call& asked, Shown* shown)
     : store(from),
       catalog(std::move(classes)),
       definition(catalog->require(asked.class_name)),
       who(by),
       call(asked),
       access(*definition, by),
-      shown_(versions_shown) {
+      shown_(shown) {
   if (!access.admitted()) throw no_role_in(*definition, who);
   if (operation_of(call.op).names_record()) check_id(call.id);
-  now = store.now();
+  time = store.time();
+  if (shown_ != nullptr) shown_->at = time.now;
 }
 
 bool Reading::can_read(std::string_view record, std::string_view field) const {
@@ -40,7 +41,7 @@ std::vector<const Field*> Reading::readable_fields() const {
 
 StatePtr Reading::live_chain_of(const std::string& record) const {
   StatePtr chain = store.current(record);
-  if (!chain || chain->expired(now)) return nullptr;
+  if (!chain || chain->expired(time.now)) return nullptr;
   check_intact(*chain);
   return chain;
 }
@@ -56,7 +57,7 @@ StatePtr Reading::archive(const ChainName& name) const {
   check_label("epoch", epoch);
   StatePtr chain = store.current(record);
   const bool awaits_worker =
-      chain && chain->expired(now) && is_archived_on_expiry(*catalog->find(class_of(record)), *chain);
+      chain && chain->expired(time.now) && is_archived_on_expiry(*catalog->find(class_of(record)), *chain);
   if (!awaits_worker || (!epoch.empty() && epoch != chain->epoch)) chain = store.archived(record, epoch);
   if (chain) check_intact(*chain);
   return chain;
@@ -66,12 +67,7 @@ bool Reading::shows(const Row& row) {
   if (!access.can_see(row)) return false;
   if (!definition->ttl) return true;
   const auto [kept, is_new] = kept_.try_emplace({row.record, row.epoch});
-  if (is_new) {
-    const StatePtr chain = store.current(row.record);
-    const bool is_current = chain && chain->epoch == row.epoch;
-    kept->second = is_current ? !chain->expired(now) || is_archived_on_expiry(*definition, *chain)
-                              : store.archived(row.record, row.epoch) != nullptr;
-  }
+  if (is_new) kept->second = time.now < kept_until(store, *definition, kept->first);
   return kept->second;
 }
 
@@ -79,8 +75,18 @@ void Reading::throw_not_found() const {
   throw Refusal(Code::kNotFound, "there is no such record; its first write creates it");
 }
 
-void Reading::note_shown(const RecordState* state, const std::string& field, int64_t version) const {
-  if (shown_ != nullptr) (*shown_)[field] = {version, state != nullptr ? state->epoch : "", now};
+void Reading::note_shown(const RecordState* state, const std::string& field, ShownField version) const {
+  if (shown_ == nullptr) return;
+  ShownRecord& record = shown_->records[state != nullptr ? state->record : call.record()];
+  if (state != nullptr) {
+    record.epoch = state->epoch;
+    record.record_version = state->record_version;
+  }
+  record.fields[field] = version;
+}
+
+void Reading::note_left_out(const std::string& record) const {
+  if (shown_ != nullptr) shown_->records.erase(record);
 }
 
 }  // namespace kslate

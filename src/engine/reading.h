@@ -13,9 +13,8 @@ inline constexpr int64_t kScannedPerPage = 10000;
 /// One read of a class or a record, by a caller with a role in the class. Its methods throw refusals.
 class Reading {
  public:
-  /// The versions that a labelled read of one record shows are added to `versions_shown`.
-  Reading(Store& from, CatalogPtr classes, const Principal& by, const Call& asked,
-          ScopedRead* versions_shown = nullptr);
+  /// The versions that the answer shows are added to `shown`, unless that is null.
+  Reading(Store& from, CatalogPtr classes, const Principal& by, const Call& asked, Shown* shown = nullptr);
 
   /// A field of the class that the caller may read.
   const Field& readable_field(std::string_view name) const;
@@ -31,12 +30,14 @@ class Reading {
   StatePtr archive(const ChainName& name) const;
   /// The live chain or the archive of that epoch.
   StatePtr readable_chain(const ChainName& name) const;
-  /// Whether a row of the class's log may be shown. The log keeps a deleted record's rows until the worker comes.
+  /// Whether a row of the class's log may be shown.
   bool shows(const Row& row);
   [[noreturn]] void throw_not_found() const;
 
   /// Notes a version that the answer shows, for inferring premises. `state` is null if there was no record.
-  void note_shown(const RecordState* state, const std::string& field, int64_t version) const;
+  void note_shown(const RecordState* state, const std::string& field, ShownField version) const;
+  /// Takes back those notes, for a record that is left out after all.
+  void note_left_out(const std::string& record) const;
 
   Store& store;
   const CatalogPtr catalog;
@@ -45,12 +46,12 @@ class Reading {
   const Call& call;
   const Access access;
   /// The moment that the answer shows.
-  Timestamp now;
+  Moment time;
   /// Null if every value is to come from the store.
   ValueCache* values = nullptr;
 
  private:
-  ScopedRead* shown_;
+  Shown* shown_;
   std::map<ChainName, bool> kept_;
 };
 

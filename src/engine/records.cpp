@@ -60,14 +60,19 @@ StatePtr state_at(Reading& reading, const StatePtr& chain, int64_t record_versio
   if (record_version > chain->record_version) {
     throw Refusal(Code::kNotFound, fmt::format("the record is only at version {}", chain->record_version));
   }
+  if (is_skipped(chain->skips, record_version))
+    throw Refusal(Code::kNotFound, fmt::format("the record has had no version {}", record_version));
   // A past state knows of no later redaction, so the cache could show what one has erased.
   reading.values = nullptr;
   auto past = std::make_shared<RecordState>(RecordState{.record = chain->record, .epoch = chain->epoch});
   ChainWalk walk(reading.store, chain);
+  Duration lead{};
   for (auto rows = walk.next(); !rows.empty(); rows = walk.next()) {
     for (const CheckedRow& checked : rows) {
       apply_row(*past, checked.row, checked.digest);
-      reading.now = checked.row.at;
+      const Row& row = checked.row;
+      if (row.lease_expires_at || row.grant_expires_at || row.expires_at) lead = Duration(row.clock_lead.value_or(0));
+      reading.time = {row.at + lead, lead};
       if (past->record_version == record_version) return past;
     }
   }
@@ -99,52 +104,67 @@ ValuePtr current_value(const Reading& reading, const RecordState& state, const s
   return value;
 }
 
-/// `wanted` is how many entries the caller is after, of which the range is one page.
-void add_entries(Json& object, const std::vector<CheckedRow>& rows, int64_t wanted) {
+/// The rows as entries, as far as they fit the answer: at least one.
+Json::Array entries_of(const Reading& reading, const std::vector<CheckedRow>& rows) {
   Json::Array entries;
+  size_t bytes = 0;
   for (const CheckedRow& row : rows) {
-    add_citable(entries.emplace_back(Json::object({{"version", *row.row.version}})), row);
+    Json entry = Json::object({{"version", *row.row.version}});
+    add_citable(entry, row);
+    if (reading.call.by_model) bytes += compact(entry).size();
+    if (bytes > reading.call.page_bytes && !entries.empty()) break;
+    entries.push_back(std::move(entry));
   }
-  object.add("entries", std::move(entries));
-  if (std::ssize(rows) < wanted) object.add("truncated", true);
+  return entries;
 }
 
-void add_task(Json& object, const Field& field, const FieldState& task, Timestamp now) {
-  object.add("state", kTaskStates(state_of_task(field, task, now))).add("attempts", task.attempts);
+/// Adds a list's newest entries: at most `count`, and only those written after `since_record_version`.
+void add_newest_entries(Json& object, Reading& reading, const RecordState& state, const Field& field, int64_t count,
+                        int64_t since_record_version) {
+  const FieldState& list = state.field(field.name);
+  // One more than is shown, to learn whether the page is cut short.
+  auto rows =
+      load_checked(reading.store, state, {field.name, std::max<int64_t>(1, list.count() - count), list.count(), true});
+  const bool reached_old =
+      std::erase_if(rows, [&](const CheckedRow& row) { return row.row.record_version <= since_record_version; }) > 0;
+  const int64_t wanted = reached_old ? std::ssize(rows) : list.count();
+  rows.resize(std::min(std::ssize(rows), count));
+  Json::Array entries = entries_of(reading, rows);
+  std::ranges::reverse(entries);
+  const bool truncated = std::ssize(entries) < wanted;
+  reading.note_shown(&state, field.name,
+                     {list.version, truncated ? version_after(list.skips, list.count() - std::ssize(entries)) : 0});
+  object.add("entries", std::move(entries));
+  if (truncated) object.add("truncated", true);
+}
+
+void add_task(Json& object, const Field& field, const FieldState& task, const Moment& time) {
+  object.add("state", kTaskStates(state_of_task(field, task, time.now))).add("attempts", task.attempts);
   object.add("owner", task.owner.empty() ? Json() : Json(task.owner));
   if (task.at) object.add("at", format_time(*task.at));
   if (!task.instance.empty()) object.add("instance", task.instance);
-  if (task.lease_expires_at) object.add("lease_expires_at", format_time(*task.lease_expires_at));
+  if (task.lease_expires_at) object.add("lease_expires_at", to_json(time.on_wall(task.lease_expires_at)));
 }
 
 /// An append field shows its newest entries: at most `count`, and only those written after `since_record_version`.
 Json show_field(Reading& reading, const RecordState& state, const Field& field, int64_t count = limits::kShownEntries,
                 int64_t since_record_version = 0) {
   const FieldState& current = state.field(field.name);
-  reading.note_shown(&state, field.name, current.version);
+  if (field.mode != Mode::kAppend || current.version == 0) reading.note_shown(&state, field.name, {current.version});
   Json object = Json::object();
   object.as_object().reserve(kUsualMembers);
   object.add("mode", kModes(field.mode)).add("version", current.version);
   if (field.mode == Mode::kTask) {
-    add_task(object, field, current, reading.now);
+    add_task(object, field, current, reading.time);
   } else if (field.mode == Mode::kAppend) {
-    if (count == 0) return object;
-    // One more than is shown, to learn whether the page is cut short.
-    const int64_t first = std::max<int64_t>(1, current.version - count);
-    auto rows = load_checked(reading.store, state, {field.name, first, current.version, true});
-    const bool reached_old =
-        std::erase_if(rows, [&](const CheckedRow& row) { return row.row.record_version <= since_record_version; }) > 0;
-    const int64_t wanted = reached_old ? std::ssize(rows) : current.version;
-    rows.resize(std::min(std::ssize(rows), count));
-    std::ranges::reverse(rows);
-    add_entries(object, rows, wanted);
+    if (count > 0) add_newest_entries(object, reading, state, field, count, since_record_version);
   } else if (current.version > 0) {
     const ValuePtr value = current_value(reading, state, field.name);
     object.as_object().insert(object.as_object().end(), value->shown.begin(), value->shown.end());
     if (field.mode == Mode::kAuthority) {
       object.add("state", current.authority)
           .add("to", current.to)
-          .add("grant_expires_at", to_json(current.grant_expires_at));
+          .add("grant_expires_at", to_json(reading.time.on_wall(current.grant_expires_at)));
     }
     if (field.holds_one_value() || current.authority == authority_states::kGranted)
       add_outdated(object, reading, state, field, *value);
@@ -153,14 +173,17 @@ Json show_field(Reading& reading, const RecordState& state, const Field& field, 
 }
 
 Json show_entries_after(Reading& reading, const RecordState& state, const Field& field, int64_t after) {
-  const int64_t version = state.field(field.name).version;
-  after = std::min(after, version);
-  const auto rows =
-      load_checked(reading.store, state, {field.name, after + 1, std::min(version, after + reading.call.page_size())});
+  const FieldState& list = state.field(field.name);
+  const int64_t skipped = count_up_to(list.skips, std::min(after, list.version));
+  Json::Array entries = entries_of(
+      reading, load_checked(reading.store, state,
+                            {field.name, skipped + 1, std::min(list.count(), skipped + reading.call.page_size())}));
   // A page that stops short of the end vouches only for what it shows.
-  reading.note_shown(&state, field.name, after + std::ssize(rows));
-  Json object = Json::object({{"mode", kModes(field.mode)}, {"version", version}});
-  add_entries(object, rows, version - after);
+  const int64_t last = version_after(list.skips, skipped + std::ssize(entries));
+  reading.note_shown(&state, field.name, {last, version_after(list.skips, skipped), last == list.version});
+  Json object = Json::object({{"mode", kModes(field.mode)}, {"version", list.version}});
+  object.add("entries", std::move(entries));
+  if (last != list.version) object.add("truncated", true);
   return object;
 }
 
@@ -169,7 +192,7 @@ Json show_resumption(Reading& reading, const RecordState& state, const CheckedRo
   Json changed = Json::object();
   for (const Field* field : reading.readable_fields()) {
     const FieldState& current = state.field(field->name);
-    reading.note_shown(&state, field->name, current.version);
+    reading.note_shown(&state, field->name, {current.version});
     if (current.record_version > since) {
       changed.add(field->name, show_field(reading, state, *field, limits::kShownEntries, since));
     }
@@ -199,7 +222,7 @@ std::string diffable(const CheckedRow& written) {
 StatePtr record_to_show(Reading& reading) {
   StatePtr state = reading.live_chain();
   if (state && state->exists()) return state;
-  for (const Field* field : reading.readable_fields()) reading.note_shown(nullptr, field->name, 0);
+  for (const Field* field : reading.readable_fields()) reading.note_shown(nullptr, field->name, {});
   reading.throw_not_found();
 }
 
@@ -216,7 +239,7 @@ Json show_record(Reading& reading, const RecordState& state, const std::vector<c
   record.as_object().reserve(kUsualMembers);
   record.add("record", state.record).add("record_version", state.record_version).add("epoch", state.epoch);
   record.add("digest", state.digest).add("created_at", to_json(state.created_at));
-  if (state.expires_at) record.add("expires_at", format_time(*state.expires_at));
+  if (state.expires_at) record.add("expires_at", to_json(reading.time.on_wall(state.expires_at)));
   Json shown = Json::object();
   shown.as_object().reserve(fields.size());
   for (const Field* field : fields) shown.add(field->name, show_field(reading, state, *field, entries));
@@ -291,7 +314,7 @@ void explain_stale(Store& store, const Overtaken& overtaken, Json& body) {
   const int64_t version = state->field(field).version;
   if (version == 0) return;
   const CheckedRow current = load_version(store, *state, field, version);
-  const bool expected_exists = expected > 0 && expected < version;
+  const bool expected_exists = expected > 0 && expected < version && !is_skipped(state->field(field).skips, expected);
   const std::string before = expected_exists ? diffable(load_version(store, *state, field, expected)) : "";
   add_written(body, current);
   body.add("diff", unified_diff(before, diffable(current), fmt::format("{}@{}", field, expected),

@@ -47,10 +47,11 @@ std::optional<CheckedRow> listed_request(const Reading& reading, const IndexHit&
 }  // namespace
 
 std::optional<CheckedRow> load_answer(Store& store, const RecordState& chain, int64_t seq) {
-  const std::vector<RowAddress> answers = store.dependents(chain, {std::string(kAnswersList), seq, seq});
+  const std::string list(kAnswersList);
+  const std::vector<Dependency> answers = store.dependents({{chain.record, chain.epoch}, list, seq}, list, seq);
   // One that landed after the state was read is after its moment.
-  if (answers.empty() || answers.front().seq > chain.seq) return std::nullopt;
-  return load_row(store, chain, answers.front().seq);
+  if (answers.empty() || answers.front().by.seq > chain.seq) return std::nullopt;
+  return load_row(store, chain, answers.front().by.seq);
 }
 
 Json read_request(Reading& reading) {

@@ -1,5 +1,10 @@
 #include "engine/rows.h"
 
+#include <fmt/format.h>
+
+#include "engine/read_pool.h"
+#include "rules/expiry.h"
+
 namespace kslate {
 namespace {
 
@@ -46,6 +51,14 @@ StatePtr reload(Store& store, const RecordState& chain) {
   return current && current->epoch == chain.epoch ? current : store.archived(chain.record, chain.epoch);
 }
 
+Timestamp kept_until(Store& store, const RecordClass& definition, const ChainName& name) {
+  if (!definition.ttl) return Timestamp::max();
+  const StatePtr chain = store.current(name.record);
+  if (!chain || chain->epoch != name.epoch)
+    return store.archived(name.record, name.epoch) ? Timestamp::max() : Timestamp();
+  return is_archived_on_expiry(definition, *chain) ? Timestamp::max() : chain->expires_at.value_or(Timestamp::max());
+}
+
 Refusal naming(const ChainName& chain, Refusal refusal) {
   if (refusal.code != Code::kChainBroken || chain.record.empty()) return refusal;
   refusal.message = chain.record + ": " + refusal.message;
@@ -65,10 +78,13 @@ std::vector<CheckedRow> load_checked(Store& store, const RecordState& chain, con
   const bool by_seq = range.field.empty();
   const FieldState& field = chain.field(range.field);
   int64_t expected = range.newest_first ? range.last : range.first;
+  ReadPool::give_way();
   for (const StoredRow& stored : store.rows(chain, range)) {
+    ReadPool::count_work(1, stored.bytes());
     CheckedRow checked = check_row(stored);
     const Row& row = checked.row;
-    const bool in_place = by_seq ? row.seq == expected : row.field == range.field && row.version == expected;
+    const bool in_place =
+        by_seq ? row.seq == expected : row.field == range.field && row.version == version_after(field.skips, expected);
     if (!in_place || row.record != chain.record || row.epoch != chain.epoch) {
       throw_missing(store, chain, by_seq ? expected : row.seq);
     }
@@ -93,17 +109,25 @@ std::vector<Row> load_headers(Store& store, const RecordState& chain, RowRange v
   std::vector<Row> rows;
   versions.newest_first = true;
   versions.max_bytes = kBytesPerLoad;
-  for (; versions.first <= versions.last; versions.last = *rows.back().version - 1) {
-    for (CheckedRow& checked : load_checked(store, chain, versions)) rows.push_back(std::move(checked.row));
+  while (versions.first <= versions.last) {
+    for (CheckedRow& checked : load_checked(store, chain, versions)) {
+      rows.push_back(std::move(checked.row));
+      --versions.last;
+    }
   }
   return rows;
 }
 
 CheckedRow load_version(Store& store, const RecordState& chain, const std::string& field, int64_t version) {
-  return std::move(load_checked(store, chain, {field, version, version}).front());
+  const Skips& skips = chain.field(field).skips;
+  if (is_skipped(skips, version))
+    throw Refusal(Code::kNotFound, fmt::format("{} has had no version {}", field, version));
+  const int64_t count = count_up_to(skips, version);
+  return std::move(load_checked(store, chain, {field, count, count}).front());
 }
 
 CheckedRow check_logged(Store& store, const StoredRow& stored) try {
+  ReadPool::count_work(1, stored.bytes());
   CheckedRow checked = check_row(stored);
   if (!checked.payload) check_erased(store, {.record = checked.row.record, .epoch = checked.row.epoch}, checked.row);
   return checked;

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "model/record_class.h"
 #include "rules/chain.h"
 #include "store/store.h"
 
@@ -13,6 +14,9 @@ inline constexpr size_t kBytesPerLoad = 1 << 20;
 
 /// The same chain as it stands now; null if it has been deleted.
 StatePtr reload(Store& store, const RecordState& chain);
+
+/// Until when the log may show the chain's rows. It keeps a deleted record's until the worker comes.
+Timestamp kept_until(Store& store, const RecordClass& definition, const ChainName& name);
 
 /// For calls that span records: says which chain a CHAIN_BROKEN is about. Other refusals stay as they are.
 Refusal naming(const ChainName& chain, Refusal refusal);
@@ -26,10 +30,10 @@ std::vector<CheckedRow> load_checked(Store& store, const RecordState& chain, con
 
 CheckedRow load_row(Store& store, const RecordState& chain, int64_t seq);
 
-/// The whole of a range of versions, newest first, without the payloads.
+/// The whole of a range of a field's rows, newest first, without the payloads.
 std::vector<Row> load_headers(Store& store, const RecordState& chain, RowRange versions);
 
-/// The row that set a version, from 1 up to the current one.
+/// The row that set a version. Throws NOT_FOUND if the field has had no such version.
 CheckedRow load_version(Store& store, const RecordState& chain, const std::string& field, int64_t version);
 
 /// Checks a row from the store's log, apart from its links.

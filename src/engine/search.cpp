@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "engine/indexing.h"
+#include "engine/read_pool.h"
 #include "engine/records.h"
 #include "engine/rows.h"
 
@@ -11,7 +12,9 @@ namespace kslate {
 namespace {
 
 constexpr int64_t kFirstHits = 8;
-constexpr int64_t kMostHits = 256;
+constexpr int64_t kMostHits = 512;
+/// Passing over this many index entries costs about as much as looking at one record.
+constexpr int64_t kEntriesPerRecord = 16;
 
 std::string cursor_of(const IndexPlace& place) {
   return fmt::format("{}.{}", place.created_at.time_since_epoch().count(), place.epoch);
@@ -28,9 +31,7 @@ Json parse_where(const std::string& text) {
 }  // namespace
 
 Search::Search(const Reading& reading, const Json& where)
-    : reading_(reading),
-      indexed_revision_(reading.store.indexed_revision(reading.definition->name)),
-      query_{.class_name = reading.definition->name} {
+    : reading_(reading), indexed_revision_(reading.store.indexed_revision(reading.definition->name)) {
   if (where.is_null()) return;
   if (!where.is_object()) throw malformed("where must be an object from fields to values");
   conditions_ = where.as_object();
@@ -40,33 +41,38 @@ Search::Search(const Reading& reading, const Json& where)
       throw malformed(
           fmt::format("where can compare {} only with null{}", name, field.holds_one_value() ? " or a scalar" : ""));
     }
+    if (!value.is_null()) check_wanted(field, value);
     if (field.holds_one_value() && has_index(field)) {
-      narrow(name, value.is_null() ? indexing::kUnwritten : indexing::key_of(reading.store, value));
+      terms_.push_back({name, value.is_null() ? indexing::kUnwritten : indexing::key_of(reading.store, value)});
     }
   }
 }
 
-void Search::narrow(std::string list, std::string key) {
-  if (!query_.list.empty()) query_.also.emplace_back(query_.list, query_.key);
-  query_.list = std::move(list);
-  query_.key = std::move(key);
+void Search::check_wanted(const Field& field, const Json& value) const {
+  if (field.allowed.empty() || std::ranges::count(field.allowed, value) > 0) return;
+  // Records keep a value that the enum has lost.
+  const IndexQuery holders{
+      .class_name = reading_.definition->name, .list = field.name, .key = indexing::key_of(reading_.store, value)};
+  if (!has_index(field) || !reading_.store.find(holders).empty()) return;
+  throw malformed(
+      fmt::format("{} is never {}; its values are: {}", field.name, in_quotes(spelled(value)), spelled(field.allowed)));
 }
 
 void Search::require_task(const Field& task, TaskState state) {
   task_fits_ = [this, &task, state](const RecordState& record) {
-    return state_of_task(task, record.field(task.name), reading_.now) == state;
+    return state_of_task(task, record.field(task.name), reading_.time.now) == state;
   };
-  if (has_index(task)) narrow(task.name, state == TaskState::kDone ? indexing::kDone : indexing::kOpen);
+  if (has_index(task)) terms_.push_back({task.name, state == TaskState::kDone ? indexing::kDone : indexing::kOpen});
 }
 
 void Search::require_available(const Field& task) {
   task_fits_ = [this, &task](const RecordState& record) {
-    return is_available(task, record.field(task.name), reading_.now);
+    return is_available(task, record.field(task.name), reading_.time.now);
   };
   if (!has_index(task)) return;
-  narrow(indexing::queue_of(task.name), indexing::kOpen);
-  query_.rank_below = task.max_attempts.value_or(query_.rank_below);
-  query_.due_by = reading_.now;
+  queue_ = indexing::queue_of(task.name);
+  terms_.insert(terms_.begin(), {queue_, indexing::kOpen});
+  rank_below_ = task.max_attempts.value_or(rank_below_);
 }
 
 void Search::resume_after(const std::string& cursor) {
@@ -74,11 +80,11 @@ void Search::resume_after(const std::string& cursor) {
   const size_t dot = cursor.find('.');
   const auto created = parse_integer(cursor.substr(0, dot));
   if (!created || dot == std::string::npos || !is_plain_text(cursor)) throw foreign_cursor();
-  query_.after = {0, Timestamp(Duration(*created)), cursor.substr(dot + 1)};
+  place_ = {0, Timestamp(Duration(*created)), cursor.substr(dot + 1)};
 }
 
 bool Search::fits(const RecordState& state) const try {
-  if (!state.exists() || state.damaged_seq || state.expired(reading_.now) || (task_fits_ && !task_fits_(state)))
+  if (!state.exists() || state.damaged_seq || state.expired(reading_.time.now) || (task_fits_ && !task_fits_(state)))
     return false;
   return std::ranges::all_of(conditions_, [&](const Json::Member& condition) {
     const auto& [name, value] = condition;
@@ -92,17 +98,55 @@ bool Search::fits(const RecordState& state) const try {
   return false;
 }
 
-std::string Search::run(int64_t budget, const std::function<bool(const StatePtr&)>& take) {
-  for (query_.limit = kFirstHits;; query_.limit = std::min(query_.limit * 4, kMostHits)) {
-    const std::vector<IndexHit> hits = reading_.store.find(query_);
-    for (const IndexHit& hit : hits) {
-      if (budget-- == 0) return cursor_of(query_.after);
-      const StatePtr state = reading_.store.current(hit.record);
-      if (state && state->epoch == hit.place.epoch && fits(*state) && !take(state)) return cursor_of(query_.after);
-      query_.after = hit.place;
-    }
-    if (std::ssize(hits) < query_.limit) return "";
+std::vector<IndexHit> Search::scan(size_t term, int64_t limit) const {
+  IndexQuery query{.class_name = reading_.definition->name, .after = place_, .limit = limit, .also = terms_};
+  if (has_queue()) {
+    query.also.front().rank = place_.rank;
+    query.due_by = reading_.time.now;
   }
+  // With no terms, it goes through the list of all the class's records.
+  IndexTerm leading;
+  if (!terms_.empty()) {
+    leading = query.also[term];
+    query.also.erase(query.also.begin() + static_cast<ptrdiff_t>(term));
+  }
+  query.list = leading.list;
+  query.key = leading.key;
+  query.after.rank = leading.rank;
+  query.rank_below = leading.rank + 1;
+  return reading_.store.find(query);
+}
+
+bool Search::next_rank() {
+  if (!has_queue()) return false;
+  const std::vector<IndexHit> next = reading_.store.find({.class_name = reading_.definition->name,
+                                                          .list = queue_,
+                                                          .key = indexing::kOpen,
+                                                          .after = {place_.rank, Timestamp::max()},
+                                                          .rank_below = rank_below_});
+  if (!next.empty()) place_ = {next.front().place.rank, kStart.created_at};
+  return !next.empty();
+}
+
+std::string Search::run(int64_t budget, const std::function<bool(const StatePtr&)>& take) {
+  // All lists are in one order, and the terms take turns to lead. So the rarest term carries the search furthest.
+  const size_t terms = std::max<size_t>(1, terms_.size());
+  int64_t limit = kFirstHits;
+  for (size_t turn = 0; budget > 0 || turn % terms != 0; ++turn) {
+    ReadPool::give_way();
+    const std::vector<IndexHit> hits = scan(turn % terms, limit);
+    for (const IndexHit& hit : hits) {
+      if (hit.fits && budget-- <= 0) return cursor_of(place_);
+      const StatePtr state = hit.fits ? reading_.store.current(hit.record) : nullptr;
+      ReadPool::count_work(1);
+      if (state && state->epoch == hit.place.epoch && fits(*state) && !take(state)) return cursor_of(place_);
+      place_ = {place_.rank, hit.place.created_at, hit.place.epoch};
+    }
+    if (std::ssize(hits) < limit && !next_rank()) return "";
+    budget -= std::ranges::count(hits, false, &IndexHit::fits) / kEntriesPerRecord;
+    limit = std::min(limit * 4, kMostHits);
+  }
+  return cursor_of(place_);
 }
 
 bool Search::agree(const Json& where, const RecordState& one, const RecordState& other) {
@@ -136,8 +180,9 @@ Json list_records(Reading& reading) {
       records.push_back(show_record(reading, *state, fields, 0));
     } catch (const Refusal& refusal) {
       // It has expired since it was found.
-      if (refusal.code == Code::kNotFound) return true;
-      throw naming({state->record, state->epoch}, refusal);
+      if (refusal.code != Code::kNotFound) throw naming({state->record, state->epoch}, refusal);
+      reading.note_left_out(state->record);
+      return true;
     }
     bytes += compact(records.back()).size();
     return true;

@@ -10,6 +10,8 @@ namespace kslate {
 /// Finds the live records of a class that fit a filter. The index only proposes; each record is checked as it stands.
 class Search {
  public:
+  static inline const IndexPlace kStart{.rank = 0, .created_at = Timestamp(Duration(-1))};
+
   /// `where` is null, or maps fields to the scalars that they must equal. Throws if the caller may not read one.
   Search(const Reading& reading, const Json& where);
 
@@ -19,7 +21,10 @@ class Search {
   void require_available(const Field& task);
   void resume_after(const std::string& cursor);
   /// Where `run` has come to, from which another search can go on.
-  IndexPlace& place() { return query_.after; }
+  IndexPlace& place() { return place_; }
+  /// Whether it can learn from the task's queue when leases run out.
+  bool has_queue() const { return !terms_.empty() && terms_.front().list == queue_; }
+  bool fits(const RecordState& state) const;
 
   /// Oldest first, until `take` returns false, or `budget` records have been looked at. Returns the cursor from which
   /// to go on, the record that `take` declined included; it is empty at the end.
@@ -30,14 +35,21 @@ class Search {
 
  private:
   bool has_index(const Field& field) const { return field.is_indexed() && field.indexed_since <= indexed_revision_; }
-  void narrow(std::string list, std::string key);
-  bool fits(const RecordState& state) const;
+  void check_wanted(const Field& field, const Json& value) const;
+  /// The next entries of one term, each tested against the others.
+  std::vector<IndexHit> scan(size_t term, int64_t limit) const;
+  /// Moves on to the queue's next number of attempts. False if there is none.
+  bool next_rank();
 
   const Reading& reading_;
   int64_t indexed_revision_;
   Json::Object conditions_;
   std::function<bool(const RecordState&)> task_fits_;
-  IndexQuery query_;
+  /// What a record's index entries must be. The task's queue, if it is used, comes first.
+  std::vector<IndexTerm> terms_;
+  std::string queue_ = "/none";
+  int64_t rank_below_ = INT64_MAX;
+  IndexPlace place_ = kStart;
 };
 
 /// `GET /v1/records/CLASS`.

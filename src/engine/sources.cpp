@@ -1,5 +1,6 @@
 #include "engine/sources.h"
 
+#include "engine/read_pool.h"
 #include "engine/records.h"
 #include "engine/rows.h"
 #include "rules/references.h"
@@ -119,7 +120,9 @@ std::optional<Row> find_cited(Store& store, const Citation& citation) {
     if (field.digest == citation.digest) return load_pinned(store, *chain, field.seq, field.digest).row;
   }
   for (int64_t last = chain->seq; last > 0;) {
+    ReadPool::give_way();
     const auto rows = store.rows(*chain, {"", std::max<int64_t>(1, last - kRowsPerLoad), last, true, kBytesPerLoad});
+    for (const StoredRow& row : rows) ReadPool::count_work(1, row.bytes());
     const auto found = std::ranges::find(rows, citation.digest, &StoredRow::digest);
     if (found != rows.end()) return load_pinned(store, *chain, found->seq, citation.digest).row;
     last = rows.empty() ? 0 : std::min(last, rows.back().seq) - 1;
@@ -130,10 +133,9 @@ std::optional<Row> find_cited(Store& store, const Citation& citation) {
 std::vector<Row> current_rows(const RecordClass& definition, const RecordState& state, const LoadHeaders& load) {
   std::vector<Row> rows;
   for (const Field& field : definition.fields) {
-    const int64_t version = state.field(field.name).version;
+    const int64_t last = state.field(field.name).count();
     const int64_t count = field.mode == Mode::kAppend ? limits::kShownEntries : 1;
-    std::ranges::move(load({field.name, std::max<int64_t>(1, version - count + 1), version, true}),
-                      std::back_inserter(rows));
+    std::ranges::move(load({field.name, std::max<int64_t>(1, last - count + 1), last, true}), std::back_inserter(rows));
   }
   return rows;
 }
@@ -153,7 +155,7 @@ Json read_view(Reading& reading) {
   const std::string include = reading.call.parameter("include");
   if (!include.empty() && include != "checkpoints") throw malformed("include must be checkpoints, or left out");
   const StatePtr state = record_to_show(reading);
-  Gathering gathering(reading.store, *reading.catalog, reading.who, reading.now);
+  Gathering gathering(reading.store, *reading.catalog, reading.who, reading.time.now);
   gathering.pin(state);
   std::vector<Citation> basis;
   std::set<std::string> visited;

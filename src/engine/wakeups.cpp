@@ -7,10 +7,12 @@ namespace {
 
 /// How late a deadline can be met, and how long other gateways' writes can go unnoticed.
 constexpr std::chrono::milliseconds kTick{25};
+/// No identity is empty. A woken call does little there, and goes on in its caller's lane.
+constexpr const char* kLane = "";
 
 }  // namespace
 
-Wakeups::Wakeups(Store& store, ThreadPool& pool) : store_(store), pool_(pool), ticker_([this] { return tick(); }) {}
+Wakeups::Wakeups(Store& store, ReadPool& pool) : store_(store), pool_(pool), ticker_([this] { return tick(); }) {}
 
 uint64_t Wakeups::ticket() const {
   const std::lock_guard lock(mutex_);
@@ -28,25 +30,26 @@ void Wakeups::wait(const std::string& topic, uint64_t ticket, Instant deadline, 
     return;
   }
   lock.unlock();
-  pool_.post(std::move(wake));
+  pool_.post(kLane, std::move(wake));
 }
 
 void Wakeups::wake_topic(std::string_view topic) {
   last_change(topic) = changes_;
   if (waiters_.empty()) return;
   const auto [first, end] = waiters_.equal_range(std::string(topic));
-  for (auto waiter = first; waiter != end; ++waiter) pool_.post(std::move(waiter->second.wake));
+  for (auto waiter = first; waiter != end; ++waiter) pool_.post(kLane, std::move(waiter->second.wake));
   waiters_.erase(first, end);
 }
 
 void Wakeups::wake_due(Instant now) {
   std::erase_if(waiters_, [&](const auto& entry) {
-    if (entry.second.deadline <= now) pool_.post(entry.second.wake);
+    if (entry.second.deadline <= now) pool_.post(kLane, entry.second.wake);
     return entry.second.deadline <= now;
   });
 }
 
 void Wakeups::notify(const std::vector<std::string>& records) {
+  if (records.empty()) return;
   const std::lock_guard lock(mutex_);
   ++changes_;
   for (const std::string& record : records) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/threads.h"
+#include "engine/read_pool.h"
 #include "store/store.h"
 
 namespace kslate {
@@ -20,7 +21,7 @@ using Instant = std::chrono::steady_clock::time_point;
 class Wakeups {
  public:
   /// Woken calls run on `pool`.
-  Wakeups(Store& store, ThreadPool& pool);
+  Wakeups(Store& store, ReadPool& pool);
 
   /// Take one before looking at the store, so that a change between the look and the wait is not missed.
   uint64_t ticket() const;
@@ -46,7 +47,7 @@ class Wakeups {
   Duration tick();
 
   Store& store_;
-  ThreadPool& pool_;
+  ReadPool& pool_;
   mutable std::mutex mutex_;
   uint64_t changes_ = 0;
   /// By a hash of the topic, which bounds its size.

@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "engine/cursors.h"
 #include "engine/failure.h"
 #include "engine/reading.h"
+#include "engine/record_log.h"
 #include "engine/rows.h"
 #include "engine/waiting.h"
 #include "rules/decode.h"
@@ -12,7 +14,8 @@ namespace {
 
 constexpr std::chrono::seconds kHeartbeat{15};
 
-/// All that a watcher costs between rows: a position. Each piece is read from the store when the last has been sent.
+/// All that a watcher costs between rows: a position. Each piece is made when the last has been sent: from the
+/// class's shared tail if the watcher has caught up, and else from the store.
 class Watch : public std::enable_shared_from_this<Watch> {
  public:
   Watch(Engine& engine, PrincipalPtr who, Call call) : engine_(engine), who_(std::move(who)), call_(std::move(call)) {
@@ -21,9 +24,13 @@ class Watch : public std::enable_shared_from_this<Watch> {
       check_id(id);
       record_ = record_name(call_.class_name, id);
     }
+    tail_ = engine.tails().of(*admitted.definition);
+    prefix_ = cursor_prefix(engine.store());
     const std::string cursor = call_.parameter("cursor");
     const int64_t end = engine.store().log_end();
-    position_ = cursor.empty() ? end : cursor == "start" ? 0 : parse_integer(cursor).value_or(-1);
+    position_ = cursor.empty()      ? end
+                : cursor == "start" ? 0
+                                    : parse_integer(without_prefix(cursor, prefix_)).value_or(-1);
     if (position_ < 0 || position_ > end) throw foreign_cursor();
   }
 
@@ -31,7 +38,8 @@ class Watch : public std::enable_shared_from_this<Watch> {
     deliver_ = std::move(deliver);
     quiet_since_ = std::chrono::steady_clock::now();
     // An id without data lets a client that has seen no row yet reconnect without a gap.
-    if (!std::exchange(opened_, true)) return send({.body = fmt::format(": watching\nid: {}\n\n", position_)});
+    if (!std::exchange(opened_, true))
+      return send({.body = fmt::format(": watching\nid: {}{}\n\n", prefix_, position_)});
     look_again();
   }
 
@@ -40,7 +48,7 @@ class Watch : public std::enable_shared_from_this<Watch> {
 
   void look_again() {
     const auto self = shared_from_this();
-    engine_.after_wait(call_, [self] { self->look(); }, [self](const Reply&) { self->send({}); });
+    engine_.after_wait(*who_, call_, [self] { self->look(); }, [self](const Reply&) { self->send({}); });
   }
 
   void look() {
@@ -50,8 +58,8 @@ class Watch : public std::enable_shared_from_this<Watch> {
       const Access access(*definition, *who_);
       if (engine_.wakeups().closed() || !access.admitted()) return send({});
 
-      const int64_t end = engine_.store().log_end();
-      std::string events = position_ < end ? read_events(end) : "";
+      const auto [end, rows] = tail_->after(position_, *definition);
+      std::string events = position_ >= end ? "" : rows ? shared_events(*rows, access, end) : read_events(end);
       if (events.empty() && std::chrono::steady_clock::now() >= quiet_since_ + kHeartbeat) events = ": waiting\n\n";
       if (!events.empty()) return send({.body = std::move(events)});
       if (position_ < end) return look_again();
@@ -62,13 +70,28 @@ class Watch : public std::enable_shared_from_this<Watch> {
     }
   }
 
+  std::string event_of(int64_t position, std::string_view row) const {
+    return fmt::format("id: {}{}\ndata: {}\n\n", prefix_, position, row);
+  }
+
+  std::string shared_events(const LoggedRows& rows, const Access& access, int64_t end) {
+    std::string events;
+    for (const auto& logged : rows) {
+      const bool is_watched = record_.empty() || logged->row.record == record_;
+      if (is_watched && access.can_see(logged->row)) events += event_of(logged->position, logged->text);
+    }
+    position_ = end;
+    return events;
+  }
+
   std::string read_events(int64_t end) {
     Reading reading(engine_.store(), engine_.classes().catalog(), *who_, call_);
-    const LogPage page = engine_.store().log({call_.class_name, record_, position_ + 1, end});
+    const LogPage page = record_.empty() ? engine_.store().log({call_.class_name, position_ + 1, end})
+                                         : log_of_record(engine_.store(), record_, position_, end);
     std::string events;
     for (const auto& [position, stored] : page.rows) {
       const CheckedRow checked = check_logged(engine_.store(), stored);
-      if (reading.shows(checked.row)) events += fmt::format("id: {}\ndata: {}\n\n", position, compact(checked.shown()));
+      if (reading.shows(checked.row)) events += event_of(position, compact(checked.shown()));
     }
     position_ = page.reached;
     return events;
@@ -78,6 +101,8 @@ class Watch : public std::enable_shared_from_this<Watch> {
   PrincipalPtr who_;
   Call call_;
   std::string record_;
+  std::shared_ptr<LogTail> tail_;
+  std::string prefix_;
   int64_t position_ = 0;
   bool opened_ = false;
   Instant quiet_since_;

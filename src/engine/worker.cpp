@@ -2,7 +2,9 @@
 
 #include <future>
 
+#include "engine/labels.h"
 #include "log/log.h"
+#include "model/limits.h"
 
 namespace kslate {
 namespace {
@@ -11,24 +13,26 @@ constexpr size_t kExpiriesPerStep = 64;
 /// Between steps of a backlog, so that writes get their turn.
 constexpr std::chrono::milliseconds kBreather{5};
 
-/// A batch that read the class before it changed can still commit this long afterwards, with the old index entries.
-constexpr std::chrono::seconds kSettling{6};
+constexpr std::chrono::milliseconds kTransactionPoll{100};
 
-class Review final : public Job {
+class Chore final : public Job {
  public:
-  explicit Review(std::vector<std::string> records) : records_(std::move(records)) {}
+  Chore(Wanted wanted, std::function<void(Batch&)> work) : wanted_(std::move(wanted)), work_(std::move(work)) {}
 
   std::future<void> outcome() { return outcome_.get_future(); }
-  void want(Wanted& wanted) const override { wanted.records.insert(records_.begin(), records_.end()); }
-  void run(Batch& batch) override {
-    for (const std::string& record : records_) batch.review(record);
+
+  void want(Wanted& wanted) const override {
+    wanted.records.insert(wanted_.records.begin(), wanted_.records.end());
+    wanted.reads.insert(wanted_.reads.begin(), wanted_.reads.end());
   }
+  void run(Batch& batch) override { work_(batch); }
   void finish(const Refusal* failure) override {
     failure != nullptr ? outcome_.set_exception(std::make_exception_ptr(*failure)) : outcome_.set_value();
   }
 
  private:
-  std::vector<std::string> records_;
+  Wanted wanted_;
+  std::function<void(Batch&)> work_;
   std::promise<void> outcome_;
 };
 
@@ -40,18 +44,31 @@ void count_lapsed_leases(Engine& engine) {
 
 }  // namespace
 
-void Upkeep::review(std::vector<std::string> records) {
-  if (records.empty()) return;
-  auto job = std::make_unique<Review>(std::move(records));
+void Upkeep::in_batch(Wanted wanted, std::function<void(Batch&)> work) {
+  if (wanted.records.empty()) return;
+  auto job = std::make_unique<Chore>(std::move(wanted), std::move(work));
   std::future<void> outcome = job->outcome();
   engine_.writer().submit(std::move(job));
   outcome.get();
 }
 
+void Upkeep::review(const std::vector<std::string>& records) {
+  in_batch({.records = {records.begin(), records.end()}}, [&](Batch& batch) {
+    for (const std::string& record : records) batch.review(record);
+  });
+}
+
+bool Upkeep::forget_old_reads() {
+  const Timestamp before = engine_.store().now() - limits::kReadsKept;
+  const std::vector<CallerKey> reads = engine_.store().reads_before(before);
+  in_batch(wanted_to_forget(reads), [&](Batch& batch) { forget_reads(batch, reads, before); });
+  return std::ssize(reads) == kCallerKeysPerStep;
+}
+
 bool Upkeep::step() {
-  std::vector<std::string> due = engine_.store().due_to_expire(kExpiriesPerStep);
-  bool more = due.size() == kExpiriesPerStep;
-  review(std::move(due));
+  const std::vector<std::string> due = engine_.store().due_to_expire(kExpiriesPerStep);
+  review(due);
+  bool more = forget_old_reads() || due.size() == kExpiriesPerStep;
   const CatalogPtr catalog = engine_.classes().refresh();
   for (const auto& [name, definition] : catalog->classes) more = reindex_step(*definition) || more;
   return engine_.store().clean() || more;
@@ -62,7 +79,7 @@ void Upkeep::finish() {
   while (true) {
     if (step()) continue;
     if (std::ranges::none_of(reindexing_, awaits_index)) return;
-    std::this_thread::sleep_for(kSettling / 6);
+    std::this_thread::sleep_for(kTransactionPoll);
   }
 }
 
@@ -72,16 +89,21 @@ bool Upkeep::reindex_step(const RecordClass& definition) {
   for (const Field& field : definition.fields) needed = std::max(needed, field.is_indexed() ? field.indexed_since : 1);
   Reindexing& progress = reindexing_[definition.name];
   if (progress.revision != needed) {
-    progress = {needed, store.now() + kSettling, "", store.indexed_revision(definition.name) >= needed};
+    const bool finished = store.indexed_revision(definition.name) >= needed;
+    progress = {needed, finished ? std::set<std::string>() : store.transactions_under_way(), "", finished};
   }
-  if (progress.finished || store.now() < progress.not_before) return false;
+  if (!progress.awaited.empty()) {
+    const std::set<std::string> under_way = store.transactions_under_way();
+    std::erase_if(progress.awaited, [&](const std::string& name) { return !under_way.contains(name); });
+  }
+  if (progress.finished || !progress.awaited.empty()) return false;
 
   const ChainPage page = store.chains(definition.name, progress.cursor);
   std::vector<std::string> records;
   for (const auto& [state, archived] : page.chains) {
     if (!archived) records.push_back(state->record);
   }
-  review(std::move(records));
+  review(records);
   if (page.next.empty()) {
     store.set_indexed_revision(definition.name, needed);
     log(Level::kInfo, "class_indexed", {{"class", definition.name}});

@@ -20,13 +20,17 @@ class Upkeep {
  private:
   struct Reindexing {
     int64_t revision = 0;
-    Timestamp not_before;
+    /// The transactions that may yet commit the index entries of an older revision.
+    std::set<std::string> awaited;
     std::string cursor;
     bool finished = false;
   };
 
   bool reindex_step(const RecordClass& definition);
-  void review(std::vector<std::string> records);
+  void review(const std::vector<std::string>& records);
+  bool forget_old_reads();
+  /// Runs `work` in one of the writer's batches, and waits for the commit.
+  void in_batch(Wanted wanted, std::function<void(Batch&)> work);
 
   Engine& engine_;
   std::map<std::string, Reindexing> reindexing_;

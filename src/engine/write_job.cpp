@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/crypto.h"
+#include "engine/labels.h"
 #include "engine/prepared_write.h"
 #include "engine/sources.h"
 #include "rules/access.h"
@@ -13,9 +14,6 @@ namespace kslate {
 namespace {
 
 constexpr size_t kTransactionIdBytes = 12;
-
-/// A spend has met a premise of its grant on a record that the batch has not locked.
-struct NotLocked : std::exception {};
 
 bool is_denial(const std::optional<Refusal>& refusal) {
   return refusal && (refusal->code == Code::kScopeDenied || refusal->code == Code::kWeakIdentity);
@@ -47,7 +45,8 @@ class WriteJob final : public Job {
         done_(std::move(done)),
         bytes_(call_.body.size()),
         txn_(call_.op == Op::kTransaction ? random_hex(kTransactionIdBytes) : ""),
-        retry_(*who_, call_, txn_.empty() ? call_.record() : "") {
+        retry_(*who_, call_, txn_.empty() ? call_.record() : ""),
+        label_(*who_, call_) {
     if (txn_.empty()) {
       requests_.push_back({{.verb = *operation_of(call_.op).verb, .record = call_.record(), .field = call_.field},
                            std::move(call_.body)});
@@ -55,6 +54,7 @@ class WriteJob final : public Job {
     } else {
       requests_ = decode_transaction(std::exchange(call_.body, {}));
     }
+    for (WriteRequest& request : requests_) request.target.by_model = call_.by_model;
     try {
       prepare(catalog);
     } catch (Refusal& refusal) {
@@ -88,16 +88,23 @@ class WriteJob final : public Job {
 
   void want(Wanted& wanted) const override {
     retry_.want(wanted);
+    label_.want_reads_in_claim(wanted);
     wanted.records.insert(granted_on_.begin(), granted_on_.end());
     for (const PreparedWrite& write : writes_) {
       const Command& command = write.command();
       wanted.records.insert(command.record);
-      if (!call_.scope.empty()) wanted.reads.insert(scope_key(command.record));
+      label_.want(wanted, command.record);
+      for (const Handle& handle : command.seen) {
+        wanted.records.insert(handle.record);
+        label_.want(wanted, handle.record);
+      }
       if (command.verb == Verb::kRedact && !command.epoch.empty())
         wanted.archives.insert({command.record, command.epoch});
       for (const Citation& seen : command.basis) wanted.records.insert(seen.record);
       for (const Premise& premise : command.premises()) {
-        if (!premise.record.empty()) wanted.records.insert(premise.record);
+        if (premise.record.empty()) continue;
+        wanted.records.insert(premise.record);
+        if (call_.by_model) label_.want(wanted, premise.record);
       }
     }
   }
@@ -124,8 +131,6 @@ class WriteJob final : public Job {
   }
 
  private:
-  CallerKey scope_key(const std::string& record) const { return {record, who_->identity, call_.scope}; }
-
   bool is_denied() const {
     return std::ranges::any_of(writes_, [](const PreparedWrite& write) { return is_denial(write.admitted().refusal); });
   }
@@ -159,7 +164,7 @@ class WriteJob final : public Job {
 
   Situation situation_of(Batch& batch, const PreparedWrite& write, OpenChain& chain) {
     Situation situation = write.situation(batch, chain, *who_);
-    if (!call_.scope.empty()) situation.seen = &batch.seen(scope_key(write.command().record));
+    situation.scope = label_.scope_of(batch, write.command().record);
     situation.cited = [this](const Citation& citation) {
       return cited_.contains(citation) ? &cited_.at(citation) : nullptr;
     };
@@ -191,7 +196,7 @@ class WriteJob final : public Job {
     const bool admitted =
         std::ranges::none_of(writes_, [](const PreparedWrite& write) { return write.admitted().refusal.has_value(); });
     Json::Array receipts;
-    std::vector<Row> scoped_rows;
+    std::vector<std::pair<Row, Grounds>> labelled;
     bool created = false;
     for (index_ = 0; index_ < writes_.size(); ++index_) {
       const PreparedWrite& write = writes_[index_];
@@ -212,23 +217,17 @@ class WriteJob final : public Job {
       created = !chain.state().exists() && write.command().writes_field();
       const Row& row = write.append(chain, std::move(*decision.row));
       receipts.push_back(receipt_of(row, chain.state()));
-      if (decision.lacks_read) receipts.back().add("warning", "NO_READ_IN_SCOPE");
-      if (!call_.scope.empty()) scoped_rows.push_back(row);
+      if (decision.grounds.lacks_read) receipts.back().add("warning", "NO_READ_IN_SCOPE");
+      if (!call_.scope.empty()) labelled.emplace_back(row, std::move(decision.grounds));
     }
-    for (const Row& row : scoped_rows) note_in_scope(batch, row);
+    for (size_t index = 0; index < labelled.size(); ++index)
+      label_.note_write(batch, writes_[index].command(), labelled[index].first, labelled[index].second);
     reply_ = txn_.empty() ? Reply{call_.op == Op::kRequest ? 202
                                   : created                ? 201
                                                            : 200,
                                   std::move(receipts.front())}
                           : Reply{200, Json::object({{"receipts", std::move(receipts)}, {"txn", txn_}})};
     retry_.remember(batch, reply_);
-  }
-
-  void note_in_scope(Batch& batch, const Row& row) const {
-    ScopedRead seen = batch.seen(scope_key(row.record));
-    if (!seen.contains(row.field)) return;
-    note_own_write(seen, row);
-    batch.set_seen(scope_key(row.record), std::move(seen));
   }
 
   void rewind() {
@@ -252,6 +251,7 @@ class WriteJob final : public Job {
       auto row = index == index_ ? placed(*decision.row, situation) : aborted_row(write.admitted(), situation);
       if (row) write.append(chain, std::move(*row));
     }
+    if (decision.row) label_.note_refusal(batch, *decision.row);
     if (version_met != field_version()) {
       blame_own_write(*decision.refusal, command.field, version_met);
     } else if (decision.refusal->code == Code::kStale && command.writes_field() &&
@@ -270,6 +270,7 @@ class WriteJob final : public Job {
   /// Empty for a single write.
   std::string txn_;
   RetryKey retry_;
+  Label label_;
   std::vector<WriteRequest> requests_;
 
   std::vector<PreparedWrite> writes_;

@@ -15,6 +15,9 @@
 
 namespace kslate {
 
+/// Thrown within a job that has come upon a record that its batch has not locked.
+struct NotLocked : std::exception {};
+
 /// Work that needs a store transaction.
 class Job {
  public:
@@ -35,7 +38,8 @@ class Job {
 };
 
 /// Group commit: the jobs that queued up during one transaction share the next. If the store takes several at once,
-/// they never have a record in common, so that a process does not wait for its own locks.
+/// they never have a record in common, so that a process does not wait for its own locks. The jobs on records that
+/// another process keeps locked are set aside, and tried again in transactions of their own.
 class Writer {
  public:
   Writer(Store& store, Classes& classes, Metrics& metrics, Wakeups& wakeups, size_t max_queued_jobs);
@@ -51,6 +55,7 @@ class Writer {
     std::unique_ptr<Job> job;
     /// Empty if there is only one lane.
     std::set<std::string> records;
+    Instant since;
   };
   using Jobs = std::vector<Queued>;
 
@@ -60,8 +65,13 @@ class Writer {
   bool fills_batch() const { return queue_.size() * 3 >= under_way_ * 2; }
   /// Needs the lock. A job that must wait for a record holds back the later ones that share one with it.
   Jobs take_ready_jobs();
+  /// As `next_batch`, of the jobs that were set aside.
+  Jobs next_blocked_batch();
   void free_records(const Jobs& jobs);
-  void commit(Jobs& jobs);
+  /// Queues the jobs again. Returns those that cannot wait any longer.
+  Jobs set_aside(Jobs jobs, const std::set<std::string>& locked);
+  void transact(const Jobs& jobs);
+  void commit(Jobs jobs, bool were_blocked);
 
   Store& store_;
   Classes& classes_;
@@ -74,6 +84,10 @@ class Writer {
   std::deque<Queued> queue_;
   /// The records of the transactions under way.
   std::unordered_set<std::string> busy_;
+  std::condition_variable wake_blocked_;
+  std::deque<Queued> blocked_;
+  /// The records that another process had locked when they were last tried.
+  std::unordered_set<std::string> contended_;
   size_t under_way_ = 0;
   size_t queued_bytes_ = 0;
   bool finishing_ = false;

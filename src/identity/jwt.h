@@ -20,6 +20,11 @@ struct Jwt {
   /// Nothing if the token has another shape.
   static std::optional<Jwt> parse(std::string_view token);
 
+  /// The issuer's URL. Google's tokens may name it without the scheme.
+  std::string_view issuer() const {
+    return claims.text("iss") == "accounts.google.com" ? "https://accounts.google.com" : claims.text("iss");
+  }
+
   std::optional<Timestamp> time(std::string_view claim) const;
   /// Why it is not for any of these audiences at this time; empty if it is.
   std::string claims_fault(const std::vector<std::string>& audiences, Timestamp now) const;

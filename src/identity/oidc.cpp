@@ -16,7 +16,7 @@ std::optional<Verdict> Oidc::identify(const Credential& credential) {
   if (auto known = cache_.find(sha256_hex(credential.bearer_token))) return known;
   const std::optional<Jwt> parsed = Jwt::parse(credential.bearer_token);
   if (!parsed) return Verdict();
-  const auto issuer = issuers_.find(parsed->claims.text("iss"));
+  const auto issuer = issuers_.find(parsed->issuer());
   if (issuer == issuers_.end()) {
     return declined(fmt::format("oidc: the issuer {} is not a configured one", in_quotes(parsed->claims.text("iss"))));
   }
@@ -25,11 +25,10 @@ std::optional<Verdict> Oidc::identify(const Credential& credential) {
 
 void Oidc::look_up(const std::string& token, Done done) {
   const Jwt parsed = *Jwt::parse(token);
-  IssuerKeys& issuer = issuers_.find(parsed.claims.text("iss"))->second;
+  IssuerKeys& issuer = issuers_.find(parsed.issuer())->second;
   try {
     // The cache holds a missed key's name as if it were a declined token.
-    const std::string key_name =
-        "key " + sha256_hex(compact(Json::Array{parsed.claims.text("iss"), parsed.header.text("kid")}));
+    const std::string key_name = "key " + sha256_hex(compact(Json::Array{parsed.issuer(), parsed.header.text("kid")}));
     issuer.refetch(
         cache_.find(key_name).has_value(), [this, token, parsed, &issuer, key_name, done](IssuerKeys::Outcome outcome) {
           if (const auto verdict = judge(token, parsed, issuer)) return done(*verdict);
@@ -66,12 +65,12 @@ Verdict Oidc::name_holder(const Jwt& parsed) const {
         fmt::format("oidc: the claim {} must be one line of 1 to 256 bytes, with no *", in_quotes(settings_.claim)));
   }
   const Json* verified = claims.find("email_verified");
-  if (settings_.claim == "email" && verified != nullptr && *verified != Json(true) && *verified != Json("true")) {
-    return declined("oidc: the issuer has not verified the token's email address");
+  if (settings_.claim == "email" && (verified == nullptr || (*verified != Json(true) && *verified != Json("true")))) {
+    return declined("oidc: the issuer has not verified the token's email address: email_verified must be true");
   }
-  Json detail = Json::object({{"issuer", claims.text("iss")}});
+  Json detail = Json::object({{"issuer", parsed.issuer()}});
   if (is_identity_name(claims.text("sub"))) detail.add("subject", claims.text("sub"));
-  const std::string& alias = settings_.aliases.find(claims.text("iss"))->second;
+  const std::string& alias = settings_.aliases.find(parsed.issuer())->second;
   return {.who = std::make_shared<Principal>(
               Principal{fmt::format("oidc:{}/{}", alias, name), Strength::kIssuerDeclared, std::move(detail)}),
           .expires_at = *parsed.time("exp")};

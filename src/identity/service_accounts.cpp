@@ -66,8 +66,7 @@ ServiceAccounts::ServiceAccounts(kube::Cluster cluster, std::string audience,
 std::optional<Verdict> ServiceAccounts::identify(const Credential& credential) {
   if (auto known = cache_.find(sha256_hex(credential.bearer_token))) return known;
   const std::optional<Jwt> parsed = Jwt::parse(credential.bearer_token);
-  if (!parsed || !parsed->claims.text("sub").starts_with(kUserPrefix) ||
-      foreign_issuers_.contains(parsed->claims.text("iss"))) {
+  if (!parsed || !parsed->claims.text("sub").starts_with(kUserPrefix) || foreign_issuers_.contains(parsed->issuer())) {
     return Verdict();
   }
   const std::string fault = parsed->claims_fault({audience_}, system_now());

@@ -8,6 +8,9 @@
 
 namespace kslate {
 
+/// The most that the patterns of one schema, or of one class, may compile to, in RE2's instructions.
+inline constexpr size_t kMostPatternSize = 1'000'000;
+
 /// A compiled JSON Schema (draft 7). Safe to share between threads.
 class Schema {
  public:
@@ -15,7 +18,10 @@ class Schema {
   explicit Schema(Json document);
 
   const Json& document() const { return document_; }
-  /// Where and how the value breaks the schema, if it does.
+  /// The size of its compiled patterns, which is what loading it costs.
+  size_t pattern_size() const;
+  /// Where and how the value breaks the schema, if it does. The work is bounded by the value's size, and a value that
+  /// would take more counts as breaking it.
   std::optional<std::string> violation(const Json& value) const;
 
  private:

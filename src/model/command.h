@@ -14,6 +14,15 @@ inline constexpr Spellings<Verb, 10> kVerbs{{ops::kPut, ops::kAppend, ops::kClai
                                              ops::kRevoke, ops::kRequest, ops::kDecline, ops::kCheckpoint,
                                              ops::kRedact}};
 
+/// Names what one answer showed of a record. See rules/handles.h.
+struct Handle {
+  std::string record;
+  int64_t record_version = 0;
+  /// Hex digits, each for four of the class's fields in order.
+  std::string mask;
+  std::string check;
+};
+
 /// One write, as its caller asked for it.
 struct Command {
   Verb verb = Verb::kPut;
@@ -25,6 +34,7 @@ struct Command {
   std::optional<std::string> evidence;
   std::optional<Json> invocation;
   std::optional<std::vector<Premise>> based_on;
+  std::vector<Handle> seen;
   std::optional<int64_t> expected_version;
   std::string epoch;
   std::vector<Citation> cites;
@@ -41,6 +51,8 @@ struct Command {
   std::string instance;
   /// A claim of whichever record a search finds, so `record` names only the class.
   bool takes_next = false;
+  /// It comes from a model, which may not have taken in all that it was sent.
+  bool by_model = false;
 
   std::string role;
   std::optional<int64_t> record_version;
@@ -52,8 +64,13 @@ struct Command {
   bool concerns_authority() const { return verb == Verb::kGrant || verb == Verb::kSpend || verb == Verb::kRevoke; }
   bool sets_value() const { return verb == Verb::kPut || verb == Verb::kAppend || verb == Verb::kGrant; }
   bool carries_value() const { return sets_value() || verb == Verb::kSpend || verb == Verb::kRequest; }
-  /// Whether the field's demands for premises, a fence and a basis apply. Those of an authority are its grant's.
-  bool must_rest() const { return sets_value() || verb == Verb::kClaim; }
+  bool is_own_action() const { return sets_value() || verb == Verb::kClaim; }
+  /// Whether the field's demands for premises, a fence and a basis apply. Those of an authority are its grant's, and
+  /// keeping a task or giving it up decides nothing.
+  bool must_rest() const { return is_own_action() && !renew && (done || !releases()); }
+  /// Whether what its author was shown becomes its premises. Stopping something, or saving context, never waits for
+  /// that.
+  bool infers() const { return carries_value() || verb == Verb::kDecline || done; }
   bool releases() const { return verb == Verb::kClaim && lease_seconds == 0; }
   /// The declared premises; empty if there are none.
   const std::vector<Premise>& premises() const {

@@ -26,7 +26,15 @@ inline constexpr int64_t kLeaseSeconds = 86400;
 inline constexpr int64_t kDefaultPageRows = 100;
 inline constexpr int64_t kPageRows = 1000;
 inline constexpr int64_t kShownEntries = 100;
-inline constexpr std::chrono::hours kInferenceWindow{24};
+/// How long a labelled read is kept whole, and the longest `inferenceWindow`.
+inline constexpr std::chrono::hours kReadsKept{24};
+/// The other records that a write can rest on because they were read during a claim.
+inline constexpr size_t kRecordsReadInClaim = 1000;
+inline constexpr size_t kHandles = 256;
+/// Hosts cut longer answers short before a model sees them.
+inline constexpr size_t kModelAnswerBytes = 20'000;
+/// Hosts give up on a call after 60 seconds.
+inline constexpr int64_t kModelWaitSeconds = 45;
 inline constexpr std::chrono::hours kIdempotencyWindow{24};
 
 }  // namespace kslate::limits

@@ -146,6 +146,8 @@ struct Row {
   std::optional<int64_t> attempts;
   /// A release that finished its task.
   bool done = false;
+  /// On a release that did not: the inputs that changed during the claim, and that it had no premise on.
+  std::vector<std::string> unseen;
   /// The tasks that this write's change of value reopens.
   std::vector<std::string> reopens;
   std::string role;
@@ -158,7 +160,11 @@ struct Row {
   std::optional<int64_t> answers;
   std::string to;
   std::optional<Timestamp> grant_expires_at;
-  /// On AUTHORITY_INVALID.
+  /// What to add to the row's deadlines, in microseconds, to have them in the store's steady time.
+  std::optional<int64_t> clock_lead;
+  /// On the redaction of a current value that has transitions: the values that may follow it.
+  std::optional<Json> may_become;
+  /// On AUTHORITY_INVALID, and on a STALE_PREMISE with nothing in `moved`.
   std::string reason;
   std::string txn;
   std::string payload_digest;
@@ -184,6 +190,7 @@ struct Row {
     visit("cited_seqs", self.cited_seqs);
     visit("cites", self.cites);
     visit("class_revision", self.class_revision);
+    visit("clock_lead", self.clock_lead);
     visit("current_version", self.current_version);
     visit("done", self.done);
     visit("epoch", self.epoch);
@@ -196,6 +203,7 @@ struct Row {
     visit("identity_strength", self.identity_strength);
     visit("instance", self.instance);
     visit("lease_expires_at", self.lease_expires_at);
+    visit("may_become", self.may_become);
     visit("moved", self.moved);
     visit("op", self.op);
     visit("outcome", self.outcome);
@@ -212,6 +220,7 @@ struct Row {
     visit("to", self.to);
     visit("took_over_from", self.took_over_from);
     visit("txn", self.txn);
+    visit("unseen", self.unseen);
     visit("version", self.version);
   }
 };

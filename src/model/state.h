@@ -5,7 +5,9 @@
 #include <optional>
 #include <string>
 
+#include "model/numbering.h"
 #include "model/row.h"
+#include "model/scoped_read.h"
 
 namespace kslate {
 
@@ -16,6 +18,7 @@ inline constexpr std::string_view kRevoked = "revoked";
 }  // namespace authority_states
 
 /// Where a field stands. It points at the row that holds the value, and holds none of the user's text itself.
+/// Its deadlines are in the store's steady time.
 struct FieldState {
   int64_t version = 0;
   /// The row that set `version`.
@@ -42,6 +45,14 @@ struct FieldState {
   std::string to;
   std::optional<Timestamp> grant_expires_at;
 
+  Skips skips;
+  /// How far steady time was ahead of `at`, in microseconds, if it was.
+  std::optional<int64_t> clock_lead;
+  /// The values that may follow the current one, kept when that is redacted.
+  std::optional<Json> may_become;
+
+  /// How many versions it has had: for a list, its entries.
+  int64_t count() const { return count_up_to(skips, version); }
   bool lease_is_live(Timestamp now) const { return lease_expires_at && now < *lease_expires_at; }
   bool operator==(const FieldState&) const = default;
 
@@ -61,6 +72,9 @@ struct FieldState {
     visit("authority", self.authority);
     visit("to", self.to);
     visit("grant_expires_at", self.grant_expires_at);
+    visit("skips", self.skips);
+    visit("clock_lead", self.clock_lead);
+    visit("may_become", self.may_become);
   }
 };
 
@@ -97,6 +111,11 @@ struct RecordState {
   std::optional<int64_t> redaction_seq;
   /// A row that a store found damaged while rebuilding this state, which therefore must not be used.
   std::optional<int64_t> damaged_seq;
+  /// Those of `record_version`.
+  Skips skips;
+
+  /// Every later version of a field is above this.
+  int64_t version_floor() const { return skips.empty() ? 0 : skips.back().next - 1; }
 
   /// The stored state itself is damaged. This stand-in must never be saved over it.
   bool unreadable() const { return damaged_seq == 0; }
@@ -121,6 +140,7 @@ struct RecordState {
     visit("checkpoints", self.checkpoints);
     visit("redaction_seq", self.redaction_seq);
     visit("damaged_seq", self.damaged_seq);
+    visit("skips", self.skips);
   }
 };
 
@@ -129,23 +149,6 @@ using StatePtr = std::shared_ptr<const RecordState>;
 std::string encode_state(const RecordState& state);
 /// A state that cannot be read comes back damaged, so that it fails its own record and no other.
 RecordState decode_state(std::string_view record, std::string_view epoch, std::string_view text);
-
-/// A version that a labelled read showed.
-struct Seen {
-  int64_t version = 0;
-  /// Empty if the read found no record.
-  std::string epoch;
-  Timestamp at;
-
-  static void members(auto& self, auto&& visit) {
-    visit("version", self.version);
-    visit("epoch", self.epoch);
-    visit("at", self.at);
-  }
-};
-
-/// What one identity has seen of one record under one label, by field.
-using ScopedRead = std::map<std::string, Seen, std::less<>>;
 
 /// An applied request, kept so that its retry gets the same answer.
 struct Remembered {

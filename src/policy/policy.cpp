@@ -13,6 +13,30 @@ using namespace policy;
 
 constexpr std::string_view kKind = "SharedContext";
 
+// These keep loading quick. They do not apply to the classes that a store already has.
+constexpr size_t kFileBytes = 1 << 20;
+constexpr size_t kFields = 1000;
+constexpr size_t kRoles = 1000;
+constexpr size_t kEnumWithTransitions = 1000;
+
+void check_sizes(const Node& spec) {
+  const Node& fields = spec.at("fields");
+  if (fields.entries().size() > kFields) fields.fail(fmt::format("a class may have {} fields at most", kFields));
+  const Node* roles = spec.find("roles");
+  if (roles != nullptr && roles->entries().size() > kRoles)
+    roles->fail(fmt::format("a class may have {} roles at most", kRoles));
+  for (const Node& field : fields.entries()) {
+    const bool has_transitions = field.find("transitions") != nullptr || field.find("initial") != nullptr;
+    if (has_transitions && items_of(field, "enum").size() > kEnumWithTransitions)
+      field.fail(fmt::format("an enum with transitions may have {} values at most", kEnumWithTransitions));
+  }
+}
+
+void count_patterns(const Field& field, const Node& place, size_t& total) {
+  total += field.schema ? field.schema->pattern_size() : 0;
+  if (total > kMostPatternSize) place.fail("the patterns up to here are too large; use smaller counts of repetition");
+}
+
 const std::string& read_identity_pattern(const Node& node) {
   if (node.kind == Node::Kind::kMap) node.fail("write an identity with no space after its colon, as in apikey:NAME");
   const std::string& pattern = node.text();
@@ -112,6 +136,11 @@ PolicyClass read_document(const Node& document) {
 
 /// `kubectl get -o yaml` wraps several resources in one List.
 std::vector<Node> class_documents(const SourceFile& file) {
+  if (file.text.size() > kFileBytes) {
+    throw ConfigError(
+        fmt::format("{}:1: a policy file may have {} bytes at most; put its classes in a folder of several", file.name,
+                    kFileBytes));
+  }
   std::vector<Node> documents;
   for (Node& document : parse_yaml(file)) {
     const Node* kind = document.find("kind");
@@ -134,7 +163,8 @@ RecordClass load_spec(const std::string& name, const Node& spec) {
   if (const Node* strength = spec.find("minIdentityStrength"))
     definition.min_strength = read_choice(*strength, kStrengths);
   const auto& fields = spec.at("fields").entries();
-  for (const Node& node : fields) definition.fields.push_back(read_field(node));
+  size_t pattern_size = 0;
+  for (const Node& node : fields) count_patterns(definition.fields.emplace_back(read_field(node)), node, pattern_size);
   for (size_t i = 0; i < fields.size(); ++i) check_field_references(definition, definition.fields[i], fields[i]);
   if (const Node* owner = spec.find("owner")) {
     definition.owner = owner->text();
@@ -146,7 +176,7 @@ RecordClass load_spec(const std::string& name, const Node& spec) {
     for (const Node& node : roles->entries()) definition.roles.push_back(read_role(definition, node));
   }
   if (const Node* window = spec.find("inferenceWindow")) {
-    definition.inference_window = read_duration(*window, limits::kInferenceWindow);
+    definition.inference_window = read_duration(*window, limits::kReadsKept);
   }
   if (const Node* ttl = spec.find("ttl")) definition.ttl = read_ttl(*ttl);
   if (const Node* checkpoint = spec.find("checkpoint"))
@@ -155,6 +185,7 @@ RecordClass load_spec(const std::string& name, const Node& spec) {
 }
 
 PolicyClass load_class(const Node& name, const Node& spec) {
+  check_sizes(spec);
   PolicyClass loaded{load_spec(checked_name(name, name.text(), "class"), spec), name.location};
   for (const Node& field : spec.at("fields").entries()) loaded.field_locations[field.key] = field.location;
   return loaded;
@@ -164,8 +195,10 @@ std::vector<PolicyClass> load_policy(const std::vector<SourceFile>& files) {
   std::vector<PolicyClass> classes;
   std::map<std::string, std::string> declared_at;
   for (const SourceFile& file : files) {
+    size_t pattern_size = 0;
     for (const Node& document : class_documents(file)) {
       const std::string& name = classes.emplace_back(read_document(document)).definition.name;
+      for (const Field& field : classes.back().definition.fields) count_patterns(field, document, pattern_size);
       const auto [first, is_new] = declared_at.emplace(name, document.location);
       if (!is_new) document.fail(fmt::format("the class '{}' is already declared at {}", name, first->second));
     }

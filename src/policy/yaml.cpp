@@ -17,6 +17,7 @@ namespace {
 constexpr size_t kMaxFileBytes = 8 << 20;
 // Aliases can make a small file huge or circular.
 constexpr size_t kMaxNodes = 500'000;
+constexpr size_t kMaxTextBytes = 16 << 20;
 constexpr size_t kMaxDepth = 64;
 
 class Converter {
@@ -28,7 +29,9 @@ class Converter {
   Node convert(const YAML::Node& source, size_t depth) {
     Node node{.location = locate(source.Mark())};
     if (depth > kMaxDepth) node.fail("nesting is too deep");
-    if (++count_ > kMaxNodes) node.fail("the document is too large once its aliases are expanded");
+    text_bytes_ += source.IsScalar() ? source.Scalar().size() : 0;
+    if (++count_ > kMaxNodes || text_bytes_ > kMaxTextBytes)
+      node.fail("the document is too large once its aliases are expanded");
     if (source.IsScalar()) {
       node.kind = Node::Kind::kScalar;
       node.scalar = source.Scalar();
@@ -55,20 +58,26 @@ class Converter {
       value.key = key.text();
       value.location = key.location;
       if (key.plain && value.key == "<<") {
-        merged = value.kind == Node::Kind::kList ? value.children : std::vector{value};
+        if (value.kind == Node::Kind::kList) {
+          merged = std::move(value.children);
+        } else {
+          merged.push_back(std::move(value));
+        }
       } else {
         map.children.push_back(std::move(value));
       }
     }
-    for (const Node& defaults : merged) {
-      for (const Node& entry : defaults.entries()) {
-        if (keys.insert(entry.key).second) map.children.push_back(entry);
+    for (Node& defaults : merged) {
+      if (defaults.entries().empty()) continue;
+      for (Node& entry : defaults.children) {
+        if (keys.insert(entry.key).second) map.children.push_back(std::move(entry));
       }
     }
   }
 
   std::string file_;
   size_t count_ = 0;
+  size_t text_bytes_ = 0;
 };
 
 /// At a comma outside brackets, yaml-cpp reads empty documents for ever. This turns that into an error.

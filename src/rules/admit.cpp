@@ -134,7 +134,7 @@ Check check_sizes(const Command& command) {
 
 Check check_evidence(const Field* field, const Command& command) {
   const bool needed = field != nullptr
-                          ? field->needs_evidence && (command.must_rest() || command.verb == Verb::kRequest)
+                          ? field->needs_evidence && (command.is_own_action() || command.verb == Verb::kRequest)
                           : command.verb == Verb::kRedact;
   if (!needed || (command.evidence && !is_blank(*command.evidence))) return std::nullopt;
   return Refusal(Code::kEvidenceRequired,

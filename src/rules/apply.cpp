@@ -1,5 +1,7 @@
 #include "rules/apply.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace kslate {
@@ -21,24 +23,30 @@ std::string_view authority_after(const Row& row) {
 }  // namespace
 
 void apply_row(RecordState& state, const Row& row, const std::string& digest) {
+  const auto in_steady_time = [&](std::optional<Timestamp> deadline) {
+    return deadline ? std::optional(*deadline + Duration(row.clock_lead.value_or(0))) : std::nullopt;
+  };
   state.seq = row.seq;
   state.head = digest;
   state.head_at = row.at;
-  if (row.expires_at) state.expires_at = *row.expires_at;
+  if (row.expires_at) state.expires_at = in_steady_time(*row.expires_at);
   if (row.saves_checkpoint()) state.checkpoints[row.role] = {row.seq, digest, row.record_version.value_or(0)};
   if (row.redacts()) state.redaction_seq = row.seq;
+  if (row.redacts() && row.may_become) state.fields[row.field].may_become = row.may_become;
   if (!row.writes_field()) return;
 
   if (!state.exists()) state.created_at = row.at;
+  note_step(state.skips, state.record_version, row.record_version.value_or(0));
   state.record_version = row.record_version.value_or(0);
   FieldState& field = state.fields[row.field];
   field.record_version = state.record_version;
   field.owner = row.owner.value_or(std::nullopt).value_or("");
   field.instance = field.owner.empty() ? "" : row.instance;
-  field.lease_expires_at = row.lease_expires_at;
+  field.lease_expires_at = in_steady_time(row.lease_expires_at);
   if (!row.moves_version()) return;
 
   state.digest = digest;
+  note_step(field.skips, field.version, *row.version);
   field.version = *row.version;
   field.seq = row.seq;
   field.digest = digest;
@@ -49,7 +57,9 @@ void apply_row(RecordState& state, const Row& row, const std::string& digest) {
   field.changed_inputs.clear();
   field.authority = authority_after(row);
   field.to = row.to;
-  field.grant_expires_at = row.grant_expires_at;
+  field.grant_expires_at = in_steady_time(row.grant_expires_at);
+  field.clock_lead = row.clock_lead;
+  field.may_become.reset();
   for (const std::string& task : row.reopens) reopen(state.fields[task], row.field);
 }
 
@@ -78,6 +88,12 @@ Json receipt_of(const Row& row, const RecordState& state) {
     receipt.add("lease_expires_at", to_json(row.lease_expires_at));
     receipt.add("attempts", state.field(row.field).attempts);
     if (row.op == ops::kRelease) receipt.add("done", row.done);
+  }
+  if (!row.unseen.empty()) {
+    receipt.add("unseen", to_json(row.unseen));
+    receipt.add("reason", fmt::format("{} changed during the claim, and the release had no premise on the new text; "
+                                      "the task is on offer again",
+                                      fmt::join(row.unseen, " and ")));
   }
   if (!row.to.empty()) {
     receipt.add("state", authority_after(row)).add("to", row.to).add("grant_expires_at", to_json(row.grant_expires_at));

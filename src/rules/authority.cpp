@@ -28,9 +28,10 @@ std::optional<Refusal> check_grant(const Command& command, const Situation& situ
   if (grant.authority == authority_states::kRevoked) return invalid("revoked", "the grant has been revoked");
   if (command.verb == Verb::kRevoke) return std::nullopt;
   if (grant.to != situation.who.identity) return invalid("other_holder", "the grant is for another identity");
-  if (situation.changes_value())
+  if (situation.changes_value(command.field))
     return invalid("other_action", "the grant is for another action; send its exact value");
-  if (situation.now >= grant.grant_expires_at) return invalid("expired", "the grant has expired; ask for a new one");
+  if (situation.time.now >= grant.grant_expires_at)
+    return invalid("expired", "the grant has expired; ask for a new one");
   return std::nullopt;
 }
 
@@ -53,10 +54,11 @@ void inherit_premises(const Row& grant, Row& spend) {
   }
 }
 
-void record_authority(const Command& command, const FieldState& authority, Row& row) {
+void record_authority(const Command& command, const FieldState& authority, const Moment& time, Row& row) {
   const bool grants = command.verb == Verb::kGrant;
   row.to = grants ? command.to : authority.to;
-  row.grant_expires_at = grants ? row.at + std::chrono::seconds(*command.expires_seconds) : authority.grant_expires_at;
+  row.grant_expires_at =
+      time.on_wall(grants ? time.now + std::chrono::seconds(*command.expires_seconds) : authority.grant_expires_at);
 }
 
 }  // namespace kslate

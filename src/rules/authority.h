@@ -17,6 +17,6 @@ std::optional<Refusal> check_dependencies(const Field& field, const std::vector<
 /// Adds to a spend's row the premises of its grant, which must still hold.
 void inherit_premises(const Row& grant, Row& spend);
 
-void record_authority(const Command& command, const FieldState& authority, Row& row);
+void record_authority(const Command& command, const FieldState& authority, const Moment& time, Row& row);
 
 }  // namespace kslate

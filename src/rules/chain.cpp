@@ -9,7 +9,7 @@
 namespace kslate {
 namespace {
 
-constexpr Spellings<Damage, 3> kDamages{{"content", "link", "state"}};
+constexpr Spellings<Damage, 4> kDamages{{"content", "link", "state", "index"}};
 
 bool is_payload_member(std::string_view name) {
   return name == "salt" || name == "value" || name == "evidence" || name == "invocation";

@@ -10,7 +10,7 @@
 
 namespace kslate {
 
-enum class Damage { kContent, kLink, kState };
+enum class Damage { kContent, kLink, kState, kIndex };
 
 Refusal chain_broken(int64_t seq, Damage damage, std::string_view detail);
 

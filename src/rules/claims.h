@@ -11,9 +11,9 @@ namespace kslate {
 
 /// HELD or NOT_HOLDER, if the task's holder stands in the way of a claim, renewal or release.
 std::optional<Refusal> check_holder(const FieldState& task, const Principal& who, const Command& command,
-                                    Timestamp now);
+                                    const Moment& time);
 
-/// Writes what an allowed claim, renewal or release does into its row, which has its author and time.
-void record_claim(const Field& field, const FieldState& task, const Command& command, Row& row);
+/// Writes what an allowed claim, renewal or release does into its row, which has its author.
+void record_claim(const Field& field, const FieldState& task, const Command& command, const Moment& time, Row& row);
 
 }  // namespace kslate

@@ -4,6 +4,7 @@
 
 #include "base/crypto.h"
 #include "model/limits.h"
+#include "rules/access.h"
 #include "rules/authority.h"
 #include "rules/claims.h"
 #include "rules/expiry.h"
@@ -23,7 +24,16 @@ void take_next_place(Row& row, const Situation& situation) {
   const RecordState& state = situation.state;
   row.seq = state.seq + 1;
   row.prev = state.seq == 0 ? std::nullopt : std::optional(state.head);
-  row.at = situation.now;
+  row.at = situation.at;
+}
+
+/// Finishes a row whose outcome is known.
+void record_deadlines(Row& row, const Situation& situation) {
+  row.expires_at.reset();
+  record_expiry(situation.definition, situation.state, situation.time, row);
+  const bool has_deadline = row.expires_at || row.lease_expires_at || row.grant_expires_at;
+  const Duration lead = situation.time.lead;
+  row.clock_lead = has_deadline && lead != Duration::zero() ? std::optional(lead.count()) : std::nullopt;
 }
 
 Row start_row(const Command& command, const Situation& situation) {
@@ -54,11 +64,11 @@ Row start_row(const Command& command, const Situation& situation) {
   return row;
 }
 
-Check check_required_premises(const Command& command, const Situation& situation,
+Check check_required_premises(const Command& command, const Situation& situation, const Grounds& grounds,
                               const std::vector<Premise>& premises) {
   const Field* field = situation.definition.field(command.field);
   if (!command.must_rest()) return std::nullopt;
-  if (field->needs_premises && std::ranges::all_of(premises, &Premise::is_fence)) {
+  if (field->needs_premises && !grounds.has_fresh_premise) {
     return Refusal(
         Code::kPremiseRequired,
         fmt::format("{} needs a premise: list what you read in based_on, or read in a scope first", field->name));
@@ -71,7 +81,7 @@ Check check_required_premises(const Command& command, const Situation& situation
                     field->name, field->fence));
   }
   if (auto refusal = check_dependencies(*field, premises)) return refusal;
-  return field->needs_basis && !command.renew ? check_basis_covers(command, situation) : std::nullopt;
+  return field->needs_basis ? check_basis_covers(command, situation) : std::nullopt;
 }
 
 /// The version of what the command writes: a field's, or how far a role's saved checkpoint had read.
@@ -79,6 +89,14 @@ int64_t current_version(const Command& command, const RecordState& state) {
   if (command.verb != Verb::kCheckpoint) return state.field(command.field).version;
   const auto saved = state.checkpoints.find(command.role);
   return saved == state.checkpoints.end() ? 0 : saved->second.record_version;
+}
+
+/// A transaction's author counts its own earlier writes up from the version that it read, and cannot know of a jump.
+bool expects_current(const Command& command, const Situation& situation) {
+  const FieldState& current = situation.state.field(command.field);
+  const FieldState& before = situation.before().field(command.field);
+  const int64_t expected = command.expected_version.value_or(current.version);
+  return expected == current.version || expected == before.version + current.count() - before.count();
 }
 
 Check check_target(const Command& command, const Situation& situation) {
@@ -91,12 +109,20 @@ Check check_target(const Command& command, const Situation& situation) {
     return Refusal(Code::kStale,
                    fmt::format("the saved checkpoint had read up to version {}; resume from it", current));
   }
-  if (!command.renew && !command.releases() && command.expected_version.value_or(current) != current) {
+  if (!command.renew && !command.releases() && !expects_current(command, situation)) {
     return Refusal(Code::kStale, fmt::format("{} is at version {}, not {}; read it and decide again", command.field,
                                              current, *command.expected_version));
   }
   if (command.verb != Verb::kClaim) return check_grant(command, situation);
-  return check_holder(state.field(command.field), situation.who, command, situation.now);
+  return check_holder(state.field(command.field), situation.who, command, situation.time);
+}
+
+Check check_next_value(const Command& command, const Situation& situation) {
+  const Field* field = situation.definition.field(command.field);
+  if (command.verb != Verb::kPut || (!field->transitions && field->initial.empty())) return std::nullopt;
+  return check_transition(*field,
+                          next_values(*field, situation.state.field(field->name), situation.value_of(field->name)),
+                          situation.written_value(), Access(situation.definition, situation.who).can_read(field->name));
 }
 
 Check check_premises(Row& row, const Situation& situation) {
@@ -131,11 +157,12 @@ Check check_gate(const Situation& situation) {
                  Json::object({{"missing", to_json(missing)}}));
 }
 
-Check check_state(const Admitted& write, const Situation& situation, Row& row) {
+Check check_state(const Admitted& write, const Situation& situation, const Grounds& grounds, Row& row) {
   const Command& command = write.command;
   const FieldState& current = situation.state.field(command.field);
   if (auto refusal = check_answer_fits(command, situation)) return refusal;
-  if (auto refusal = check_required_premises(command, situation, row.based_on)) return refusal;
+  if (grounds.unknown) return grounds.unknown;
+  if (auto refusal = check_required_premises(command, situation, grounds, row.based_on)) return refusal;
   if (auto refusal = check_citations(situation, row)) return refusal;
   if (auto refusal = check_unanswered(command, situation)) return refusal;
   if (auto refusal = check_unspent(command, current)) return refusal;
@@ -147,38 +174,41 @@ Check check_state(const Admitted& write, const Situation& situation, Row& row) {
   if (command.verb == Verb::kSpend) inherit_premises(situation.row_at(current.seq), row);
   if (auto refusal = check_premises(row, situation)) return refusal;
   if (auto refusal = check_basis(situation, row)) return refusal;
-  const Field* field = situation.definition.field(command.field);
-  if (command.verb == Verb::kPut && (field->transitions || !field->initial.empty())) {
-    const auto [from, to] = situation.values();
-    const bool is_redacted = current.version > 0 && !from;
-    if (auto refusal = is_redacted ? std::nullopt : check_transition(*field, from, to)) return refusal;
-  }
+  if (auto refusal = check_next_value(command, situation)) return refusal;
   return write.meets_gate ? check_gate(situation) : std::nullopt;
+}
+
+void record_redaction(const Command& command, const Situation& situation, Row& row) {
+  // With these it is visible to whoever could see its target.
+  const Row target = situation.row_at(*command.target_seq);
+  row.field = target.field;
+  row.role = target.role;
+  const Field* field = situation.definition.field(target.field);
+  const FieldState& current = situation.state.field(target.field);
+  if (field != nullptr && field->transitions && current.seq == target.seq) {
+    row.may_become = next_values(*field, current, situation.value_of(field->name));
+  }
 }
 
 void record_success(const Command& command, const Situation& situation, Row& row) {
   const RecordState& state = situation.state;
   row.outcome = kApplied;
-  if (command.verb == Verb::kRedact) {
-    // With these it is visible to whoever could see its target.
-    const Row target = situation.row_at(*command.target_seq);
-    row.field = target.field;
-    row.role = target.role;
-    return;
-  }
+  if (command.verb == Verb::kRedact) return record_redaction(command, situation, row);
   if (command.verb == Verb::kCheckpoint) {
-    row.record_version = command.record_version.value_or(state.record_version);
+    row.record_version = command.record_version.value_or(record_version_read(situation));
     return;
   }
   if (!command.writes_field()) return;
-  row.version = state.field(command.field).version + 1;
-  row.record_version = state.record_version + 1;
+  const int64_t floor = std::max(situation.version_floor, state.version_floor());
+  row.version = std::max(state.field(command.field).version, floor) + 1;
+  row.record_version = std::max(state.record_version, floor) + 1;
   const Field& field = *situation.definition.field(command.field);
   if (command.verb == Verb::kClaim) {
-    record_claim(field, state.field(command.field), command, row);
+    record_claim(field, state.field(command.field), command, situation.time, row);
   } else {
-    if (command.concerns_authority()) record_authority(command, state.field(command.field), row);
-    row.reopens = reopened_tasks(situation.definition, state, field, [&] { return situation.changes_value(); });
+    if (command.concerns_authority()) record_authority(command, state.field(command.field), situation.time, row);
+    row.reopens =
+        reopened_tasks(situation.definition, state, field, [&] { return situation.changes_value(field.name); });
   }
 }
 
@@ -223,8 +253,7 @@ std::optional<Row> aborted_row(const Admitted& write, const Situation& situation
 
 Row placed(Row refused, const Situation& situation) {
   take_next_place(refused, situation);
-  refused.expires_at.reset();
-  record_expiry(situation.definition, situation.state, refused);
+  record_deadlines(refused, situation);
   return refused;
 }
 
@@ -239,7 +268,7 @@ Decision decide(const Admitted& write, const Situation& situation) {
   if (write.row_needs_record && !state.exists()) return decision;
 
   if (!decision.refusal) {
-    const Recall recalled = recall(situation.earlier, situation.request_digest, situation.now);
+    const Recall recalled = recall(situation.earlier, situation.request_digest, situation.time.now);
     if (recalled == Recall::kReplay) return decision;
     decision.refusal = recalled == Recall::kReused ? key_reused() : check_exists(command, situation);
     if (decision.refusal && decision.refusal->code == Code::kNotFound) return decision;
@@ -247,17 +276,16 @@ Decision decide(const Admitted& write, const Situation& situation) {
 
   Row& row = decision.row.emplace(start_row(command, situation));
   if (!decision.refusal) {
-    Basis basis = basis_of(situation.definition, situation.who, command, state, situation.seen, situation.now);
-    row.based_on = std::move(basis.premises);
-    decision.lacks_read = basis.lacks_read;
-    decision.refusal = check_state(write, situation, row);
+    decision.grounds = grounds_of(command, situation);
+    row.based_on = std::move(decision.grounds.premises);
+    decision.refusal = check_state(write, situation, decision.grounds, row);
   }
   if (decision.refusal) {
     record_refusal(command, state, *decision.refusal, row);
   } else {
     record_success(command, situation, row);
   }
-  record_expiry(situation.definition, state, row);
+  record_deadlines(row, situation);
   return decision;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "model/limits.h"
+#include "rules/handles.h"
 #include "rules/members.h"
 
 namespace kslate {
@@ -87,6 +88,7 @@ void decode_field_write(Members& members, Command& command) {
     if (command.writes_field()) command.expected_version = members.version("expected_version");
   }
   if (command.carries_value()) command.value = members.take("value");
+  if (!command.takes_next) command.seen = parse_handles(members.text("seen").value_or(""));
   if (command.sets_value()) command.answers = members.version("answers");
   if (command.verb == Verb::kGrant) decode_grant(members, command);
   if (command.verb == Verb::kRequest) command.field = members.label("field");
@@ -174,8 +176,11 @@ void check_id(std::string_view id) {
 
 const Field& known_field(const RecordClass& definition, std::string_view name) {
   const Field* field = definition.field(name);
-  if (field == nullptr) throw malformed(fmt::format("the class {} has no field {}", definition.name, in_quotes(name)));
-  return *field;
+  if (field != nullptr) return *field;
+  std::vector<std::string_view> names;
+  for (const Field& known : definition.fields) names.push_back(known.name);
+  throw malformed(fmt::format("the class {} has no field {}; its fields are: {}", definition.name, in_quotes(name),
+                              some_of(names)));
 }
 
 std::chrono::seconds checked_wait(std::optional<int64_t> wait_seconds) {
@@ -196,6 +201,12 @@ void check_names(const Catalog& catalog, const RecordClass& definition, const Co
     }
   }
   if (command.names_field()) known_field(definition, command.field);
+  for (const Handle& handle : command.seen) {
+    check_id(id_of(handle.record));
+    if (!catalog.find(class_of(handle.record))) {
+      throw malformed(fmt::format("seen names the unknown class {}", in_quotes(class_of(handle.record))));
+    }
+  }
   for (const Citation& seen : command.basis) {
     if (!catalog.find(class_of(seen.record))) {
       throw malformed(fmt::format("the basis names the unknown class {}", in_quotes(class_of(seen.record))));

@@ -6,7 +6,7 @@
 namespace kslate {
 
 /// Writes into a decided row the expiry that it sets or lifts, if any. `state` is the state before the row.
-void record_expiry(const RecordClass& definition, const RecordState& state, Row& row);
+void record_expiry(const RecordClass& definition, const RecordState& state, const Moment& time, Row& row);
 
 /// Whether the chain is kept when it expires. One that holds only refusals never is.
 bool is_archived_on_expiry(const RecordClass& definition, const RecordState& state);

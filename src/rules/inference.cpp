@@ -1,48 +1,242 @@
 #include "rules/inference.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/limits.h"
 #include "rules/access.h"
+#include "rules/handles.h"
 
 namespace kslate {
 namespace {
 
-bool infers(const Command& command) {
-  return !command.based_on ||
+/// What the author has seen of one field.
+struct Sight {
+  int64_t version = 0;
+  std::string epoch;
+  bool is_fresh = true;
+  /// The record version of the handle that it comes from.
+  std::optional<int64_t> handle;
+};
+
+/// By record, then by field.
+using Sights = std::map<std::string, std::map<std::string, Sight, std::less<>>, std::less<>>;
+
+Refusal read_again(std::string_view reason, std::string message) {
+  return {Code::kStalePremise, std::move(message), Json::object({{"reason", reason}, {"moved", Json::Array()}})};
+}
+
+/// A program's list of premises replaces the inferred ones, unless it has only fences. A model's adds to them, since a
+/// model names just what it thinks of.
+bool leaves_inference_on(const Command& command) {
+  return command.by_model || !command.based_on ||
          (!command.based_on->empty() && std::ranges::all_of(*command.based_on, &Premise::is_fence));
+}
+
+bool is_fenced(const Command& command, std::string_view task) {
+  return std::ranges::any_of(command.premises(),
+                             [&](const Premise& item) { return item.is_fence() && item.is_on(task); });
+}
+
+/// When the author took the oldest of its claims on the record; nothing if it holds none.
+std::optional<Timestamp> holding_since(const Command& command, const Situation& situation) {
+  const auto& claims = situation.scope.here->claims;
+  std::optional<Timestamp> since;
+  for (const auto& [name, task] : situation.before().fields) {
+    if (task.owner != situation.who.identity) continue;
+    const auto own = claims.find(name);
+    const bool under_label = own != claims.end() && own->second.version == task.version;
+    // A claim with an instance may be that of another agent with the same key.
+    if (!under_label && !task.instance.empty() && !is_fenced(command, name) && command.field != name) continue;
+    Timestamp taken = under_label ? own->second.at : *task.at + Duration(task.clock_lead.value_or(0));
+    // After the clock has stepped back, a row's time can be ahead of it and says nothing.
+    if (taken > situation.time.now) taken = {};
+    since = std::min(since.value_or(taken), taken);
+  }
+  return since;
+}
+
+void add_reads(Sights& sights, const std::string& record, const ScopedRead& read, Timestamp since,
+               const Situation& situation) {
+  for (const auto& [field, seen] : read.fields) {
+    if (seen.at < since) continue;
+    sights[record][field] = {seen.version, seen.epoch,
+                             situation.time.now - seen.at <= situation.definition.inference_window};
+  }
+}
+
+const RecordClass& class_of_record(const std::string& record, const Situation& situation) {
+  return record == situation.state.record ? situation.definition : *situation.catalog->find(class_of(record));
+}
+
+/// A handle outranks the stored reads of the fields that it names, and a later handle an earlier one.
+std::optional<Refusal> add_handle(Sights& sights, const Handle& handle, const Situation& situation) {
+  const RecordClass& definition = class_of_record(handle.record, situation);
+  if (!Access(definition, situation.who).admitted()) return no_role_in(definition, situation.who);
+  const RecordState& state = situation.premised(handle.record);
+  const auto fields = fields_of(handle, definition, state);
+  if (!fields) {
+    return read_again("unknown_handle",
+                      fmt::format("seen is not from {} as it now is; read it and decide again", handle.record));
+  }
+  const ScopedRead* own = handle.record == situation.state.record ? situation.scope.here : nullptr;
+  for (const Field* field : *fields) {
+    Sight& sight = sights[handle.record][field->name];
+    if (sight.handle > handle.record_version) continue;
+    // One decision can be several writes on one handle, and the first must not make the others stale.
+    const bool wrote_it = own != nullptr && own->fields.contains(field->name) &&
+                          own->fields.at(field->name).written_on == handle.record_version &&
+                          own->fields.at(field->name).epoch == state.epoch;
+    sight = {wrote_it ? own->fields.at(field->name).version
+                      : situation.version_then(state, field->name, handle.record_version),
+             state.epoch, true, handle.record_version};
+  }
+  return std::nullopt;
+}
+
+/// Whether what was seen of a field is a premise. `record` is empty for the written one. A task's inputs always are, of
+/// the release that finishes it.
+bool counts(const Field& field, const std::string& record, const Command& command, const Situation& situation) {
+  const auto is_on_it = [&](const Premise& premise) { return premise.record == record && premise.field == field.name; };
+  if (std::ranges::any_of(command.premises(), is_on_it)) return false;
+  if (!record.empty()) return field.infer;
+  if (field.name == command.field) return false;
+  return field.infer ||
+         (command.done && std::ranges::count(situation.definition.field(command.field)->reopen_on, field.name) > 0);
+}
+
+/// A label whose claim has passed to another gets the claim's fence, which fails and so tells it.
+void add_lost_fences(Grounds& grounds, const Command& command, const Situation& situation) {
+  for (const auto& [name, claim] : situation.scope.here->claims) {
+    const FieldState& task = situation.before().field(name);
+    const bool last_was_own = task.author == situation.who.identity &&
+                              count_up_to(task.skips, claim.version) + 1 == task.count() && task.owner.empty();
+    const bool is_lost = task.version > claim.version && !last_was_own && !is_skipped(task.skips, claim.version);
+    if (!is_lost || name == command.field || is_fenced(command, name)) continue;
+    grounds.premises.push_back(
+        {.field = name, .version = claim.version, .kind = std::string(kFence), .inferred = true});
+  }
+}
+
+void add_premises(Grounds& grounds, const Sights& sights, const Command& command, const Situation& situation) {
+  for (const auto& [record, by_field] : sights) {
+    const bool is_here = record == situation.state.record;
+    const RecordClass& definition = class_of_record(record, situation);
+    const Access access(definition, situation.who);
+    for (const Field& field : definition.fields) {
+      const auto found = by_field.find(field.name);
+      if (found == by_field.end() || !access.can_read(field.name) ||
+          !counts(field, is_here ? "" : record, command, situation))
+        continue;
+      const Sight& sight = found->second;
+      grounds.premises.push_back({.field = field.name,
+                                  .version = sight.version,
+                                  .epoch = is_here && sight.epoch == situation.state.epoch ? "" : sight.epoch,
+                                  .inferred = true,
+                                  .record = is_here ? "" : record});
+      grounds.has_fresh_premise = grounds.has_fresh_premise || sight.is_fresh;
+    }
+  }
+}
+
+/// The time up to which a read of this record may have been made under the label, and be gone.
+std::optional<Timestamp> reads_lost_until(const Situation& situation) {
+  const Scope& scope = situation.scope;
+  const RecordState& state = situation.before();
+  const Timestamp created = state.created_at ? *state.created_at + situation.time.lead : situation.time.now;
+  std::optional<Timestamp> until;
+  // A restore loses the reads since its backup, and with them any trace of their labels.
+  if (scope.restored_at && created < *scope.restored_at + limits::kReadsKept) until = scope.restored_at;
+  if (!scope.forgotten) return until;
+  const bool could_be_read =
+      scope.had_earlier_life || (state.exists() && (scope.forgotten->found_none || state.created_at <= scope.forgotten->created_at));
+  return could_be_read ? std::max(until, std::optional(scope.forgotten->at)) : until;
+}
+
+/// Whether the write could rest on a field of its record for which no read is kept.
+bool lacks_a_sight(const Sights& sights, const Command& command, const Situation& situation) {
+  const RecordState& state = situation.before();
+  // Such a write says itself that it expects a new record.
+  if (!state.exists()) return command.expected_version != 0 && !sights.contains(state.record);
+  const Access access(situation.definition, situation.who);
+  const auto here = sights.find(state.record);
+  return std::ranges::any_of(situation.definition.fields, [&](const Field& field) {
+    return state.field(field.name).version > 0 && access.can_read(field.name) &&
+           counts(field, "", command, situation) && (here == sights.end() || !here->second.contains(field.name));
+  });
+}
+
+/// A label that may have lost a read is refused until it has been told so, and has read the record since.
+std::optional<Refusal> check_remembered(const Sights& sights, std::optional<Timestamp> claimed_at,
+                                        const Command& command, const Situation& situation) {
+  const Scope& scope = situation.scope;
+  std::optional<Timestamp> lost = reads_lost_until(situation);
+  if (lost && !lacks_a_sight(sights, command, situation)) lost.reset();
+  if (claimed_at && scope.forgotten && scope.forgotten->at > *claimed_at) {
+    lost = std::max(lost, std::optional(scope.forgotten->at));
+  }
+  if (!lost || (scope.here->warned_at > lost && scope.here->last_read_at() > scope.here->warned_at))
+    return std::nullopt;
+  return read_again(kForgottenReason,
+                    "the gateway no longer has all that was read under this label; read the record, "
+                    "and whatever else you relied on, and decide again");
+}
+
+/// Adds what the label has read of the record and, during a claim on it, of others. Returns when that claim began.
+std::optional<Timestamp> add_labelled_reads(Sights& sights, const Command& command, const Situation& situation) {
+  const std::optional<Timestamp> claimed_at = holding_since(command, situation);
+  if (claimed_at) {
+    for (const auto& [record, read] : situation.scope.read_since(*claimed_at)) {
+      if (record != situation.state.record) add_reads(sights, record, *read, *claimed_at, situation);
+    }
+  }
+  add_reads(sights, situation.state.record, *situation.scope.here, {}, situation);
+  return claimed_at;
 }
 
 }  // namespace
 
-Basis basis_of(const RecordClass& definition, const Principal& who, const Command& command, const RecordState& state,
-               const ScopedRead* seen, Timestamp now) {
-  Basis basis{command.premises()};
-  if (seen == nullptr || !command.sets_value()) return basis;
+Grounds grounds_of(const Command& command, const Situation& situation) {
+  const RecordState& state = situation.state;
+  const ScopedRead* here = situation.scope.here;
+  Grounds grounds{.premises = command.premises(),
+                  .has_fresh_premise = !std::ranges::all_of(command.premises(), &Premise::is_fence),
+                  .lacks_read = here != nullptr && command.sets_value() && here->fields.empty() && command.seen.empty(),
+                  .replaced_version = state.field(command.field).version};
+  const bool uses_label = here != nullptr && command.infers() && leaves_inference_on(command);
+  if (!uses_label && command.seen.empty()) return grounds;
 
-  const Access access(definition, who);
-  basis.lacks_read = true;
-  for (const Field& field : definition.fields) {
-    const auto found = seen->find(field.name);
-    if (found == seen->end() || now - found->second.at > definition.inference_window) continue;
-    basis.lacks_read = false;
-    const bool fenced =
-        std::ranges::any_of(command.premises(), [&](const Premise& fence) { return fence.is_on(field.name); });
-    if (!infers(command) || field.name == command.field || !field.infer || fenced || !access.can_read(field.name))
-      continue;
-    const Seen& read = found->second;
-    basis.premises.push_back({.field = field.name,
-                              .version = read.version,
-                              .epoch = read.epoch == state.epoch ? "" : read.epoch,
-                              .inferred = true});
+  Sights sights;
+  const auto claimed_at = uses_label ? add_labelled_reads(sights, command, situation) : std::nullopt;
+  if (sights.size() > limits::kRecordsReadInClaim + 1) {
+    grounds.unknown =
+        Refusal(Code::kPremiseRequired,
+                fmt::format("over {} records were read during this claim; read what matters under a new scope",
+                            limits::kRecordsReadInClaim));
+    return grounds;
   }
-  return basis;
+  for (const Handle& handle : command.seen) {
+    grounds.unknown = add_handle(sights, handle, situation);
+    if (grounds.unknown) return grounds;
+  }
+  add_premises(grounds, sights, command, situation);
+  if (uses_label) add_lost_fences(grounds, command, situation);
+  if (uses_label) grounds.unknown = check_remembered(sights, claimed_at, command, situation);
+  if (const Sight& written = sights[state.record][command.field]; written.version == grounds.replaced_version) {
+    grounds.written_on = written.handle;
+  }
+  return grounds;
 }
 
-void note_own_write(ScopedRead& seen, const Row& row) {
-  const auto found = seen.find(row.field);
-  if (!row.moves_version() || found == seen.end()) return;
-  Seen& read = found->second;
-  if (read.version + 1 != *row.version || (!read.epoch.empty() && read.epoch != row.epoch)) return;
-  read.version = *row.version;
-  read.epoch = row.epoch;
+int64_t record_version_read(const Situation& situation) {
+  const RecordState& state = situation.state;
+  int64_t read = state.record_version;
+  if (situation.scope.here == nullptr) return read;
+  for (const auto& [field, seen] : situation.scope.here->fields) {
+    if (seen.version != state.field(field).version) read = std::min(read, seen.record_version);
+  }
+  return read;
 }
 
 }  // namespace kslate

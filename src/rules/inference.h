@@ -1,23 +1,33 @@
 #pragma once
 
 #include "model/command.h"
-#include "model/record_class.h"
-#include "model/state.h"
+#include "model/refusal.h"
+#include "rules/situation.h"
 
 namespace kslate {
 
-struct Basis {
+/// What a write rests on.
+struct Grounds {
   /// The declared premises, then the inferred ones.
   std::vector<Premise> premises;
-  /// A labelled put, append or grant found no read inside the window.
+  /// Whether one of them meets `premises: required`: it is no fence, and was not read before the inference window.
+  bool has_fresh_premise = false;
+  /// A labelled put, append or grant found no read of its record.
   bool lacks_read = false;
+  /// The written field's version before the write.
+  int64_t replaced_version = 0;
+  /// The record version of a handle that vouches for `replaced_version`.
+  std::optional<int64_t> written_on;
+  /// Set if the gateway cannot tell what the author was shown.
+  std::optional<Refusal> unknown;
 };
 
-/// What a write rests on. `seen` is null if the write carries no scope label.
-Basis basis_of(const RecordClass& definition, const Principal& who, const Command& command, const RecordState& state,
-               const ScopedRead* seen, Timestamp now);
+/// The `reason` of a STALE_PREMISE for reads that are no longer kept.
+inline constexpr std::string_view kForgottenReason = "forgotten";
 
-/// Lets a scope vouch for its own write, if it had seen the version just before.
-void note_own_write(ScopedRead& seen, const Row& row);
+Grounds grounds_of(const Command& command, const Situation& situation);
+
+/// How far a checkpoint's author had read: up to the first change that its label has not been shown.
+int64_t record_version_read(const Situation& situation);
 
 }  // namespace kslate

@@ -23,6 +23,10 @@ struct IndexEntry {
   std::string subject(const std::string& record) const { return seq ? record + '/' + std::to_string(*seq) : record; }
 };
 
+inline std::string record_of_subject(const std::string& subject) {
+  return subject.substr(0, subject.find('/', subject.find('/') + 1));
+}
+
 /// Entries of one key are ordered by these members.
 struct IndexPlace {
   int64_t rank = -1;
@@ -30,22 +34,42 @@ struct IndexPlace {
   std::string epoch;
 };
 
+/// The entries of a list that have a key.
+struct IndexTerm {
+  std::string list;
+  std::string key;
+  /// Only entries of this rank meet the term.
+  int64_t rank = 0;
+};
+
+/// The next few entries of one list and key, in order.
 struct IndexQuery {
   std::string class_name;
   std::string list;
   std::string key;
-  /// Lists in which the record must also have these keys.
-  std::vector<std::pair<std::string, std::string>> also;
   IndexPlace after;
   int64_t rank_below = INT64_MAX;
-  /// Entries that are due later are left out.
-  Timestamp due_by = Timestamp::max();
   int64_t limit = 1;
+  /// What else an entry's record must have, to fit.
+  std::vector<IndexTerm> also;
+  /// No entry that is due later fits.
+  Timestamp due_by = Timestamp::max();
 };
 
 struct IndexHit {
   std::string record;
   IndexPlace place;
+  bool fits = true;
+};
+
+/// An entry as a store holds it.
+struct StoredEntry {
+  std::string subject;
+  std::string list;
+  std::string class_name;
+  std::string key;
+  IndexPlace place;
+  std::optional<Timestamp> due;
 };
 
 }  // namespace kslate

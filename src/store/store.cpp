@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "base/crypto.h"
+#include "json/codec.h"
+
 namespace kslate {
 
 void for_each_chain(Store& store, const std::string& class_name, const std::function<void(const ListedChain&)>& visit) {
@@ -24,21 +27,46 @@ std::vector<std::pair<size_t, const NewRow*>> rows_in_order(const Changes& chang
   return rows;
 }
 
-std::vector<std::pair<const Row*, Premise>> dependencies_of(const ChainChange& change) {
-  std::vector<std::pair<const Row*, Premise>> found;
-  for (const NewRow& added : change.rows) {
-    if (const Row& row = added.row; row.answers_request()) {
-      found.emplace_back(
-          &row,
-          Premise{
-              .field = std::string(kAnswersList), .version = *row.answers, .epoch = row.epoch, .record = row.record});
-    }
-    if (!added.row.moves_version()) continue;
-    for (const Premise& premise : added.row.based_on) {
-      if (!premise.record.empty() && !premise.is_fence()) found.emplace_back(&added.row, premise);
-    }
+std::vector<Dependency> dependencies_of(const Row& row) {
+  std::vector<Dependency> found;
+  const auto add = [&](ChainName on, std::string_view field, int64_t version) {
+    found.push_back({std::move(on), std::string(field), version, {{row.record, row.epoch}, row.seq}});
+  };
+  if (row.answers_request()) add({row.record, row.epoch}, kAnswersList, *row.answers);
+  if (!row.moves_version()) return found;
+  for (const Premise& premise : row.based_on) {
+    if (!premise.record.empty() && !premise.is_fence())
+      add({premise.record, premise.epoch}, premise.field, premise.version);
   }
   return found;
+}
+
+std::vector<Dependency> dependencies_of(const ChainChange& change) {
+  std::vector<Dependency> found = change.bridges;
+  for (const NewRow& added : change.rows) std::ranges::move(dependencies_of(added.row), std::back_inserter(found));
+  return found;
+}
+
+void for_each_dependent(Store& store, const ChainName& on, const std::string& field, int64_t first, int64_t last,
+                        const std::function<bool(const Dependency&)>& visit) {
+  // '~' sorts after every character of a name.
+  const std::string last_field = field.empty() ? "~" : field;
+  for (Dependency after{on, field, first};;) {
+    const std::vector<Dependency> page = store.dependents(after, last_field, last);
+    if (!std::ranges::all_of(page, visit) || std::ssize(page) < kDependentsPerQuery) return;
+    after = page.back();
+  }
+}
+
+std::string name_hash(std::string_view record) {
+  constexpr size_t kDigits = 32;
+  return sha256_hex(record).substr(0, kDigits);
+}
+
+Origin decode_origin(std::string_view text, bool is_copy) {
+  auto origin = from_json<Origin>(parse_json(text));
+  origin.is_copy = is_copy;
+  return origin;
 }
 
 Refusal foreign_cursor() { return {Code::kMalformed, "the cursor is not one that this store gave out"}; }
@@ -47,12 +75,6 @@ std::runtime_error newer_format_error(std::string_view place, int64_t format, in
   return std::runtime_error(fmt::format(
       "the store in {} is from a newer version of kslate (format {}; this one reads up to {}): upgrade kslate", place,
       format, newest_known));
-}
-
-Timestamp last_read_at(const ScopedRead& seen) {
-  Timestamp latest;
-  for (const auto& [field, read] : seen) latest = std::max(latest, read.at);
-  return latest;
 }
 
 }  // namespace kslate

@@ -41,29 +41,6 @@ TEST(Json, RefusesWhatItCouldNotKeepExactly) {
   }
 }
 
-TEST(Schema, SeesPastANul) {
-  const std::vector<std::tuple<const char*, const char*, bool>> cases{
-      {R"({"pattern": "^[a-z]+$"})", R"("ab\u0000 !")", false},
-      {R"({"pattern": "^a\\x00b$"})", R"("a\u0000b")", true},
-      {R"({"maxLength": 3})", R"("ab\u0000c")", false},
-      {R"({"minLength": 3, "maxLength": 3})", R"("a\u0000c")", true},
-      {R"({"enum": ["ok"]})", R"("ok\u0000x")", false},
-      {R"({"properties": {"a": {}}, "additionalProperties": false})", R"({"a\u0000": 1})", false}};
-  for (const auto& [schema, value, valid] : cases) {
-    EXPECT_EQ(!Schema(parse_json(schema)).violation(parse_json(value)), valid) << schema << " on " << value;
-  }
-}
-
-TEST(Schema, JudgesMultiplesOfAnySize) {
-  const std::vector<std::tuple<const char*, const char*, bool>> cases{
-      {"2", "4", true},      {"2", "2.5", false},     {"2", "1e300", true},     {"2", "9007199254740993", false},
-      {"2", R"("3")", true}, {"0.01", "19.99", true}, {"0.01", "19.995", false}};
-  for (const auto& [divisor, value, valid] : cases) {
-    const Schema schema(Json::object({{"multipleOf", parse_json(divisor)}}));
-    EXPECT_EQ(!schema.violation(parse_json(value)), valid) << divisor << " into " << value;
-  }
-}
-
 TEST(Json, BoundsNesting) {
   const auto nested = [](size_t depth) { return std::string(depth, '[') + std::string(depth, ']'); };
   EXPECT_EQ(compact(parse_json(nested(64), 64)), nested(64));

@@ -1,6 +1,7 @@
 #include "rules/access.h"
 #include "rules/inference.h"
 #include "scene.h"
+#include "rules/scopes.h"
 
 namespace kslate {
 namespace {
@@ -85,9 +86,9 @@ TEST(Inference, FollowsItsTable) {
   };
   const std::vector<Case> cases{
       {"note", R"({"value": 1})", 900, "STALE_PREMISE", false},
-      {"note", R"({"value": 1})", 901, "APPLIED", true},
+      {"note", R"({"value": 1})", 901, "STALE_PREMISE", false},
       {"note", R"({"value": 1, "based_on": []})", 0, "APPLIED", false},
-      {"note", R"({"value": 1, "based_on": []})", 901, "APPLIED", true},
+      {"note", R"({"value": 1, "based_on": []})", 901, "APPLIED", false},
       {"note", R"({"value": 1, "based_on": [{"field": "log", "version": 0}]})", 0, "APPLIED", false},
       {"note", R"({"value": 1, "based_on": [{"field": "work", "version": 1, "kind": "fence"}]})", 0, "STALE_PREMISE",
        false},
@@ -97,29 +98,54 @@ TEST(Inference, FollowsItsTable) {
     Scene scene;
     scene.write(Verb::kClaim, "work", "{}");
     scene.write(Verb::kPut, "plan", R"({"value": 1, "expected_version": 0})");
-    scene.seen = {{"plan", {0, "e1", scene.now}}};
+    scene.seen = ScopedRead{{{"plan", {0, "e1", scene.now}}}};
     scene.now += seconds(given.seconds_later);
     const Decision decision = scene.write(Verb::kPut, given.field, given.body);
     EXPECT_EQ(outcome_of(decision), given.outcome);
-    EXPECT_EQ(decision.lacks_read, given.lacks_read);
+    EXPECT_EQ(decision.grounds.lacks_read, given.lacks_read);
   }
 }
 
 TEST(Inference, AReadFromAnEarlierEpochHasMoved) {
   Scene scene;
   scene.write(Verb::kPut, "plan", R"({"value": 1, "expected_version": 0})");
-  scene.seen = {{"plan", {1, "e0", scene.now}}};
+  scene.seen = ScopedRead{{{"plan", {1, "e0", scene.now}}}};
   EXPECT_EQ(outcome_of(scene.write(Verb::kPut, "note", R"({"value": 1})")), "STALE_PREMISE");
 }
 
 TEST(Inference, AScopeVouchesOnlyForTheVersionAfterTheOneItSaw) {
   Scene scene;
-  ScopedRead seen{{"log", {0, "", scene.now}}};
-  note_own_write(seen, *scene.write(Verb::kAppend, "log", R"({"value": "mine"})").row);
-  EXPECT_EQ(seen["log"].version, 1);
+  ScopedRead seen{{{"log", {0, "", scene.now}}}};
+  const auto append_own = [&] {
+    const Decision decision = scene.write(Verb::kAppend, "log", R"({"value": "mine"})");
+    note_write(seen, {.verb = Verb::kAppend}, *decision.row, decision.grounds, scene.now);
+    return seen.fields["log"].version;
+  };
+  EXPECT_EQ(append_own(), 1);
   scene.write(Verb::kAppend, "log", R"({"value": "another's"})");
-  note_own_write(seen, *scene.write(Verb::kAppend, "log", R"({"value": "mine"})").row);
-  EXPECT_EQ(seen["log"].version, 1);
+  EXPECT_EQ(append_own(), 1);
+}
+
+TEST(Inference, OnlyARecentReadMeetsTheDemandForAPremise) {
+  for (const auto& [seconds_later, outcome] : {std::pair(900, "APPLIED"), {901, "PREMISE_REQUIRED"}}) {
+    Scene scene;
+    scene.field("note").needs_premises = true;
+    scene.seen = ScopedRead{{{"plan", {0, "", scene.now}}}};
+    scene.now += seconds(seconds_later);
+    EXPECT_EQ(outcome_of(scene.write(Verb::kPut, "note", R"({"value": 1})")), outcome);
+  }
+}
+
+TEST(Numbering, CountsAcrossSkips) {
+  const Skips skips{{0, 5}, {6, 100}};
+  const std::vector<int64_t> versions{0, 5, 6, 100, 101};
+  for (int64_t count = 0; count < std::ssize(versions); ++count) {
+    EXPECT_EQ(version_after(skips, count), versions[count]);
+    EXPECT_EQ(count_up_to(skips, versions[count]), count);
+    EXPECT_FALSE(is_skipped(skips, versions[count]));
+  }
+  for (const int64_t version : {1, 4, 7, 99}) EXPECT_TRUE(is_skipped(skips, version));
+  EXPECT_EQ(count_up_to(skips, 99), 2);
 }
 
 TEST(Expiry, CountsFromCreationOrFromTheLastWrite) {

@@ -27,15 +27,19 @@ struct Scene {
   Decision write(Verb verb, const std::string& name, const std::string& body) {
     try {
       const Admitted admitted = admit({}, definition, who, {.verb = verb, .record = state.record, .field = name}, body);
-      Decision decision = decide(admitted, {.definition = definition,
-                                            .who = who,
-                                            .state = state,
-                                            .now = now,
-                                            .seen = seen ? &*seen : nullptr,
-                                            .earlier = earlier ? &*earlier : nullptr,
-                                            .request_digest = "request",
-                                            .premised = [&](const std::string&) -> const RecordState& { return state; },
-                                            .values = [] { return std::pair<std::optional<Json>, Json>(); }});
+      Decision decision = decide(
+          admitted, {.definition = definition,
+                     .who = who,
+                     .state = state,
+                     .time = {now},
+                     .at = now,
+                     .scope = {.here = seen ? &*seen : nullptr,
+                               .read_since = [](Timestamp) { return std::map<std::string, const ScopedRead*>(); }},
+                     .earlier = earlier ? &*earlier : nullptr,
+                     .request_digest = "request",
+                     .premised = [&](const std::string&) -> const RecordState& { return state; },
+                     .value_of = [](const std::string&) { return std::optional<Json>(); },
+                     .written_value = [] { return Json(); }});
       if (decision.row) apply_row(state, *decision.row, digest_of(canonical(encode_row(*decision.row))));
       return decision;
     } catch (const Refusal& refusal) {

@@ -11,13 +11,22 @@
 namespace kslate {
 
 inline std::atomic<Timestamp> test_time;
+/// What the tests have added to the machine's uptime.
+inline std::atomic<Duration> test_uptime;
 
 /// An empty store, with a clock that the test moves.
 class Site {
  public:
   virtual ~Site() = default;
   virtual std::unique_ptr<Store> open() = 0;
-  virtual void pass(Duration time) = 0;
+  void pass(Duration time) {
+    test_uptime = test_uptime.load() + time;
+    step(time);
+  }
+  /// Sets the wall clock, though no time has passed.
+  virtual void step(Duration time) = 0;
+  /// Runs a statement on its tables, which it names with no schema.
+  virtual void tamper(const std::string& statement) = 0;
   /// How many entries its tables hold, classes aside.
   virtual int64_t entries() = 0;
 };
@@ -26,13 +35,18 @@ class EmbeddedSite final : public Site {
  public:
   EmbeddedSite() { test_time = system_now(); }
   std::unique_ptr<Store> open() override {
-    return open_sqlite_store(folder.path / "store", [] { return test_time.load(); }, 4096);
+    return open_sqlite_store(folder.path / "store",
+                             {[] { return test_time.load(); }, [] { return test_uptime.load(); }}, 4096);
   }
-  void pass(Duration time) override { test_time = test_time.load() + time; }
+  void step(Duration time) override { test_time = test_time.load() + time; }
+  void tamper(const std::string& statement) override {
+    sqlite::Database(folder.path / "store/kslate.db", sqlite::Database::Mode::kWrite).script(statement.c_str());
+  }
   int64_t entries() override {
     return number(
         "SELECT (SELECT count(*) FROM rows) + (SELECT count(*) FROM blocks) + (SELECT count(*) FROM chains) + "
-        "(SELECT count(*) FROM entries) + (SELECT count(*) FROM scoped_reads) + (SELECT count(*) FROM requests)");
+        "(SELECT count(*) FROM entries) + (SELECT count(*) FROM scoped_reads WHERE record != '/forgotten') + (SELECT "
+        "count(*) FROM requests)");
   }
   int64_t number(const char* sql) const { return sqlite::open_reader(folder.path / "store")->number(sql); }
 
@@ -56,13 +70,18 @@ class PostgresSite final : public Site {
                  "CREATE FUNCTION clock_timestamp() RETURNS timestamptz RETURN pg_catalog.clock_timestamp() + (SELECT "
                  "ahead FROM skew)"));
   }
-  std::unique_ptr<Store> open() override { return open_postgres_store(url_, true); }
-  void pass(Duration time) override {
+  std::unique_ptr<Store> open() override {
+    return open_postgres_store(url_, true, {.uptime = [] { return system_uptime() + test_uptime.load(); }});
+  }
+  void tamper(const std::string& statement) override {
+    db_->run(db_->sql("SET LOCAL search_path = kslate; {}", db_->sql(statement)));
+  }
+  void step(Duration time) override {
     db_->run(db_->sql("UPDATE skew SET ahead = ahead + {} * interval '1 microsecond'", time.count()));
   }
   int64_t entries() override {
-    int64_t total = 0;
-    for (const char* table : {"rows", "records", "retired", "entries", "feed", "scoped_reads", "requests"}) {
+    int64_t total = db_->query("SELECT count(*) FROM kslate.scoped_reads WHERE record != '/forgotten'").integer(0, 0);
+    for (const char* table : {"rows", "records", "retired", "entries", "feed", "requests"}) {
       total += db_->query("SELECT count(*) FROM kslate.{}", db_->sql(table)).integer(0, 0);
     }
     return total;

@@ -58,7 +58,13 @@ class AnyStore : public testing::TestWithParam<std::string> {
     return rows;
   }
 
-  void work() {
+  /// The store's files as a crash would leave them.
+  static void copy_as_crashed(const std::filesystem::path& store, const std::filesystem::path& copy) {
+    sqlite::back_up(store, copy);
+    sqlite::Database(copy / "kslate.db", sqlite::Database::Mode::kWrite).run("UPDATE origin SET is_copy = 0");
+  }
+
+void work() {
     for (Upkeep upkeep(*engine_); upkeep.step();) {
     }
   }
@@ -82,7 +88,7 @@ TEST_P(EmbeddedStore, ACopyTakenAtAnyPointOfASweepHoldsEveryRow) {
     append(1000, writes);
     written += writes;
     const auto copy = site.folder.path / std::to_string(written);
-    sqlite::back_up(site.folder.path / "store", copy);
+    copy_as_crashed(site.folder.path / "store", copy);
     Engine recovered(open_sqlite_store(copy));
     EXPECT_EQ(verified_rows(recovered), written);
     EXPECT_EQ(site.number("SELECT settled FROM progress") > 0, written == 6100);
@@ -98,7 +104,7 @@ TEST_P(EmbeddedStore, CrashesInARowLoseNoRowOfRecordsThatNobodyTouchedInBetween)
   for (const auto& [records, writes] : {std::pair(900, 900), {900, 2700}, {3, 900}, {3, 1500}, {3, 10}}) {
     append(records, writes);
     written += writes;
-    sqlite::back_up(store, site.folder.path / "crashed");
+    copy_as_crashed(store, site.folder.path / "crashed");
     engine_.reset();
     std::filesystem::remove_all(store);
     std::filesystem::rename(site.folder.path / "crashed", store);
@@ -205,7 +211,7 @@ TEST_P(AnyStore, AMigrationNoticesAWriteToItsSource) {
 TEST_P(AnyStore, TimesRiseEvenIfTheClockGoesBack) {
   open();
   append(1, 1);
-  pass(-std::chrono::hours(1));
+  site_->step(-std::chrono::hours(1));
   append(1, 1);
   const Json rows = run(on(Op::kHistory, 0)).at("rows");
   EXPECT_GT(rows.as_array().at(0).text("at"), rows.as_array().at(1).text("at"));

@@ -43,7 +43,10 @@ std::deque<Json> messages_in(Op op, const std::string& piece) {
 class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
  public:
   Reactor(const Backend& backend, const Method& method, grpc::CallbackServerContext& context)
-      : backend_(backend), method_(method), context_(context) {}
+      : backend_(backend), method_(method), context_(context), number_(++backend.calls) {}
+  Reactor(const Reactor&) = delete;
+  Reactor& operator=(const Reactor&) = delete;
+  ~Reactor() override { --backend_.calls; }
 
   void start(const grpc::ByteBuffer& bytes) {
     backend_.authenticator.identify(credential(), [this, bytes](PrincipalPtr who, const Refusal* refusal) {
@@ -56,8 +59,19 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
   void OnDone() override { delete this; }
 
  private:
+  static Refusal crowded() {
+    return {Code::kOverloaded, "the gateway has too many calls, requests or answers in flight; retry shortly"};
+  }
+
+  /// Makes that what the call counts for in the budget, beside its request, which gRPC keeps until the call ends.
+  bool hold(size_t bytes) {
+    return held_.emplace(backend_.engine.bytes(), who_->identity, request_bytes_ + bytes).fits();
+  }
+
   void submit(grpc::ByteBuffer bytes) {
     try {
+      request_bytes_ = bytes.Length();
+      if (number_ > backend_.max_calls || !hold(0)) throw crowded();
       const std::unique_ptr<Message> request(method_.request->New());
       if (!grpc::SerializationTraits<Message>::Deserialize(&bytes, request.get()).ok()) {
         throw malformed(fmt::format("the request is no {}, or its text is not UTF-8", request->GetTypeName()));
@@ -85,9 +99,17 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
   Credential credential() const { return {bearer_token(metadata("authorization")), peer_chain_}; }
 
   void answer(Reply reply) {
+    const grpc::ByteBuffer* bytes = reply.refused() || reply.stream ? nullptr : encoded(reply.body);
+    if (bytes != nullptr && !hold(bytes->Length())) {
+      sending_.Clear();
+      held_.reset();
+      reply = reply_of(operation_of(method_.op).writes()
+                           ? Refusal(Code::kOutcomeUnknown, "there was no room for the answer; retry with the same key")
+                           : crowded());
+    }
     account(backend_.engine.metrics(), operation_of(method_.op).name, who_.get(), reply, start_);
     if (reply.refused()) return refuse(reply.body);
-    if (!reply.stream) return StartWriteAndFinish(encoded(reply.body), {}, grpc::Status::OK);
+    if (!reply.stream) return StartWriteAndFinish(bytes, {}, grpc::Status::OK);
     stream_ = std::make_shared<Stream>(std::move(reply.stream));
     send_next();
   }
@@ -98,6 +120,8 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
       unsent_.pop_front();
       return StartWrite(bytes);
     }
+    sending_.Clear();
+    held_.reset();
     // Held here too, since the piece can end the call, and so this object, before the stream returns.
     const auto stream = stream_;
     (*stream)([this](const Reply& piece) {
@@ -107,6 +131,14 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
       }
       if (piece.body.is_null()) return Finish(grpc::Status::OK);
       unsent_ = messages_in(method_.op, piece.body.as_string());
+      // A row's message holds its value twice.
+      size_t bytes = 2 * piece.body.as_string().size();
+      for (const Json& message : unsent_) bytes += weight_of(message);
+      if (!hold(bytes)) {
+        unsent_.clear();
+        held_.reset();
+        return refuse(crowded().body());
+      }
       send_next();
     });
   }
@@ -130,6 +162,8 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
   const Backend& backend_;
   const Method& method_;
   grpc::CallbackServerContext& context_;
+  /// Of the calls under way, when it began.
+  size_t number_;
   Instant start_ = std::chrono::steady_clock::now();
   std::string peer_chain_ = peer_chain_of(context_);
   PrincipalPtr who_;
@@ -137,6 +171,8 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
   std::shared_ptr<Stream> stream_;
   std::deque<Json> unsent_;
   grpc::ByteBuffer sending_;
+  size_t request_bytes_ = 0;
+  std::optional<ByteBudget::Share> held_;
 };
 
 /// `get_record` becomes `GetRecord`.

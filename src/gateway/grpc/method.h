@@ -4,6 +4,8 @@
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/server_callback.h>
 
+#include <atomic>
+
 #include "engine/engine.h"
 #include "gateway/grpc/messages.h"
 #include "identity/authenticator.h"
@@ -15,6 +17,8 @@ inline constexpr const char* kServiceName = "kslate.v1.Kslate";
 struct Backend {
   Engine& engine;
   const Authenticator& authenticator;
+  size_t max_calls = 0;
+  mutable std::atomic<size_t> calls = 0;
 };
 
 /// An operation, with empty messages of its two types.

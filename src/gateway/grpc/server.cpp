@@ -23,7 +23,8 @@ constexpr int kLeastPingMilliseconds = 5'000;
 /// Registers each operation as generated code would, but on plain bytes, so that one handler serves them all.
 class Service final : public grpc::Service {
  public:
-  explicit Service(Backend backend) : backend_(backend) {
+  Service(Engine& engine, const Authenticator& authenticator, size_t max_calls)
+      : backend_{engine, authenticator, max_calls} {
     using grpc::internal::RpcMethod;
     using Handler = grpc::internal::CallbackServerStreamingHandler<grpc::ByteBuffer, grpc::ByteBuffer>;
     for (int index = 0; const Method& method : methods_) {
@@ -47,8 +48,9 @@ void log_as_json(gpr_log_func_args* entry) { log(Level::kWarning, "grpc", {{"err
 
 class Server::Listener {
  public:
-  Listener(Engine& engine, const Authenticator& authenticator, const std::string& listen, const net::ServerTls* tls)
-      : service_({engine, authenticator}), credentials_(server_credentials(tls)) {
+  Listener(Engine& engine, const Authenticator& authenticator, const std::string& listen, const net::ServerTls* tls,
+           size_t max_calls)
+      : service_(engine, authenticator, max_calls), credentials_(server_credentials(tls)) {
     gpr_set_log_function(log_as_json);
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -93,8 +95,9 @@ class Server::Listener {
   std::optional<Repeater> health_;
 };
 
-Server::Server(Engine& engine, const Authenticator& authenticator, const std::string& listen, const net::ServerTls* tls)
-    : listener_(std::make_unique<Listener>(engine, authenticator, listen, tls)) {}
+Server::Server(Engine& engine, const Authenticator& authenticator, const std::string& listen, const net::ServerTls* tls,
+               size_t max_calls)
+    : listener_(std::make_unique<Listener>(engine, authenticator, listen, tls, max_calls)) {}
 
 Server::~Server() = default;
 

@@ -10,7 +10,8 @@ namespace kslate::rpc {
 /// listen on `HOST:PORT`. With a null `tls`, it speaks plain HTTP/2.
 class Server {
  public:
-  Server(Engine& engine, const Authenticator& authenticator, const std::string& listen, const net::ServerTls* tls);
+  Server(Engine& engine, const Authenticator& authenticator, const std::string& listen, const net::ServerTls* tls,
+         size_t max_calls);
   /// Stops accepting, and waits until the calls under way are answered.
   ~Server();
 

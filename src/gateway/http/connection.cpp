@@ -85,32 +85,50 @@ class Connection {
     return method == beast::http::verb::get || method == beast::http::verb::head;
   }
 
-  bool is_mcp() const {
+  std::string_view path() const {
     const std::string_view target = incoming_.request().target();
-    return target.substr(0, target.find('?')) == kMcpPath;
+    return target.substr(0, target.find('?'));
   }
+  bool is_mcp() const { return path() == kMcpPath; }
+  bool asks_for_metrics() const { return reads() && path() == kMetricsPath; }
 
   /// Makes that what the connection counts for in the budget. False if it does not fit.
-  bool hold(size_t bytes) { return held_.emplace(shared_.bytes, identity(), bytes).fits(); }
+  bool hold(size_t bytes) { return held_.emplace(shared_.engine.bytes(), identity(), bytes).fits(); }
 
   /// For an answer that cannot be taken back. To the client it is lost, as on a broken network.
   void hold_or_hang_up(size_t bytes) {
     if (!hold(bytes)) cut_off(kind_of(Code::kOverloaded).name);
   }
 
-  /// What hands the call to the engine, for `elsewhere`.
-  auto submitter(Call& call) {
+  /// Counts an answer on the thread that made it, since many can wait for this connection's thread. One that does not
+  /// fit is dropped there, and leaves `answer_dropped_` set.
+  Deliver counting(Deliver resume, size_t beside = 0) {
+    return [this, beside, resume = std::move(resume)](Reply reply) {
+      answer_dropped_ = !hold(beside + weight_of(reply.body));
+      if (answer_dropped_) {
+        held_.reset();
+        reply = reply_of(crowded());
+      }
+      resume(std::move(reply));
+    };
+  }
+
+  /// What hands the call to the engine, for `elsewhere`. The connection already holds `held_bytes` of answers.
+  auto submitter(Call& call, const McpCalls::Entry* listed = nullptr, size_t held_bytes = 0) {
     watched_.deadline = SteadyTime::max();
 
     // The engine asks only while this connection awaits it, and so leaves these members alone.
-    call.caller_remains = [this] {
+    call.caller_remains = [this, listed] {
+      if (listed != nullptr && listed->is_cancelled()) return false;
       pollfd socket{descriptor_, POLLRDHUP};
       return poll(&socket, 1, 0) <= 0;
     };
     call.recheck = [this](Call::Rechecked done) {
       shared_.authenticator.recheck(credential(), *who_, std::move(done));
     };
-    return [this, &call](Engine::Done done) { shared_.engine.submit(who_, std::move(call), std::move(done)); };
+    return [this, &call, held_bytes](Engine::Done done) {
+      shared_.engine.submit(who_, std::move(call), counting(std::move(done), held_bytes));
+    };
   }
 
   Task<Response> respond() {
@@ -125,6 +143,7 @@ class Connection {
       if (auto response = answer_to_anybody()) co_return std::move(*response);
       who_ = shared_.authenticator.identify_at_once(credential());
       if (!who_) who_ = co_await identify_slowly();
+      if (asks_for_metrics()) co_return metrics_response(shared_.engine, who_.get());
       const size_t body_bytes = incoming_.admit_body();
       if (over_limit() || !hold(body_bytes)) throw crowded();
       if (!incoming_.is_whole() && beast::iequals(header("Expect"), "100-continue")) {
@@ -142,6 +161,7 @@ class Connection {
       complete(found.call);
       const auto submit = submitter(found.call);
       reply = co_await elsewhere(submit);
+      if (answer_dropped_ && !can_be_refused_late()) cut_off(kind_of(Code::kOverloaded).name);
     } catch (const Refusal& refusal) {
       reply = reply_of(refusal);
     } catch (const boost::system::system_error& error) {
@@ -151,10 +171,12 @@ class Connection {
     co_return conclude(std::move(reply), op, operation, start);
   }
 
+  /// Only a plain read can be refused after the fact. The store already counts a labelled one as seen.
+  bool can_be_refused_late() const { return reads() && header("X-Kslate-Scope").empty(); }
+
   Response conclude(Reply reply, Op op, std::string_view operation, SteadyTime start) {
     std::optional<Response> response = response_of(reply, op);
-    // Only a plain read can be refused after the fact. The store already counts a labelled one as seen.
-    if (reads() && header("X-Kslate-Scope").empty() && !hold(response->body.size())) {
+    if (can_be_refused_late() && !hold(response->body.size())) {
       reply = reply_of(crowded());
       response.emplace(response_of(reply));
     }
@@ -167,19 +189,23 @@ class Connection {
                          std::string(header("Mcp-Name"))};
     mcp::Exchange exchange(incoming_.request().body(), std::move(headers), versioned_in(shared_.engine));
     size_t held_bytes = incoming_.request().body().size();
+    const std::string caller = fmt::format("{}\n{}", identity(), header("X-Kslate-Scope"));
     for (auto call = exchange.next_call(); call;) {
       const SteadyTime start = steady_now();
       const std::string_view operation = operation_of(call->op).name;
       if (call->scope.empty()) call->scope = header("X-Kslate-Scope");
-      const auto submit = submitter(*call);
+      if (call->scope.empty()) call->scope = kDefaultMcpScope;
+      const McpCalls::Entry listed(shared_.mcp_calls, caller, exchange.request_id(), *call);
+      const auto submit = submitter(*call, &listed, held_bytes);
       const Reply reply = co_await elsewhere(submit);
+      if (answer_dropped_) cut_off(kind_of(Code::kOverloaded).name);
       account(shared_.engine.metrics(), operation, who_.get(), reply, start);
       exchange.answer(reply);
       call = exchange.next_call();
-      if (!call) break;
-      held_bytes += compact(reply.body).size();
-      hold_or_hang_up(held_bytes);
+      held_bytes += std::min(weight_of(reply.body), 2 * limits::kModelAnswerBytes);
     }
+    for (const Json& request_id : exchange.cancelled())
+      shared_.mcp_calls.cancel(caller, request_id, shared_.engine.wakeups());
     co_return mcp_response(exchange);
   }
 
@@ -187,6 +213,7 @@ class Connection {
   void complete(Call& call) {
     // A HEAD shows nothing, so it vouches for nothing.
     if (wants_body()) call.scope = header("X-Kslate-Scope");
+    call.by_model = header(kCallerHeader) == kModelCaller;
     call.idempotency_key = unquoted(header("Idempotency-Key"));
     std::string body = std::move(incoming_.request().body());
     // A watch would keep it for as long as it lasts.
@@ -203,6 +230,8 @@ class Connection {
     const auto& request = incoming_.request();
     if (is_mcp()) return screen_mcp(request.method_string(), header("Origin"), shared_.options.allowed_origins);
     if (!reads()) return std::nullopt;
+    if (asks_for_metrics() && header("Authorization").empty() && peer_chain_.empty())
+      return metrics_response(shared_.engine, nullptr);
     if (auto metadata = protected_resource().metadata()) return metadata;
     return public_response(shared_.engine, request.target());
   }
@@ -275,7 +304,8 @@ class Connection {
   Task<> send_stream(Stream stream) {
     for (bool more = true; more;) {
       watched_.deadline = SteadyTime::max();
-      Reply pulled = co_await elsewhere(stream);
+      const auto pull = [&](Deliver resume) { stream(counting(std::move(resume))); };
+      Reply pulled = co_await elsewhere(pull);
       if (pulled.refused()) cut_off(pulled.body.text("error"));
       more = !pulled.body.is_null();
       const std::string chunk = chunk_of(std::exchange(pulled.body, {}));
@@ -312,6 +342,7 @@ class Connection {
   /// Null until the request is authenticated.
   PrincipalPtr who_;
   std::optional<ByteBudget::Share> held_;
+  bool answer_dropped_ = false;
 };
 
 Task<> run(Shared& shared, Watched& watched) {

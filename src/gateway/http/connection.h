@@ -5,7 +5,8 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <list>
 
-#include "gateway/http/byte_budget.h"
+#include "engine/byte_budget.h"
+#include "gateway/http/mcp_endpoint.h"
 #include "gateway/http/server.h"
 
 namespace kslate::http {
@@ -20,7 +21,7 @@ struct Shared {
   const Authenticator& authenticator;
   Options options;
   std::atomic<size_t> connections = 0;
-  ByteBudget bytes;
+  McpCalls mcp_calls;
   std::atomic<bool> draining = false;
 };
 

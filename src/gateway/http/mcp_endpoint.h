@@ -1,5 +1,9 @@
 #pragma once
 
+#include <atomic>
+#include <map>
+#include <mutex>
+
 #include "gateway/http/responses.h"
 #include "gateway/mcp/exchange.h"
 
@@ -8,6 +12,40 @@
 namespace kslate::http {
 
 inline constexpr std::string_view kMcpPath = "/mcp";
+
+/// The scope of the calls that name none, so that an agent on default settings has premises too.
+inline constexpr std::string_view kDefaultMcpScope = "mcp";
+
+/// The tool calls under way, so that `notifications/cancelled`, which comes on another connection, can end a wait. Any
+/// thread may call it.
+class McpCalls {
+ public:
+  /// Lists a call for as long as it lives.
+  class Entry {
+   public:
+    /// `caller` tells apart those who choose their request ids independently.
+    Entry(McpCalls& calls, const std::string& caller, const Json& request_id, const Call& call);
+    Entry(const Entry&) = delete;
+    Entry& operator=(const Entry&) = delete;
+    ~Entry();
+
+    bool is_cancelled() const { return cancelled_; }
+
+   private:
+    friend class McpCalls;
+
+    McpCalls& calls_;
+    std::string record_;
+    std::atomic<bool> cancelled_ = false;
+    std::multimap<std::string, Entry*>::iterator place_;
+  };
+
+  void cancel(const std::string& caller, const Json& request_id, Wakeups& wakeups);
+
+ private:
+  std::mutex mutex_;
+  std::multimap<std::string, Entry*> by_request_;
+};
 
 /// The answer to a request that is no message, or that comes from a page that may not send one.
 std::optional<Response> screen_mcp(std::string_view method, std::string_view origin,

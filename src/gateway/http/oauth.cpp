@@ -32,17 +32,21 @@ std::optional<Response> ProtectedResource::metadata() const {
   if (options_.issuers.empty() || !(resource.empty() || resource == kMcpPath)) {
     return response_of(reply_of({Code::kNotFound, "only / and /mcp have such metadata, and only with OIDC on"}));
   }
-  Response response = response_of({.body = Json::object({{"resource", origin().append(resource)},
-                                                         {"authorization_servers", to_json(options_.issuers)},
-                                                         {"bearer_methods_supported", Json::Array{"header"}}})});
+  Json document = Json::object({{"resource", origin().append(resource)},
+                                {"authorization_servers", to_json(options_.issuers)},
+                                {"bearer_methods_supported", Json::Array{"header"}}});
+  if (!options_.oauth_scopes.empty()) document.add("scopes_supported", to_json(options_.oauth_scopes));
+  Response response = response_of({.body = std::move(document)});
   response.headers = "Access-Control-Allow-Origin: *\r\n";
   return response;
 }
 
 std::string ProtectedResource::challenge() const {
   if (options_.issuers.empty()) return "WWW-Authenticate: Bearer\r\n";
-  return fmt::format("WWW-Authenticate: Bearer resource_metadata=\"{}{}{}\"\r\n", origin(), kWellKnown,
-                     path_ == kMcpPath ? kMcpPath : "");
+  const auto& scopes = options_.oauth_scopes;
+  return fmt::format("WWW-Authenticate: Bearer resource_metadata=\"{}{}{}\"{}\r\n", origin(), kWellKnown,
+                     path_ == kMcpPath ? kMcpPath : "",
+                     scopes.empty() ? "" : fmt::format(", scope=\"{}\"", fmt::join(scopes, " ")));
 }
 
 }  // namespace kslate::http

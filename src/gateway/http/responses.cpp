@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "api/openapi.h"
+#include "rules/access.h"
 #include "studio/files.h"
 
 namespace kslate::http {
@@ -28,6 +29,15 @@ Response wrong_method(std::string_view allowed) {
   return response;
 }
 
+Response metrics_response(Engine& engine, const Principal* who) {
+  const CatalogPtr catalog = engine.classes().catalog();
+  const auto may_name = [&](std::string_view name) {
+    const ClassPtr definition = catalog->find(name);
+    return who != nullptr && definition && Access(*definition, *who).admitted();
+  };
+  return {.content_type = "text/plain; version=0.0.4", .body = engine.metrics().text(may_name)};
+}
+
 std::optional<Response> public_response(Engine& engine, std::string_view target) {
   const std::string_view path = target.substr(0, target.find('?'));
   if (studio::leads_to_studio(path)) return Response{.status = 302, .headers = "Location: studio/\r\n"};
@@ -36,7 +46,7 @@ std::optional<Response> public_response(Engine& engine, std::string_view target)
     for (const auto& [name, value] : studio::kHeaders) response.headers += fmt::format("{}: {}\r\n", name, value);
     return response;
   }
-  if (path == "/metrics") return Response{.content_type = "text/plain; version=0.0.4", .body = engine.metrics().text()};
+
   if (path == "/v1/openapi.json") {
     static const Json document = openapi_document();
     return response_of({.body = document});

@@ -21,6 +21,11 @@ struct Response {
 Response response_of(const Reply& reply, Op op = {});
 Response wrong_method(std::string_view allowed);
 
+inline constexpr std::string_view kMetricsPath = "/metrics";
+
+/// Names only the classes in which the caller, if there is one, has a role.
+Response metrics_response(Engine& engine, const Principal* who);
+
 /// The answer to one of the paths that need no credential, if the target is one.
 std::optional<Response> public_response(Engine& engine, std::string_view target);
 

@@ -22,6 +22,8 @@ struct Options {
   const net::ServerTls* tls = nullptr;
   /// Where OAuth clients get their tokens.
   std::vector<std::string> issuers;
+  /// What they must ask their issuer for.
+  std::vector<std::string> oauth_scopes;
   /// How clients reach the gateway; empty to go by each request's Host.
   std::string public_url;
 

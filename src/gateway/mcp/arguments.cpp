@@ -42,17 +42,40 @@ Json::Array items_of(const std::string& name, const Json& given) {
   return premises;
 }
 
+/// Hosts add arguments of their own, which are ignored. But ignoring a guard that is misplaced or mistyped would let
+/// the write through unguarded.
+void check_unknown(const Tool& tool, const std::string& name, const std::vector<Parameter>& parameters) {
+  std::vector<std::string_view> own;
+  for (const Parameter& parameter : parameters) own.push_back(parameter.name);
+  const std::string_view meant = nearest_name(name, own);
+  if (meant.empty() && name != "fence" && std::ranges::count(argument_names(), name) == 0) return;
+  throw malformed(
+      fmt::format("{} takes no argument {}; its arguments are: {}", tool.name, in_quotes(name), some_of(own)));
+}
+
+/// Handles may come as a list.
+Json joined(const Json& handles) {
+  if (!handles.is_array() || !std::ranges::all_of(handles.as_array(), &Json::is_string)) return handles;
+  std::string text;
+  for (const Json& handle : handles.as_array()) text.append(handle.as_string()).append(" ");
+  return text;
+}
+
 /// The arguments that were really given, each as the type that HTTP takes.
 Json given_arguments(const Tool& tool, const Json& arguments) {
   std::vector<Parameter> parameters = tool.parameters();
-  parameters.insert(parameters.end(), {{"scope", "string"}, {"idempotency_key", "string"}});
+  for (const char* name : {"scope", "idempotency_key"}) {
+    if (std::ranges::count(parameters, name, &Parameter::name) == 0) parameters.push_back({name, "string"});
+  }
   Json given = Json::object();
   for (const auto& [name, sent] : arguments.as_object()) {
     if (is_placeholder(sent)) continue;
     const auto parameter = std::ranges::find(parameters, name, &Parameter::name);
-    if (parameter == parameters.end())
-      throw malformed(fmt::format("{} takes no argument {}", tool.name, in_quotes(name)));
-    Json value = parameter->type == "string" ? sent : parsed(name, sent);
+    if (parameter == parameters.end()) {
+      check_unknown(tool, name, parameters);
+      continue;
+    }
+    Json value = name == "seen" ? joined(sent) : parameter->type == "string" ? sent : parsed(name, sent);
     if (parameter->type == "array") value = items_of(name, value);
     if (!is_placeholder(value)) given.add(name, std::move(value));
   }
@@ -88,7 +111,8 @@ Call addressed(const Tool& tool, Json& given) {
   Call call{.op = tool.op,
             .class_name = take_text(given, "class"),
             .scope = take_text(given, "scope"),
-            .idempotency_key = take_text(given, "idempotency_key")};
+            .idempotency_key = take_text(given, "idempotency_key"),
+            .by_model = true};
   call.take_path(given);
   if (tool.wider_op && (operation_of(call.op).names_field() ? call.field : call.class_name).empty())
     call.op = *tool.wider_op;
@@ -110,6 +134,10 @@ Call call_of(const Tool& tool, const Json& arguments, const IsVersioned& is_vers
       (call.op == Op::kGrant || (call.op == Op::kPut && is_versioned(call)))) {
     given.add("expected_version", 0);
   }
+  // 0 would be a placeholder.
+  if (const Json* after = given.find("after"); after != nullptr && *after == Json(-1)) given.set("after", 0);
+  if (const Json* wait = given.find("wait_seconds"); wait != nullptr && wait->is_int64())
+    given.set("wait_seconds", std::min(wait->as_int64(), limits::kModelWaitSeconds));
   call.set_members(given);
   return call;
 }

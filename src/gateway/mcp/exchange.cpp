@@ -188,6 +188,7 @@ bool Exchange::check_revision(std::string_view method, const Json& params) const
 std::optional<Call> Exchange::call_tool(const Json& params) {
   const Tool* tool = find_tool(params.text("name"));
   if (tool == nullptr) throw RpcError(200, kInvalidParams, "there is no tool " + in_quotes(params.text("name")));
+  op_ = tool->op;
   try {
     return call_of(*tool, object_in(params, "arguments"), is_versioned_);
   } catch (const Refusal& refusal) {
@@ -196,7 +197,7 @@ std::optional<Call> Exchange::call_tool(const Json& params) {
   }
 }
 
-void Exchange::answer(const Reply& reply) { succeed(result_of(reply)); }
+void Exchange::answer(const Reply& reply) { succeed(result_of(reply, op_)); }
 
 void Exchange::succeed(Json result) {
   if (stateless_) result.add("resultType", "complete").add("_meta", Json::object().add(kServerKey, server_info()));

@@ -45,6 +45,8 @@ class Exchange {
   Json::Array messages_;
   size_t next_ = 0;
   Json id_;
+  /// Of the last call.
+  Op op_{};
   bool stateless_ = false;
   Json::Array cancelled_;
   Json::Array responses_;

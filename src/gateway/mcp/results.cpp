@@ -2,27 +2,46 @@
 
 #include <fmt/format.h>
 
+#include <span>
+
+#include "api/cutting.h"
+#include "base/text.h"
 #include "json/codec.h"
+#include "model/limits.h"
 #include "rules/premises.h"
 
 namespace kslate::mcp {
 namespace {
 
-std::string what_moved(const std::vector<Moved>& moved) {
+std::string what_moved(const std::vector<Moved>& moved, Op op) {
+  constexpr size_t kMostNamed = 8;
+  if (moved.empty()) return "Call kslate_read, and send your write only if it still makes sense.";
   std::string text;
-  bool lost_task = false;
-  for (const Moved& item : moved) {
+  for (const Moved& item : std::span(moved).first(std::min(moved.size(), kMostNamed))) {
     text += fmt::format("{} was at version {} for you and is now at {}{}{}. ", premise_name(item.record, item.field),
                         item.declared_version, item.current_version, item.author.empty() ? "" : ", written by ",
                         item.author);
-    lost_task = lost_task || item.kind == kFence;
   }
-  return text + (lost_task ? "You no longer hold the task. Stop work on it, unless kslate_claim gives it to you again."
-                           : "Read it with kslate_read and decide afresh; do not resend the same write. A refused "
-                             "spend needs a new grant.");
+  if (std::ranges::count(moved, kFence, &Moved::kind) > 0)
+    return text + "You no longer hold the task. Stop work on it, unless kslate_claim gives it to you again.";
+  text += "Read it with kslate_read and decide afresh; do not resend the same write.";
+  if (op == Op::kSpend) return text + " Do not do the action. If the grant rested on what moved, ask for a new grant.";
+  return text + (op == Op::kClaim ? " The task is not finished yet." : "") +
+         " Work that already fits the current text need not be done again: send it with the `seen` of that read.";
 }
 
-std::string advice_for(const Json& refusal) {
+/// What a model could miss in an answer that is no refusal; empty if nothing.
+std::string remark_on(const Json& answer, Op op) {
+  if (answer.find("unseen") != nullptr) {
+    return fmt::format("The task is NOT done: {}. Claim it, read it, and release it as done if your work still fits.",
+                       answer.text("reason"));
+  }
+  if (op == Op::kSpend && answer.find("replayed") != nullptr)
+    return "An earlier attempt made this spend. If you may have done the action then, do not do it again.";
+  return "";
+}
+
+std::string advice_for(const Json& refusal, Op op) {
   static const std::map<std::string_view, std::string_view> by_error{
       {"STALE",
        "The field or its record is not as you expected. Read it with kslate_read and decide afresh. If your change "
@@ -42,7 +61,7 @@ std::string advice_for(const Json& refusal) {
       {"ALREADY_SPENT", "Do not do the action: it may have been done. Check, and ask for a new grant if need be."},
       {"AUTHORITY_INVALID",
        "Do not do the action. Read the field to see what was granted, or ask with kslate_request."},
-      {"ILLEGAL_TRANSITION", "Choose one of the values in `allowed`, if one is true."},
+      {"ILLEGAL_TRANSITION", "Choose one of the values in `allowed`, if it is given and one of them is true."},
       {"KEY_REUSED", "That idempotency_key belongs to another call. Use a new one."},
       {"NOT_FOUND", "Check the names with kslate_classes or kslate_list. A record exists from its first write."},
       {"SCOPE_DENIED",
@@ -54,23 +73,28 @@ std::string advice_for(const Json& refusal) {
       {"OUTCOME_UNKNOWN",
        "It may have been written. Repeat it with the same idempotency_key or, if it had none, read before you retry."}};
   if (refusal.text("error") == kind_of(Code::kStalePremise).name)
-    return what_moved(from_json<std::vector<Moved>>(refusal.at("moved")));
+    return what_moved(from_json<std::vector<Moved>>(refusal.at("moved")), op);
   const auto found = by_error.find(refusal.text("error"));
   return std::string(found != by_error.end() ? found->second : "A retry will not help. Tell the person who runs you.");
 }
+
+constexpr size_t kMessageBytes = 2000;
 
 Json text_item(std::string text) { return Json::object({{"type", "text"}, {"text", std::move(text)}}); }
 
 }  // namespace
 
-Json result_of(const Reply& reply) {
-  const bool no_work = reply.status == 204;
-  Json::Array content{text_item(no_work ? "{}" : compact(reply.body))};
-  if (no_work) content.push_back(text_item("There is no work to take now."));
-  if (reply.refused()) {
-    content.push_back(text_item(
-        fmt::format("{}: {}. {}", reply.body.text("error"), reply.body.text("message"), advice_for(reply.body))));
-  }
+Json result_of(Reply reply, Op op) {
+  Json& body = reply.body;
+  const std::string remark = reply.refused()
+                                 ? fmt::format("{}: {}. {}", body.text("error"),
+                                               utf8_prefix(body.text("message"), kMessageBytes), advice_for(body, op))
+                             : reply.status == 204 ? "There is no work to take now."
+                                                   : remark_on(body, op);
+  // The gateway has cut the answers to reads itself, since it must know what they show.
+  if (reply.refused() || operation_of(op).writes()) cut_to_fit(body, limits::kModelAnswerBytes, false);
+  Json::Array content{text_item(reply.status == 204 ? "{}" : compact(body))};
+  if (!remark.empty()) content.push_back(text_item(remark));
   return Json::object({{"content", std::move(content)}, {"isError", reply.refused()}});
 }
 

@@ -5,6 +5,6 @@
 namespace kslate::mcp {
 
 /// A tool's result: the HTTP answer's JSON and then, where a model needs it, what happened and what to do next.
-Json result_of(const Reply& reply);
+Json result_of(Reply reply, Op op);
 
 }  // namespace kslate::mcp

@@ -20,10 +20,15 @@ struct Tool {
   Json::Object defaults;
 
   std::vector<Parameter> parameters() const;
+  /// Whether it replaces or uses up something, as MCP's `destructiveHint` means it.
+  bool is_destructive() const;
 };
 
 /// Null if there is no such tool.
 const Tool* find_tool(std::string_view name);
+
+/// The names that kslate's tools and operations take as arguments.
+const std::vector<std::string_view>& argument_names();
 
 /// Every tool with its schema, in the forms that all model providers accept.
 Json describe_tools();

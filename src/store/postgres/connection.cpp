@@ -14,6 +14,7 @@ namespace {
 /// Longer than any wait for a lock.
 constexpr std::chrono::seconds kAnswerTimeout{15};
 constexpr int kPollMilliseconds = 100;
+constexpr std::string_view kReadOnly = "25006";
 
 std::string first_line(std::string_view message) { return std::string(message.substr(0, message.find('\n'))); }
 
@@ -49,6 +50,7 @@ Connection::Connection(const std::string& url, std::function<bool()> server_is_s
     : handle_(connect(url), PQfinish), server_is_silent_(std::move(server_is_silent)) {
   if (PQstatus(handle_.get()) != CONNECTION_OK) fail(PQerrorMessage(handle_.get()));
   PQsetnonblocking(handle_.get(), 1);
+  took_writes_ = takes_writes();
   // A cancelled wait for a synchronous standby is a mere warning, after which COMMIT reports success.
   const auto take_notice = [](void* unreplicated, const PGresult* notice) {
     const char* source = PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION);
@@ -63,6 +65,16 @@ std::string Connection::literal(std::string_view text) const {
   if (!quoted) throw Error(first_line(PQerrorMessage(handle_.get())), "", false);
   return quoted.get();
 }
+
+bool Connection::takes_writes() const {
+  const auto is_on = [&](const char* setting) {
+    const char* value = PQparameterStatus(handle_.get(), setting);
+    return value != nullptr && std::string_view(value) == "on";
+  };
+  return !refused_write_ && !is_on("default_transaction_read_only") && !is_on("in_hot_standby");
+}
+
+bool Connection::is_demoted() const { return took_writes_ && !takes_writes(); }
 
 void Connection::fail(const std::string& cause) {
   handle_.reset();
@@ -105,12 +117,15 @@ std::vector<Result> Connection::run(const Sql& script, bool commits) {
     sqlstate = code;
   }
   if (std::exchange(unreplicated_, false)) fail("the wait for a synchronous standby was cancelled");
+  refused_write_ = refused_write_ || sqlstate == kReadOnly;
   if (!sqlstate.empty()) throw Error(message, sqlstate, false);
+  // What an old primary reads may already be out of date.
+  if (!commits && is_demoted()) throw Error("the server has stopped taking writes", std::string(kReadOnly), false);
   return results;
 }
 
 bool Connection::reset() noexcept {
-  if (!handle_) return false;
+  if (!handle_ || is_demoted()) return false;
   // A server that speaks unasked is saying goodbye.
   pollfd socket{PQsocket(handle_.get()), POLLIN};
   if (poll(&socket, 1, 0) != 0) return false;

@@ -105,6 +105,9 @@ class Connection {
     return run(sql(pattern, values...)).back();
   }
 
+  /// Whether the server has stopped taking writes since this connected, as an old primary does in a switchover.
+  bool is_demoted() const;
+
   /// Ends any open transaction. False if the connection is of no more use.
   bool reset() noexcept;
 
@@ -118,12 +121,15 @@ class Connection {
     return value ? fmt::to_string(literal(*value)) : "NULL";
   }
 
+  bool takes_writes() const;
   void await(short events, std::chrono::steady_clock::time_point start, bool commits);
   [[noreturn]] void fail(const std::string& cause);
 
   std::unique_ptr<pg_conn, void (*)(pg_conn*)> handle_;
   std::function<bool()> server_is_silent_;
   bool unreplicated_ = false;
+  bool took_writes_ = false;
+  bool refused_write_ = false;
 };
 
 /// Throws std::runtime_error, quoting none of it, if libpq would misread the URL.

@@ -35,31 +35,56 @@ int64_t number_feed(Connection& db) {
 }
 
 LogPage read_feed(Connection& db, const LogRange& range) {
-  const bool one_record = !range.record.empty();
   const Result found = db.query(
       "WITH entries AS (SELECT * FROM kslate.feed WHERE last_position >= {0} AND last_position <= "
-      "  coalesce((SELECT min(last_position) FROM kslate.feed WHERE last_position >= {1}), {1}) {2} {3}"
-      "  ORDER BY last_position {5} LIMIT {6}),"
+      "  coalesce((SELECT min(last_position) FROM kslate.feed WHERE last_position >= {1}), {1}) {2}"
+      "  ORDER BY last_position {3} LIMIT {4}),"
       " listed AS (SELECT last_position - cardinality(seqs) + place AS position, record, epoch, seq"
       "  FROM entries, unnest(records, epochs, seqs) WITH ORDINALITY AS item (record, epoch, seq, place)),"
-      " page AS (SELECT * FROM listed WHERE position BETWEEN {0} AND {1} {4} ORDER BY position {5} LIMIT {7}),"
+      " page AS (SELECT * FROM listed WHERE position BETWEEN {0} AND {1} ORDER BY position {3} LIMIT {5}),"
       " sized AS (SELECT position, page.seq, header, digest, payload, sum(octet_length(header) + "
       "coalesce(octet_length(payload), 0))"
-      "  OVER (ORDER BY position {5} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before"
+      "  OVER (ORDER BY position {3} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before"
       "  FROM page LEFT JOIN LATERAL (SELECT * FROM kslate.rows WHERE record = page.record COLLATE \"C\""
       "   AND epoch = page.epoch COLLATE \"C\" AND seq = page.seq LIMIT 1) AS stored ON true)"
-      "SELECT seq, header, digest, payload, position FROM sized WHERE coalesce(bytes_before, 0) <= {8} ORDER BY "
-      "position {5}",
+      "SELECT seq, header, digest, payload, position FROM sized WHERE coalesce(bytes_before, 0) <= {6} ORDER BY "
+      "position {3}",
       range.first, range.last, range.class_name.empty() ? Sql() : db.sql("AND class = {}", range.class_name),
-      one_record ? db.sql("AND {} = ANY (records)", range.record) : Sql(),
-      one_record ? db.sql("AND record = {}", range.record) : Sql(), db.sql(range.newest_first ? "DESC" : "ASC"),
-      kEntriesPerPage, kLogRowsPerPage, static_cast<int64_t>(kLogBytesPerPage));
+      db.sql(range.newest_first ? "DESC" : "ASC"), kEntriesPerPage, kLogRowsPerPage,
+      static_cast<int64_t>(kLogBytesPerPage));
   LogPage page{.reached = range.newest_first ? range.first : range.last};
   for (int row = 0; row < found.size(); ++row) {
     page.reached = found.integer(row, 4);
     if (!found.is_null(row, 1)) page.rows.push_back({page.reached, read_row(found, row)});
   }
   return page;
+}
+
+std::vector<int64_t> positions_in_feed(Connection& db, const RecordState& chain, int64_t first, int64_t last) {
+  const Result found = db.query(
+      "SELECT item.seq, last_position - cardinality(seqs) + place FROM kslate.feed,"
+      " unnest(records, epochs, seqs) WITH ORDINALITY AS item (record, epoch, seq, place) "
+      "WHERE class = {4} AND id = ANY (ARRAY(SELECT DISTINCT feed_id FROM kslate.rows"
+      " WHERE record = {0} AND epoch = {1} AND seq BETWEEN {2} AND {3})) "
+      "AND item.record = {0} AND item.epoch = {1} AND item.seq BETWEEN {2} AND {3}",
+      chain.record, chain.epoch, first, last, class_of(chain.record));
+  std::vector<int64_t> positions(last - first + 1);
+  for (int row = 0; row < found.size(); ++row) positions.at(found.integer(row, 0) - first) = found.integer(row, 1);
+  return positions;
+}
+
+std::optional<std::vector<std::string>> written_in_feed(Connection& db, const std::string& class_name,
+                                                        int64_t position) {
+  const Result found = db.query(
+      "SELECT record, count(*) FROM (SELECT unnest(records) AS record FROM ("
+      " SELECT records FROM kslate.feed WHERE class = {0} AND last_position > {1} UNION ALL"
+      " SELECT records FROM kslate.feed WHERE class = {0} AND last_position IS NULL) AS batches LIMIT {2}) AS written "
+      "GROUP BY record",
+      class_name, position, kRowsWrittenSince);
+  int64_t rows = 0;
+  for (int row = 0; row < found.size(); ++row) rows += found.integer(row, 1);
+  if (rows == kRowsWrittenSince) return std::nullopt;
+  return found.each([&](int row) { return found.text(row, 0); });
 }
 
 std::vector<std::string> records_in_feed(Connection& db, int64_t after, int64_t last) {

@@ -12,6 +12,11 @@ namespace kslate::postgres {
 int64_t number_feed(Connection& db);
 
 LogPage read_feed(Connection& db, const LogRange& range);
+/// As `Store::positions` and `Store::written_since`.
+std::vector<int64_t> positions_in_feed(Connection& db, const RecordState& chain, int64_t first, int64_t last);
+std::optional<std::vector<std::string>> written_in_feed(Connection& db, const std::string& class_name,
+                                                        int64_t position);
+
 std::vector<std::string> records_in_feed(Connection& db, int64_t after, int64_t last);
 
 }  // namespace kslate::postgres

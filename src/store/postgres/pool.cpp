@@ -21,6 +21,7 @@ constexpr Duration kLongestBackoff = 1s;
 
 constexpr std::string_view kSerializationFailure = "40001";
 constexpr std::string_view kDeadlock = "40P01";
+constexpr std::string_view kReadOnly = "25006";
 
 auto steady_now() { return std::chrono::steady_clock::now(); }
 
@@ -55,7 +56,8 @@ void Pool::use(const std::function<void(Connection&)>& work) {
       work(*connection);
       return note_outcome(nullptr);
     } catch (const Error& error) {
-      const bool mendable = error.lost || error.sqlstate == kSerializationFailure || error.sqlstate == kDeadlock;
+      const bool mendable = error.lost || error.sqlstate == kSerializationFailure || error.sqlstate == kDeadlock ||
+                            error.sqlstate == kReadOnly;
       if (!mendable || attempt == kAttempts || steady_now() - start > kRetryWindow) {
         note_outcome(&error);
         throw unavailable();

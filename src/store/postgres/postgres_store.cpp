@@ -1,9 +1,12 @@
 #include "store/postgres/postgres_store.h"
 
+#include <thread>
+
 #include "base/text.h"
 #include "model/limits.h"
 #include "model/refusal.h"
 #include "store/postgres/feed.h"
+#include "store/postgres/indexes.h"
 #include "store/postgres/pool.h"
 #include "store/postgres/schema.h"
 #include "store/postgres/transaction.h"
@@ -14,20 +17,47 @@ namespace {
 constexpr int64_t kDeletedRowsPerStep = 2048;
 constexpr int64_t kReportedRows = 10000;
 constexpr std::string_view kUniqueViolation = "23505";
+/// Batches queue behind whoever waits to shut them out, so that waits briefly and tries again.
+constexpr int kExclusionAttempts = 10;
+constexpr std::chrono::milliseconds kExclusionPause{800};
 
 class PostgresStore final : public Store {
  public:
-  explicit PostgresStore(const std::string& url)
-      : pool_(url), secret_(query("SELECT secret FROM kslate.secret").text(0, 0)) {}
+  PostgresStore(const std::string& url, Clock clock)
+      : pool_(url), clock_(clock), secret_(query("SELECT secret FROM kslate.secret").text(0, 0)) {
+    // The first reading, against which a step shows.
+    PostgresStore::time();
+  }
 
   void transact(const Wanted& wanted, const std::function<Changes(Loaded)>& decide) override {
-    pool_.use([&](Connection& db) { run_batch(db, memo_, wanted, decide); });
+    pool_.use([&](Connection& db) { run_batch(db, memo_, clock_, wanted, decide); });
   }
 
   /// While the database works on one batch, the gateway decides another.
   size_t write_lanes() const override { return 3; }
 
-  Timestamp now() override { return Timestamp(Duration(query(fmt::format("SELECT {}", kClock)).integer(0, 0))); }
+  Moment time() override {
+    return with_connection([&](Connection& db) { return clock_.time(db); });
+  }
+
+  void set_lead(Duration lead) override { query("UPDATE kslate.origin SET lead = {} RETURNING 1", lead.count()); }
+
+  Origin origin() override {
+    const Result found =
+        query("SELECT content, (objects <> kslate.objects() OR server <> kslate.server())::int FROM kslate.origin");
+    return decode_origin(found.text(0, 0), found.integer(0, 1) != 0);
+  }
+
+  bool replace_origin(const std::string& generation, const Origin& next) override {
+    return with_connection([&](Connection& db) {
+      Sql script = begin(db);
+      script.then(
+          db.sql("UPDATE kslate.origin SET content = {}, objects = {}, server = kslate.server() "
+                 "WHERE coalesce(content::json ->> 'generation', '') = {} RETURNING 1",
+                 compact(to_json(next)), db.sql(next.is_copy ? "''" : "kslate.objects()"), generation));
+      return commit(db, script).back().size() == 1;
+    });
+  }
 
   void check_ready() override {
     if (!pool_.healthy()) throw Refusal(Code::kUnavailable, "the database is unavailable");
@@ -44,7 +74,7 @@ class PostgresStore final : public Store {
     });
   }
 
-  bool add_class_entries(const std::vector<ClassEntry>& entries) override {
+  bool add_class_entries(const std::vector<ClassEntry>& entries, const std::function<void()>& guard) override {
     bool added = false;
     pool_.use([&](Connection& db) {
       Sql tuples;
@@ -52,7 +82,13 @@ class PostgresStore final : public Store {
         tuples.add(db.sql("({},{},{},{},{},{})", entry.version, entry.name, entry.revision, entry.source,
                           entry.tombstone ? "true" : "false", entry.spec));
       }
-      Sql script = begin(db);
+      Sql script;
+      if (guard) {
+        shut_out_batches(db);
+        guard();
+      } else {
+        script = begin(db);
+      }
       script.then(
           db.sql("INSERT INTO kslate.classes (version, name, revision, source, tombstone, spec) VALUES {}", tuples));
       try {
@@ -63,6 +99,23 @@ class PostgresStore final : public Store {
       }
     });
     return added;
+  }
+
+  std::set<std::string> transactions_under_way() override {
+    const Result found = query(
+        "SELECT virtualtransaction FROM pg_locks WHERE locktype = 'advisory' AND classid = {} AND objid = {} "
+        "AND database = (SELECT oid FROM pg_database WHERE datname = current_database())",
+        kBatchLockClass, kBatchLockObject);
+    const std::vector<std::string> names = found.each([&](int row) { return found.text(row, 0); });
+    return {names.begin(), names.end()};
+  }
+
+  std::vector<StatePtr> lives(const std::string& record) override {
+    const Result found = query(
+        "SELECT record, epoch, state, 0, started_at FROM kslate.retired WHERE record = {0} AND archived UNION ALL "
+        "SELECT record, epoch, state, 1, started_at FROM kslate.records WHERE record = {0} ORDER BY 4, 5",
+        record);
+    return found.each([&](int row) { return read_state(found, row); });
   }
 
   StatePtr current(const std::string& record) override {
@@ -101,6 +154,7 @@ class PostgresStore final : public Store {
     pool_.use([&](Connection& db) {
       const bool by_seq = range.field.empty();
       const Sql number = db.sql(by_seq ? "seq" : "version");
+      const Skips& skips = chain.field(range.field).skips;
       const Result found = db.query(
           "SELECT seq, header, digest, payload FROM ("
           " SELECT *, sum(octet_length(header) + coalesce(octet_length(payload), 0)) OVER ("
@@ -108,8 +162,8 @@ class PostgresStore final : public Store {
           " FROM kslate.rows WHERE record = {2} AND epoch = {3} {4} AND {0} BETWEEN {5} AND {6}"
           ") AS range WHERE coalesce(bytes_before, 0) <= {7} ORDER BY {0} {1}",
           number, db.sql(range.newest_first ? "DESC" : "ASC"), chain.record, chain.epoch,
-          by_seq ? Sql() : db.sql("AND field = {}", range.field), range.first, range.last,
-          static_cast<int64_t>(range.max_bytes));
+          by_seq ? Sql() : db.sql("AND field = {}", range.field), version_after(skips, range.first),
+          version_after(skips, range.last), static_cast<int64_t>(range.max_bytes));
       rows = found.each([&](int row) { return read_row(found, row); });
     });
     return rows;
@@ -119,6 +173,14 @@ class PostgresStore final : public Store {
 
   LogPage log(const LogRange& range) override {
     return with_connection([&](Connection& db) { return read_feed(db, range); });
+  }
+
+  std::vector<int64_t> positions(const RecordState& chain, int64_t first, int64_t last) override {
+    return with_connection([&](Connection& db) { return positions_in_feed(db, chain, first, last); });
+  }
+
+  std::optional<std::vector<std::string>> written_since(const std::string& class_name, int64_t position) override {
+    return with_connection([&](Connection& db) { return written_in_feed(db, class_name, position); });
   }
 
   std::optional<std::vector<std::string>> changed_elsewhere() override {
@@ -134,26 +196,20 @@ class PostgresStore final : public Store {
   }
 
   std::vector<IndexHit> find(const IndexQuery& wanted) override {
-    const Result found = with_connection([&](Connection& db) {
-      // As subqueries that the planner cannot turn into joins, these leave the ordered index in charge.
-      Sql also = db.sql("true");
-      for (const auto& [list, key] : wanted.also) {
-        also.add(db.sql("(SELECT key FROM kslate.entries WHERE record = entry.record AND list = {}) = {}", list, key));
-      }
-      return db.query(
-          "SET LOCAL enable_sort = off; SET LOCAL jit = off;"
-          "SELECT record, rank, created_at, epoch FROM kslate.entries AS entry WHERE class = {} AND list = {} AND key "
-          "= {} "
-          "AND (rank, created_at, epoch) > ({}, {}, {}) AND rank < {} AND coalesce(due, 0) <= {} AND true = ALL "
-          "(ARRAY[{}]) "
-          "ORDER BY rank, created_at, epoch LIMIT {}",
-          wanted.class_name, wanted.list, wanted.key, wanted.after.rank, wanted.after.created_at, wanted.after.epoch,
-          wanted.rank_below, wanted.due_by, also, wanted.limit);
-    });
-    return found.each([&](int row) {
-      return IndexHit{found.text(row, 0),
-                      {found.integer(row, 1), Timestamp(Duration(found.integer(row, 2))), found.text(row, 3)}};
-    });
+    return with_connection([&](Connection& db) { return find_entries(db, wanted); });
+  }
+
+  std::vector<std::pair<std::string, Timestamp>> due_between(const std::string& class_name, const std::string& list,
+                                                             Timestamp after, Timestamp until, int64_t limit) override {
+    return with_connection([&](Connection& db) { return find_due(db, class_name, list, after, until, limit); });
+  }
+
+  IndexedRecord indexed(const std::string& record) override {
+    return with_connection([&](Connection& db) { return load_indexed(db, record); });
+  }
+
+  ReferencePage references(const std::string& cursor) override {
+    return with_connection([&](Connection& db) { return load_references(db, cursor); });
   }
 
   int64_t indexed_revision(const std::string& class_name) override {
@@ -167,13 +223,13 @@ class PostgresStore final : public Store {
         class_name, revision);
   }
 
-  std::vector<RowAddress> dependents(const RecordState& chain, const RowRange& versions) override {
-    const Result found = query(
-        "SELECT by_record, by_epoch, by_seq FROM kslate.dependents WHERE record = {} AND epoch = {} AND field = {} "
-        "AND version BETWEEN {} AND {} ORDER BY version, by_record, by_epoch, by_seq LIMIT {}",
-        chain.record, chain.epoch, versions.field, versions.first, versions.last, kDependentsPerQuery);
-    return found.each(
-        [&](int row) { return RowAddress{{found.text(row, 0), found.text(row, 1)}, found.integer(row, 2)}; });
+  std::vector<Dependency> dependents(const Dependency& after, const std::string& last_field,
+                                     int64_t last_version) override {
+    return with_connection([&](Connection& db) { return find_dependents(db, after, last_field, last_version); });
+  }
+
+  std::vector<Dependency> dependencies(const ChainName& by, int64_t first, int64_t last) override {
+    return with_connection([&](Connection& db) { return find_dependencies(db, by, first, last); });
   }
 
   const std::string& secret() const override { return secret_; }
@@ -189,6 +245,30 @@ class PostgresStore final : public Store {
     return page_after<Remembered>("requests", key);
   }
 
+  std::map<std::string, int64_t> last_versions_after(const std::string& hash) override {
+    const Result found =
+        query("SELECT name_hash, version FROM kslate.last_versions WHERE name_hash > {} ORDER BY 1 LIMIT {}", hash,
+              kCallerKeysPerStep);
+    std::map<std::string, int64_t> page;
+    for (int row = 0; row < found.size(); ++row) page[found.text(row, 0)] = found.integer(row, 1);
+    return page;
+  }
+
+  std::vector<std::string> records_read(const std::string& identity, const std::string& label, Timestamp since,
+                                        int64_t limit) override {
+    const Result found =
+        query("SELECT record FROM kslate.scoped_reads WHERE identity = {} AND label = {} AND at >= {} LIMIT {}",
+              identity, label, since, limit);
+    return found.each([&](int row) { return found.text(row, 0); });
+  }
+
+  std::vector<CallerKey> reads_before(Timestamp time) override {
+    const Result found =
+        query("SELECT record, identity, label FROM kslate.scoped_reads WHERE at < {} ORDER BY at LIMIT {}", time,
+              kCallerKeysPerStep);
+    return found.each([&](int row) { return CallerKey{found.text(row, 0), found.text(row, 1), found.text(row, 2)}; });
+  }
+
   std::vector<std::string> due_to_expire(size_t limit) override {
     const Result found = query("SELECT record FROM kslate.records WHERE expires_at <= {} ORDER BY expires_at LIMIT {}",
                                now(), static_cast<int64_t>(limit));
@@ -200,19 +280,15 @@ class PostgresStore final : public Store {
     bool more = false;
     // Workers skip what another has locked. Each statement is a transaction of its own, and is safe to run twice.
     pool_.use([&](Connection& db) {
-      const auto drop_older = [&](std::string_view table, Timestamp limit) {
-        return db
-            .query(
-                "DELETE FROM kslate.{0} WHERE (record, identity, label) IN (SELECT record, identity, label "
-                "FROM kslate.{0} WHERE at < {1} LIMIT {2} FOR UPDATE SKIP LOCKED) RETURNING 1",
-                db.sql(table), limit, kCallerKeysPerStep)
-            .size();
-      };
-      const int reads = drop_older("scoped_reads", moment - limits::kInferenceWindow);
-      const int requests = drop_older("requests", moment - limits::kIdempotencyWindow);
+      const int requests =
+          db.query(
+                "DELETE FROM kslate.requests WHERE (record, identity, label) IN (SELECT record, identity, label "
+                "FROM kslate.requests WHERE at < {} LIMIT {} FOR UPDATE SKIP LOCKED) RETURNING 1",
+                moment - limits::kIdempotencyWindow, kCallerKeysPerStep)
+              .size();
       // So that the next reader of the feed does not have a backlog to number.
       number_feed(db);
-      more = delete_discarded(db) || std::max(reads, requests) == kCallerKeysPerStep;
+      more = delete_discarded(db) || requests == kCallerKeysPerStep;
     });
     return more;
   }
@@ -252,6 +328,24 @@ class PostgresStore final : public Store {
     return page;
   }
 
+  /// Opens a transaction during which no batch is under way.
+  static void shut_out_batches(Connection& db) {
+    Sql script = begin(db);
+    script.then(db.sql("SET LOCAL lock_timeout = '200ms'; SELECT pg_advisory_xact_lock({}, {})", kBatchLockClass,
+                       kBatchLockObject));
+    for (int attempt = 0; attempt < kExclusionAttempts; ++attempt) {
+      try {
+        db.run(script);
+        return;
+      } catch (const Error& error) {
+        if (error.sqlstate != kLockNotAvailable) throw;
+      }
+      db.run(db.sql("ROLLBACK"));
+      std::this_thread::sleep_for(kExclusionPause);
+    }
+    throw Refusal(Code::kUnavailable, "a write under the old class has yet to end");
+  }
+
   static StatePtr only_state(const Result& found) { return found.size() == 0 ? nullptr : read_state(found, 0); }
 
   /// Takes some rows of the first few discarded chains, and then those of the chains that have none left.
@@ -281,6 +375,7 @@ class PostgresStore final : public Store {
   }
 
   Pool pool_;
+  DatabaseClock clock_;
   StateMemo memo_;
   std::string secret_;
   /// How far `changed_elsewhere` has reported.
@@ -292,12 +387,12 @@ class PostgresStore final : public Store {
 
 namespace kslate {
 
-std::unique_ptr<Store> open_postgres_store(const std::string& url, bool create) {
+std::unique_ptr<Store> open_postgres_store(const std::string& url, bool create, Clock clock) {
   postgres::check_url(url);
   try {
     postgres::Connection connection(url);
     postgres::prepare_schema(connection, create);
-    return std::make_unique<postgres::PostgresStore>(url);
+    return std::make_unique<postgres::PostgresStore>(url, clock);
   } catch (const postgres::Error& error) {
     throw std::runtime_error(fmt::format("cannot open the PostgreSQL store: {}", error.what()));
   }

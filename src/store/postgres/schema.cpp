@@ -13,7 +13,7 @@ namespace {
 // The key of every table that belongs to records starts with the record, by which it could be sharded.
 // Times are microseconds since 1970. JSON is kept as text, since `jsonb` would not give back the bytes that were
 // hashed.
-constexpr std::array<std::string_view, 1> kMigrations{R"sql(
+constexpr std::array<std::string_view, 2> kMigrations{R"sql(
 CREATE SCHEMA IF NOT EXISTS kslate;
 CREATE TABLE kslate.migrations (format bigint PRIMARY KEY);
 INSERT INTO kslate.migrations VALUES (1);
@@ -120,6 +120,82 @@ BEGIN
       unnest(kslate.split(payloads)), batch;
   INSERT INTO kslate.feed
     VALUES (batch, split_part(all_names[1], '/', 1), all_names, all_epochs, all_seqs, cardinality(all_seqs));
+END $$;
+)sql",
+                                                      R"sql(
+INSERT INTO kslate.migrations VALUES (2);
+
+-- A table that a publication covers cannot be updated unless it has a key.
+ALTER TABLE kslate.feed_end ADD COLUMN id boolean PRIMARY KEY DEFAULT true;
+ALTER TABLE kslate.secret ADD PRIMARY KEY (secret);
+
+-- A dump that is loaded anywhere gets other object ids, or another server. A standby has the same.
+CREATE FUNCTION kslate.objects() RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN (SELECT oid FROM pg_database WHERE datname = current_database()) || '/' || 'kslate.origin'::regclass::oid;
+END $$;
+CREATE FUNCTION kslate.server() RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN (SELECT system_identifier FROM pg_control_system());
+EXCEPTION WHEN insufficient_privilege OR undefined_function THEN
+  RETURN 0;
+END $$;
+CREATE TABLE kslate.origin (
+  id boolean PRIMARY KEY DEFAULT true, content text NOT NULL, objects text NOT NULL, server bigint NOT NULL,
+  lead bigint NOT NULL);
+INSERT INTO kslate.origin VALUES (true, '{{}}', kslate.objects(), kslate.server(), 0);
+
+CREATE FUNCTION kslate.name_hash(name text) RETURNS text STABLE
+  RETURN left(encode(sha256(convert_to(name, 'UTF8')), 'hex'), 32);
+CREATE TABLE kslate.last_versions (name_hash text COLLATE "C" PRIMARY KEY, version bigint NOT NULL);
+INSERT INTO kslate.last_versions
+  SELECT kslate.name_hash(record), coalesce(max(substring(state FROM '"record_version":(\d+)')::bigint), 0)
+  FROM kslate.retired GROUP BY record;
+
+CREATE INDEX dependents_by_row ON kslate.dependents (by_record, by_epoch, by_seq);
+CREATE INDEX scoped_reads_by_label ON kslate.scoped_reads (identity, label, at);
+UPDATE kslate.scoped_reads SET content = '{{"fields":' || content || '}}';
+
+-- Without it, a gateway of format 1 that is still running can write no more.
+DROP FUNCTION kslate.lock_records;
+
+-- Every batch shares one advisory lock, whose key spells "kslate", from before it reads the classes until it ends.
+-- A missing record gets a placeholder to lock, and the update that never happens locks one that exists.
+CREATE FUNCTION kslate.lock_batch(lines text)
+  RETURNS TABLE (name text, its_epoch text, its_state text, its_start bigint, last_version bigint)
+  LANGUAGE plpgsql SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan
+  SET lock_timeout = '100ms' AS $$
+DECLARE
+  names text[] := kslate.split(lines);
+BEGIN
+  PERFORM pg_advisory_xact_lock_shared(1802726497, 29797);
+  INSERT INTO kslate.records (record) SELECT unnest(names) ON CONFLICT (record) DO UPDATE SET state = NULL WHERE false;
+  RETURN QUERY SELECT record, epoch, state, started_at,
+      (SELECT version FROM kslate.last_versions WHERE name_hash = kslate.name_hash(record) COLLATE "C")
+    FROM kslate.records WHERE record = ANY (names);
+END $$;
+
+-- A batch can afford to compare the object ids, but not to ask for the server's.
+CREATE FUNCTION kslate.surroundings(OUT wall bigint, OUT its_lead bigint, OUT classes bigint, OUT its_origin text,
+    OUT is_copy int) LANGUAGE plpgsql AS $$
+BEGIN
+  SELECT extract(epoch FROM clock_timestamp()) * 1000000, lead, (SELECT max(version) FROM kslate.classes), content,
+      (objects <> kslate.objects())::int
+    INTO wall, its_lead, classes, its_origin, is_copy FROM kslate.origin;
+END $$;
+
+-- Those of the records that another client has locked. The caller must roll back.
+CREATE FUNCTION kslate.locked_records(lines text) RETURNS SETOF text LANGUAGE plpgsql SET lock_timeout = '1ms' AS $$
+DECLARE
+  name text;
+BEGIN
+  FOREACH name IN ARRAY kslate.split(lines) LOOP
+    BEGIN
+      INSERT INTO kslate.records (record) VALUES (name) ON CONFLICT (record) DO UPDATE SET state = NULL WHERE false;
+    EXCEPTION WHEN lock_not_available OR query_canceled THEN
+      RETURN NEXT name;
+    END;
+  END LOOP;
 END $$;
 )sql"};
 

@@ -20,12 +20,31 @@ Sql select_by_caller(const Connection& db, std::string_view table, const std::se
                 db.sql(table), tuples);
 }
 
-Loaded lock_and_load(Connection& db, const StateMemo& memo, const Wanted& wanted, StartTimes& started) {
-  // The set is sorted, so all gateways lock in one order.
+/// The set is sorted, so all gateways lock in one order.
+Sql record_list(const Connection& db, const Wanted& wanted) {
   Columns<1> records;
   for (const std::string& record : wanted.records) records.add(record);
+  return records.arguments(db);
+}
+
+/// Ends the transaction unless it gets its locks.
+std::vector<Result> run_locking(Connection& db, const Sql& script, const Wanted& wanted) {
+  try {
+    return db.run(script);
+  } catch (const Error& error) {
+    if (error.sqlstate != kLockNotAvailable) throw;
+  }
+  const Result found = db.query("ROLLBACK; BEGIN; SELECT kslate.locked_records({}); ROLLBACK", record_list(db, wanted));
+  const std::vector<std::string> names = found.each([&](int row) { return found.text(row, 0); });
+  throw RecordsLocked({names.begin(), names.end()});
+}
+
+/// Nothing if the database's clock has stepped.
+std::optional<Loaded> lock_and_load(Connection& db, const StateMemo& memo, DatabaseClock& clock, const Wanted& wanted,
+                                    StartTimes& started) {
   Sql script = begin(db);
-  script.call("* FROM kslate.lock_records", records.arguments(db));
+  script.call("* FROM kslate.lock_batch", record_list(db, wanted));
+  script.then(db.sql("SELECT * FROM kslate.surroundings()"));
   if (!wanted.reads.empty()) script.then(select_by_caller(db, "scoped_reads", wanted.reads));
   if (!wanted.requests.empty()) script.then(select_by_caller(db, "requests", wanted.requests));
 
@@ -36,15 +55,22 @@ Loaded lock_and_load(Connection& db, const StateMemo& memo, const Wanted& wanted
         "SELECT record, epoch, state FROM kslate.retired WHERE archived AND (record, epoch) IN (VALUES {})", archives));
   }
 
-  const std::vector<Result> results = db.run(script);
+  const Duration before = clock.uptime();
+  const std::vector<Result> results = run_locking(db, script, wanted);
   // The first result is `begin`'s.
   auto next = results.begin() + 1;
   const Result& states = *next++;
 
-  Loaded loaded{.now = Timestamp(Duration(states.integer(0, 4))), .catalog_version = states.integer(0, 5)};
+  const Result& surroundings = *next++;
+  const std::optional<Moment> time = clock.judge(surroundings, before);
+  if (!time) return std::nullopt;
+  Loaded loaded{.time = *time,
+                .catalog_version = surroundings.integer(0, 2),
+                .origin = decode_origin(surroundings.text(0, 3), surroundings.integer(0, 4) != 0)};
   for (int row = 0; row < states.size(); ++row) {
-    if (states.is_null(row, 2)) continue;
     const std::string record = states.text(row, 0);
+    if (!states.is_null(row, 4)) loaded.last_versions.emplace(record, states.integer(row, 4));
+    if (states.is_null(row, 2)) continue;
     loaded.states.emplace(record, memo.decode(record, states.text(row, 1), states.text(row, 2)));
     started.emplace(record, Duration(states.integer(row, 3)));
   }
@@ -69,7 +95,16 @@ class SaveScript {
       if (!started_.contains(record)) vacant.add(db_.sql("{}", record));
     }
     Sql reads;
-    for (const auto& [key, seen] : changes.reads) reads.add(by_caller(key, last_read_at(seen), to_json(seen)));
+    Sql forgotten;
+    for (const auto& [key, seen] : changes.reads) {
+      if (seen.empty()) {
+        forgotten.add(db_.sql("({},{},{})", key.record, key.identity, key.label));
+      } else {
+        reads.add(by_caller(key, seen.last_used_at(), to_json(seen)));
+      }
+    }
+    Sql last_versions;
+    for (const auto& [hash, version] : changes.last_versions) last_versions.add(db_.sql("({},{})", hash, version));
     Sql requests;
     for (const auto& [key, request] : changes.requests) requests.add(by_caller(key, request.at, to_json(request)));
 
@@ -88,8 +123,14 @@ class SaveScript {
         "INSERT INTO kslate.entries (record, list, class, key, rank, created_at, epoch, due) VALUES {} "
         "ON CONFLICT (record, list) DO UPDATE SET key = excluded.key, rank = excluded.rank, due = excluded.due",
         entries_);
-    then("INSERT INTO kslate.dependents VALUES {} ON CONFLICT DO NOTHING", dependents_);
     then("DELETE FROM kslate.dependents WHERE (record, epoch) IN (VALUES {})", discarded_);
+    then("DELETE FROM kslate.dependents WHERE (by_record, by_epoch) IN (VALUES {})", unbridged_);
+    then("INSERT INTO kslate.dependents VALUES {} ON CONFLICT DO NOTHING", dependents_);
+    then(
+        "INSERT INTO kslate.last_versions VALUES {} ON CONFLICT (name_hash) "
+        "DO UPDATE SET version = greatest(last_versions.version, excluded.version)",
+        last_versions);
+    then("DELETE FROM kslate.scoped_reads WHERE (record, identity, label) IN (VALUES {})", forgotten);
     replace_by_caller("scoped_reads", reads);
     replace_by_caller("requests", requests);
     return std::move(script_);
@@ -142,11 +183,13 @@ class SaveScript {
         unlisted_.add(db_.sql("({},{})", entry.subject(state.record), entry.list));
       }
     }
-    for (const auto& [row, premise] : dependencies_of(change)) {
-      dependents_.add(db_.sql("({},{},{},{},{},{},{})", premise.record, premise.epoch, premise.field, premise.version,
-                              row->record, row->epoch, row->seq));
+    for (const auto& [on, field, version, by] : dependencies_of(change)) {
+      dependents_.add(db_.sql("({},{},{},{},{},{},{})", on.record, on.epoch, field, version, by.chain.record,
+                              by.chain.epoch, by.seq));
     }
-    if (change.fate == Fate::kDiscarded) discarded_.add(db_.sql("({0},{1}),({0},'')", state.record, state.epoch));
+    if (change.fate != Fate::kDiscarded) return;
+    discarded_.add(db_.sql("({0},{1}),({0},'')", state.record, state.epoch));
+    if (change.bridges.empty()) unbridged_.add(db_.sql("({},{})", state.record, state.epoch));
   }
 
   Sql by_caller(const CallerKey& key, Timestamp at, const Json& content) const {
@@ -170,7 +213,7 @@ class SaveScript {
   const Wanted& wanted_;
   StartTimes started_;
   Columns<5> live_;
-  Sql erased_, retired_, unreadable_, unindexed_, unlisted_, entries_, dependents_, discarded_;
+  Sql erased_, retired_, unreadable_, unindexed_, unlisted_, entries_, dependents_, discarded_, unbridged_;
   Sql script_;
 };
 
@@ -201,10 +244,36 @@ std::vector<Result> commit(Connection& connection, Sql script) {
   }
 }
 
-void run_batch(Connection& connection, StateMemo& memo, const Wanted& wanted,
+ClockSample DatabaseClock::sample_of(const Result& surroundings, Duration before) const {
+  return {Timestamp(Duration(surroundings.integer(0, 0))), Duration(surroundings.integer(0, 1)), before, uptime()};
+}
+
+std::optional<Moment> DatabaseClock::judge(const Result& surroundings, Duration before) {
+  const ClockSample sample = sample_of(surroundings, before);
+  if (steps_.lead_for(sample) != sample.lead) return std::nullopt;
+  return Moment{sample.steady(), sample.lead};
+}
+
+Moment DatabaseClock::time(Connection& db) {
+  while (true) {
+    const Duration before = uptime();
+    const ClockSample sample = sample_of(
+        db.query("SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint, lead FROM kslate.origin"), before);
+    const Duration lead = steps_.lead_for(sample);
+    if (lead == sample.lead) return {sample.steady(), lead};
+    db.run(db.sql("UPDATE kslate.origin SET lead = {} WHERE lead = {}", lead.count(), sample.lead.count()));
+  }
+}
+
+void run_batch(Connection& connection, StateMemo& memo, DatabaseClock& clock, const Wanted& wanted,
                const std::function<Changes(Loaded)>& decide) {
   StartTimes started;
-  const Changes changes = decide(lock_and_load(connection, memo, wanted, started));
+  std::optional<Loaded> loaded;
+  while (!(loaded = lock_and_load(connection, memo, clock, wanted, started))) {
+    connection.run(connection.sql("ROLLBACK"));
+    clock.time(connection);
+  }
+  const Changes changes = decide(std::move(*loaded));
   commit(connection, SaveScript(connection, memo, wanted, std::move(started)).of(changes));
 }
 

@@ -2,12 +2,33 @@
 
 #include "store/postgres/connection.h"
 #include "store/postgres/state_memo.h"
+#include "store/steps.h"
 #include "store/store.h"
 
 namespace kslate::postgres {
 
-/// The database's clock, in microseconds. Unlike `now()`, it moves during a transaction.
-inline constexpr std::string_view kClock = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint";
+inline constexpr std::string_view kLockNotAvailable = "55P03";
+/// The keys of the advisory lock that every batch shares.
+inline constexpr int64_t kBatchLockClass = 1802726497;
+inline constexpr int64_t kBatchLockObject = 29797;
+
+/// Tells the database's steady time. Every process that notices a step of its clock corrects the one stored lead.
+class DatabaseClock {
+ public:
+  explicit DatabaseClock(Clock clock) : uptime_(clock.uptime) {}
+
+  Duration uptime() const { return uptime_(); }
+  /// The time in a row of `kslate.surroundings`, asked for at the uptime `before`; nothing if the clock has stepped.
+  std::optional<Moment> judge(const Result& surroundings, Duration before);
+  /// Corrects the lead if need be, so no transaction may be open.
+  Moment time(Connection& db);
+
+ private:
+  ClockSample sample_of(const Result& surroundings, Duration before) const;
+
+  Duration (*uptime_)();
+  StepDetector steps_;
+};
 
 /// Reads a result's record, epoch and state from its first three columns.
 StatePtr read_state(const Result& found, int row);
@@ -31,7 +52,8 @@ Sql begin(const Connection& connection);
 std::vector<Result> commit(Connection& connection, Sql script);
 
 /// One batch in two round trips: lock and load, then save and commit.
-void run_batch(Connection& connection, StateMemo& memo, const Wanted& wanted,
+/// Throws RecordsLocked rather than wait long for a lock.
+void run_batch(Connection& connection, StateMemo& memo, DatabaseClock& clock, const Wanted& wanted,
                const std::function<Changes(Loaded)>& decide);
 
 }  // namespace kslate::postgres

@@ -34,9 +34,14 @@ void load_caller_keys(Database& database, const Wanted& wanted, Loaded& loaded) 
 
 void save_caller_keys(Database& database, const Changes& changes) {
   for (const auto& [key, seen] : changes.reads) {
+    if (seen.empty()) {
+      database.run("DELETE FROM scoped_reads WHERE record = ? AND identity = ? AND label = ?", key.record, key.identity,
+                   key.label);
+      continue;
+    }
     // REPLACE would move the row, and so dirty a page of the index too.
     database.run("INSERT INTO scoped_reads VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET at = ?4, content = ?5",
-                 key.record, key.identity, key.label, last_read_at(seen), compact(to_json(seen)));
+                 key.record, key.identity, key.label, seen.last_used_at(), compact(to_json(seen)));
   }
   for (const auto& [key, request] : changes.requests) {
     database.run("REPLACE INTO requests VALUES (?, ?, ?, ?, ?)", key.record, key.identity, key.label, request.at,
@@ -60,14 +65,26 @@ std::map<CallerKey, Remembered> load_requests_after(Database& database, const Ca
       key);
 }
 
-bool delete_old_caller_keys(Database& database, Timestamp now) {
-  const int64_t reads =
-      database.run("DELETE FROM scoped_reads WHERE rowid IN (SELECT rowid FROM scoped_reads WHERE at < ? LIMIT ?)",
-                   now - limits::kInferenceWindow, kCallerKeysPerStep);
-  const int64_t requests =
-      database.run("DELETE FROM requests WHERE rowid IN (SELECT rowid FROM requests WHERE at < ? LIMIT ?)",
-                   now - limits::kIdempotencyWindow, kCallerKeysPerStep);
-  return std::max(reads, requests) == kCallerKeysPerStep;
+std::vector<std::string> load_records_read(Database& database, const std::string& identity, const std::string& label,
+                                           Timestamp since, int64_t limit) {
+  std::vector<std::string> records;
+  Query found = database.query("SELECT record FROM scoped_reads WHERE identity = ? AND label = ? AND at >= ? LIMIT ?",
+                               identity, label, since, limit);
+  while (found.next()) records.push_back(found.text(0));
+  return records;
+}
+
+std::vector<CallerKey> load_reads_before(Database& database, Timestamp time) {
+  std::vector<CallerKey> keys;
+  Query found =
+      database.query("SELECT record, identity, label FROM scoped_reads WHERE at < ? LIMIT ?", time, kCallerKeysPerStep);
+  while (found.next()) keys.push_back({found.text(0), found.text(1), found.text(2)});
+  return keys;
+}
+
+bool delete_old_requests(Database& database, Timestamp now) {
+  return database.run("DELETE FROM requests WHERE rowid IN (SELECT rowid FROM requests WHERE at < ? LIMIT ?)",
+                      now - limits::kIdempotencyWindow, kCallerKeysPerStep) == kCallerKeysPerStep;
 }
 
 }  // namespace kslate::sqlite

@@ -12,7 +12,11 @@ void save_caller_keys(Database& database, const Changes& changes);
 std::map<CallerKey, ScopedRead> load_scoped_reads_after(Database& database, const CallerKey& key);
 std::map<CallerKey, Remembered> load_requests_after(Database& database, const CallerKey& key);
 
-/// Deletes a few that are past their windows. True if there may be more.
-bool delete_old_caller_keys(Database& database, Timestamp now);
+std::vector<std::string> load_records_read(Database& database, const std::string& identity, const std::string& label,
+                                           Timestamp since, int64_t limit);
+std::vector<CallerKey> load_reads_before(Database& database, Timestamp time);
+
+/// Deletes a few idempotency keys that are past their window. True if there may be more.
+bool delete_old_requests(Database& database, Timestamp now);
 
 }  // namespace kslate::sqlite

@@ -31,14 +31,14 @@ void enter(Chain& chain, const Row& row, int64_t position, const auto& close) {
     open.clear();
   };
   push("", row.seq);
-  if (row.moves_version()) push(row.field, *row.version);
+  if (row.moves_version()) push(row.field, count_up_to(chain.state->field(row.field).skips, *row.version));
 }
 
 std::vector<int64_t> load_block(Database& database, const Chain& chain, const std::string& list, int64_t block) {
   Query found =
       database.query("SELECT positions FROM blocks WHERE chain = ? AND list = ? AND block = ?", chain.id, list, block);
   if (found.next()) return decode_positions<std::vector<int64_t>>(found.text(0));
-  const int64_t length = list.empty() ? chain.state->seq : chain.state->field(list).version;
+  const int64_t length = list.empty() ? chain.state->seq : chain.state->field(list).count();
   const auto open = chain.open_blocks.find(list);
   return block == length / kBlockRows && open != chain.open_blocks.end() ? open->second : std::vector<int64_t>();
 }
@@ -115,6 +115,34 @@ ChainPtr load_archived_chain(Database& database, int64_t id) {
       "SELECT id, record, epoch, state, open_blocks FROM chains WHERE id = ? AND status = 'archived'", id));
 }
 
+std::vector<StatePtr> load_archives(Database& database, const std::string& record) {
+  std::vector<StatePtr> states;
+  Query found = database.query(
+      "SELECT id, record, epoch, state, open_blocks FROM chains WHERE record = ? AND status = 'archived' ORDER BY id",
+      record);
+  while (found.next()) states.push_back(read_chain(found).state);
+  return states;
+}
+
+int64_t load_last_version(Database& database, const std::string& record) {
+  return database.number("SELECT version FROM last_versions WHERE name_hash = ?", name_hash(record));
+}
+
+std::map<std::string, int64_t> load_last_versions_after(Database& database, const std::string& hash) {
+  std::map<std::string, int64_t> page;
+  Query found = database.query("SELECT name_hash, version FROM last_versions WHERE name_hash > ? ORDER BY 1 LIMIT ?",
+                               hash, kCallerKeysPerStep);
+  while (found.next()) page[found.text(0)] = found.integer(1);
+  return page;
+}
+
+void save_last_versions(Database& database, const Changes& changes) {
+  for (const auto& [hash, version] : changes.last_versions) {
+    database.run("INSERT INTO last_versions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET version = max(version, ?2)", hash,
+                 version);
+  }
+}
+
 void create_chain(Database& database, Chain& chain) {
   database.run("INSERT INTO chains (record, epoch, status, state, open_blocks) VALUES (?, ?, 'live', '', '')",
                chain.state->record, chain.state->epoch);
@@ -174,14 +202,12 @@ std::vector<StoredRow> load_rows(Database& database, const Chain& chain, const R
 }
 
 LogPage load_log(Database& database, const LogRange& range) {
-#define KSLATE_LOG                                                                            \
-  "SELECT seq, header, digest, payload, position FROM rows WHERE position BETWEEN ?1 AND ?2 " \
-  "AND (?3 = '' OR chain IN (SELECT id FROM chains WHERE record = ?3)) "
-  const char* sql = range.class_name.empty() ? KSLATE_LOG "AND ?4 = '' ORDER BY position"
-                    : range.newest_first     ? KSLATE_LOG "AND class = ?4 ORDER BY position DESC"
-                                             : KSLATE_LOG "AND class = ?4 ORDER BY position";
+#define KSLATE_LOG "SELECT seq, header, digest, payload, position FROM rows WHERE position BETWEEN ?1 AND ?2 "
+  const char* sql = range.class_name.empty() ? KSLATE_LOG "AND ?3 = '' ORDER BY position"
+                    : range.newest_first     ? KSLATE_LOG "AND class = ?3 ORDER BY position DESC"
+                                             : KSLATE_LOG "AND class = ?3 ORDER BY position";
 #undef KSLATE_LOG
-  Query found = database.query(sql, range.first, range.last, range.record, range.class_name);
+  Query found = database.query(sql, range.first, range.last, range.class_name);
   LogPage page;
   for (size_t bytes = 0; std::ssize(page.rows) < kLogRowsPerPage && bytes <= kLogBytesPerPage;) {
     if (!found.next()) return {std::move(page.rows), range.newest_first ? range.first : range.last};
@@ -189,6 +215,29 @@ LogPage load_log(Database& database, const LogRange& range) {
     bytes += page.rows.emplace_back(page.reached, read_row(found)).second.bytes();
   }
   return page;
+}
+
+std::vector<int64_t> load_positions(Database& database, const Chain& chain, int64_t first, int64_t last) {
+  std::vector<int64_t> positions(last - first + 1);
+  walk(database, chain, {.first = first, .last = last}, [&](int64_t position) {
+    const int64_t seq = database.number("SELECT seq FROM rows WHERE position = ? AND chain = ? AND class = ?", position,
+                                        chain.id, class_of(chain.state->record));
+    if (seq >= first && seq <= last) positions[seq - first] = position;
+    return true;
+  });
+  return positions;
+}
+
+std::optional<std::vector<std::string>> load_written_since(Database& database, const std::string& class_name,
+                                                           int64_t position) {
+  Query found = database.query(
+      "SELECT record, count(*) FROM (SELECT chain FROM rows WHERE class = ? AND position > ? LIMIT ?) "
+      "JOIN chains ON id = chain GROUP BY id",
+      class_name, position, kRowsWrittenSince);
+  std::vector<std::string> records;
+  int64_t rows = 0;
+  for (; found.next(); rows += found.integer(1)) records.push_back(found.text(0));
+  return rows < kRowsWrittenSince ? std::optional(records) : std::nullopt;
 }
 
 void erase_payload(Database& database, const Chain& chain, int64_t seq) {

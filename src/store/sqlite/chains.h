@@ -9,8 +9,8 @@
 #include "store/store.h"
 
 // Rows of all chains go to the end of one table, so that a commit dirties few pages. A chain finds its own through
-// lists of their positions: the list "" by seq, and one for each field by version. A list is cut into blocks. A full
-// block is written once, and the open one is kept with the chain's state.
+// lists of their positions: the list "" by seq, and one for each field in the order of its versions. A list is cut into
+// blocks. A full block is written once, and the open one is kept with the chain's state.
 namespace kslate::sqlite {
 
 struct Chain {
@@ -30,6 +30,14 @@ ChainPtr load_live_chain(Database& database, int64_t id);
 ChainPtr load_archived_chain(Database& database, const std::string& record, const std::string& epoch);
 ChainPtr load_archived_chain(Database& database, int64_t id);
 
+/// Oldest first.
+std::vector<StatePtr> load_archives(Database& database, const std::string& record);
+
+/// 0 if the record has had no earlier life.
+int64_t load_last_version(Database& database, const std::string& record);
+std::map<std::string, int64_t> load_last_versions_after(Database& database, const std::string& hash);
+void save_last_versions(Database& database, const Changes& changes);
+
 /// Gives a new chain its id.
 void create_chain(Database& database, Chain& chain);
 void save_chain(Database& database, const Chain& chain, Fate fate = Fate::kLive);
@@ -43,6 +51,9 @@ void catch_up(Chain& chain, const StoredRow& stored, int64_t position);
 
 std::vector<StoredRow> load_rows(Database& database, const Chain& chain, const RowRange& range);
 LogPage load_log(Database& database, const LogRange& range);
+std::vector<int64_t> load_positions(Database& database, const Chain& chain, int64_t first, int64_t last);
+std::optional<std::vector<std::string>> load_written_since(Database& database, const std::string& class_name,
+                                                           int64_t position);
 void erase_payload(Database& database, const Chain& chain, int64_t seq);
 
 /// Deletes a few hundred rows of discarded chains. True if there may be more.

@@ -1,8 +1,53 @@
 #include "store/sqlite/indexes.h"
 
+#include "base/text.h"
 #include "model/names.h"
 
 namespace kslate::sqlite {
+
+namespace {
+
+std::vector<Dependency> read_dependencies(Query found) {
+  std::vector<Dependency> all;
+  while (found.next()) {
+    all.push_back({{found.text(0), found.text(1)},
+                   found.text(2),
+                   found.integer(3),
+                   {{found.text(4), found.text(5)}, found.integer(6)}});
+  }
+  return all;
+}
+
+void save_dependencies(Database& database, const ChainChange& change) {
+  const RecordState& state = *change.after;
+  if (change.fate == Fate::kDiscarded) {
+    database.run("DELETE FROM dependents WHERE record = ? AND epoch IN (?, '')", state.record, state.epoch);
+    if (change.bridges.empty())
+      database.run("DELETE FROM dependents WHERE by_record = ? AND by_epoch = ?", state.record, state.epoch);
+  }
+  for (const auto& [on, field, version, by] : dependencies_of(change)) {
+    database.run("INSERT OR IGNORE INTO dependents VALUES (?, ?, ?, ?, ?, ?, ?)", on.record, on.epoch, field, version,
+                 by.chain.record, by.chain.epoch, by.seq);
+  }
+}
+
+ReferencePage row_references(Database& database, int64_t after, int64_t log_end) {
+  ReferencePage page{.next = "e"};
+  Query found = database.query(
+      "SELECT coalesce(record, CASE WHEN json_valid(header) THEN header ->> 'record' END, class || '/'), epoch, "
+      "last_seq,"
+      " status, last_position FROM (SELECT chain, max(seq) AS last_seq, max(position) AS last_position FROM ("
+      "  SELECT chain, seq, position FROM rows WHERE position > ? AND position <= ? LIMIT ?) GROUP BY chain) AS page "
+      "JOIN rows ON position = last_position LEFT JOIN chains ON id = page.chain ORDER BY last_position",
+      after, log_end, kReferencesPerPage);
+  while (found.next()) {
+    if (found.text(3) != "discarded") page.chains.push_back({{found.text(0), found.text(1)}, found.integer(2)});
+    page.next = "r" + found.text(4);
+  }
+  return page;
+}
+
+}  // namespace
 
 void save_indexes(Database& database, const ChainChange& change) {
   const RecordState& state = *change.after;
@@ -19,41 +64,89 @@ void save_indexes(Database& database, const ChainChange& change) {
       database.run("DELETE FROM entries WHERE record = ? AND list = ?", entry.subject(state.record), entry.list);
     }
   }
-  for (const auto& [row, premise] : dependencies_of(change)) {
-    database.run("INSERT OR IGNORE INTO dependents VALUES (?, ?, ?, ?, ?, ?, ?)", premise.record, premise.epoch,
-                 premise.field, premise.version, row->record, row->epoch, row->seq);
-  }
-  if (change.fate == Fate::kDiscarded) {
-    database.run("DELETE FROM dependents WHERE record = ? AND epoch IN (?, '')", state.record, state.epoch);
-  }
+  save_dependencies(database, change);
 }
 
 std::vector<IndexHit> find_entries(Database& database, const IndexQuery& query) {
-  Json also = Json::object();
-  for (const auto& [list, key] : query.also) also.add(list, key);
+  Json::Array also;
+  for (const auto& [list, key, rank] : query.also) also.emplace_back(Json::Array{list, key, rank});
   Query found = database.query(
-      "SELECT record, rank, created_at, epoch FROM entries AS entry WHERE class = ? AND list = ? AND key = ? "
-      "AND (rank, created_at, epoch) > (?, ?, ?) AND rank < ? AND coalesce(due, 0) <= ? "
-      "AND NOT EXISTS (SELECT 1 FROM json_each(?) AS wanted WHERE NOT EXISTS ("
-      "  SELECT 1 FROM entries WHERE record = entry.record AND list = wanted.key AND +key = wanted.value)) "
-      "ORDER BY rank, created_at, epoch LIMIT ?",
-      query.class_name, query.list, query.key, query.after.rank, query.after.created_at, query.after.epoch,
-      query.rank_below, query.due_by, compact(also), query.limit);
+      "SELECT record, rank, created_at, epoch, coalesce(due, 0) <= ?1 AND NOT EXISTS ("
+      " SELECT 1 FROM json_each(?2) AS term WHERE NOT EXISTS ("
+      "  SELECT 1 FROM entries WHERE record = entry.record AND list = term.value ->> 0 AND +key = term.value ->> 1"
+      "  AND +rank = term.value ->> 2 AND coalesce(due, 0) <= ?1)) "
+      "FROM entries AS entry WHERE class = ? AND list = ? AND key = ? AND (rank, created_at, epoch) > (?, ?, ?) "
+      "AND rank < ? ORDER BY rank, created_at, epoch LIMIT ?",
+      query.due_by, compact(also), query.class_name, query.list, query.key, query.after.rank, query.after.created_at,
+      query.after.epoch, query.rank_below, query.limit);
   std::vector<IndexHit> hits;
   while (found.next()) {
-    hits.push_back({found.text(0), {found.integer(1), Timestamp(Duration(found.integer(2))), found.text(3)}});
+    hits.push_back({found.text(0),
+                    {found.integer(1), Timestamp(Duration(found.integer(2))), found.text(3)},
+                    found.integer(4) != 0});
   }
   return hits;
 }
 
-std::vector<RowAddress> find_dependents(Database& database, const RecordState& chain, const RowRange& versions) {
+std::vector<std::pair<std::string, Timestamp>> find_due(Database& database, const std::string& class_name,
+                                                        const std::string& list, Timestamp after, Timestamp until,
+                                                        int64_t limit) {
   Query found = database.query(
-      "SELECT by_record, by_epoch, by_seq FROM dependents WHERE record = ? AND epoch = ? AND field = ? "
-      "AND version BETWEEN ? AND ? LIMIT ?",
-      chain.record, chain.epoch, versions.field, versions.first, versions.last, kDependentsPerQuery);
-  std::vector<RowAddress> addresses;
-  while (found.next()) addresses.push_back({{found.text(0), found.text(1)}, found.integer(2)});
-  return addresses;
+      "SELECT record, due FROM entries INDEXED BY entries_by_due WHERE due > ? AND due <= ? AND class = ? AND list = ? "
+      "ORDER BY due LIMIT ?",
+      after, until, class_name, list, limit);
+  std::vector<std::pair<std::string, Timestamp>> due;
+  while (found.next()) due.emplace_back(found.text(0), Duration(found.integer(1)));
+  return due;
+}
+
+std::vector<StoredEntry> load_entries(Database& database, const std::string& record) {
+  Query found = database.query(
+      "SELECT record, list, class, key, rank, created_at, epoch, due FROM entries "
+      "WHERE record = ?1 OR (record > ?1 || '/' AND record < ?1 || '0')",
+      record);
+  std::vector<StoredEntry> entries;
+  while (found.next()) {
+    entries.push_back({found.text(0),
+                       found.text(1),
+                       found.text(2),
+                       found.text(3),
+                       {found.integer(4), Timestamp(Duration(found.integer(5))), found.text(6)},
+                       found.is_null(7) ? std::nullopt : std::optional(Timestamp(Duration(found.integer(7))))});
+  }
+  return entries;
+}
+
+std::vector<Dependency> find_dependents(Database& database, const Dependency& after, const std::string& last_field,
+                                        int64_t last_version) {
+  return read_dependencies(database.query(
+      "SELECT * FROM dependents WHERE record = ? AND epoch = ? "
+      "AND (field, version, by_record, by_epoch, by_seq) > (?, ?, ?, ?, ?) AND (field, version) <= (?, ?) "
+      "ORDER BY field, version, by_record, by_epoch, by_seq LIMIT ?",
+      after.on.record, after.on.epoch, after.field, after.version, after.by.chain.record, after.by.chain.epoch,
+      after.by.seq, last_field, last_version, kDependentsPerQuery));
+}
+
+std::vector<Dependency> find_dependencies(Database& database, const ChainName& by, int64_t first, int64_t last) {
+  return read_dependencies(
+      database.query("SELECT * FROM dependents WHERE by_record = ? AND by_epoch = ? AND by_seq BETWEEN ? AND ?",
+                     by.record, by.epoch, first, last));
+}
+
+ReferencePage load_references(Database& database, const std::string& cursor, int64_t log_end) {
+  // A cursor is `r` and a position while it goes through the rows, and then `e` and an entry's subject.
+  if (!cursor.starts_with('e'))
+    return row_references(database, cursor.empty() ? 0 : parse_integer(cursor.substr(1)).value_or(0), log_end);
+  ReferencePage page;
+  Query found = database.query(
+      "SELECT DISTINCT record, epoch FROM (SELECT record, epoch FROM entries WHERE record > ? LIMIT ?) ORDER BY record",
+      cursor.substr(1), kReferencesPerPage);
+  while (found.next()) {
+    const std::string subject = found.text(0);
+    page.chains.push_back({{record_of_subject(subject), found.text(1)}});
+    page.next = "e" + subject;
+  }
+  return page;
 }
 
 }  // namespace kslate::sqlite

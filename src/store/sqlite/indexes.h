@@ -9,6 +9,14 @@ namespace kslate::sqlite {
 void save_indexes(Database& database, const ChainChange& change);
 
 std::vector<IndexHit> find_entries(Database& database, const IndexQuery& query);
-std::vector<RowAddress> find_dependents(Database& database, const RecordState& chain, const RowRange& versions);
+std::vector<std::pair<std::string, Timestamp>> find_due(Database& database, const std::string& class_name,
+                                                        const std::string& list, Timestamp after, Timestamp until,
+                                                        int64_t limit);
+std::vector<StoredEntry> load_entries(Database& database, const std::string& record);
+std::vector<Dependency> find_dependents(Database& database, const Dependency& after, const std::string& last_field,
+                                        int64_t last_version);
+std::vector<Dependency> find_dependencies(Database& database, const ChainName& by, int64_t first, int64_t last);
+/// As `Store::references`, for the rows up to `log_end`.
+ReferencePage load_references(Database& database, const std::string& cursor, int64_t log_end);
 
 }  // namespace kslate::sqlite

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include "model/state.h"
 #include "store/store.h"
 
 namespace kslate::sqlite {
@@ -10,11 +11,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int64_t kFormat = 1;
+constexpr int64_t kFormat = 2;
 
 // Times are microseconds since 1970. Only `rows` and `blocks` are written for every write; see chains.h.
-constexpr const char* kSchema = R"sql(
-BEGIN;
+// A new store is made in format 1 and then migrated, so that all stores are alike.
+constexpr const char* kFormat1 = R"sql(
 CREATE TABLE progress (settled INTEGER NOT NULL, deleted INTEGER NOT NULL);
 INSERT INTO progress VALUES (0, 0);
 CREATE TABLE secret (secret TEXT NOT NULL);
@@ -52,8 +53,18 @@ CREATE TABLE requests (
   record TEXT NOT NULL, identity TEXT NOT NULL, label TEXT NOT NULL, at INTEGER NOT NULL, content TEXT NOT NULL,
   UNIQUE (record, identity, label));
 CREATE INDEX requests_by_age ON requests (at);
-PRAGMA user_version = 1;
-COMMIT;
+)sql";
+
+constexpr const char* kToFormat2 = R"sql(
+CREATE TABLE origin (content TEXT NOT NULL, is_copy INTEGER NOT NULL);
+INSERT INTO origin VALUES ('{}', 0);
+CREATE TABLE clock (
+  id INTEGER PRIMARY KEY, boot TEXT NOT NULL, uptime INTEGER NOT NULL, wall INTEGER NOT NULL, lead INTEGER NOT NULL);
+CREATE TABLE last_versions (name_hash TEXT PRIMARY KEY, version INTEGER NOT NULL) WITHOUT ROWID;
+CREATE INDEX dependents_by_row ON dependents (by_record, by_epoch, by_seq);
+CREATE INDEX scoped_reads_by_label ON scoped_reads (identity, label, at);
+UPDATE scoped_reads SET content = '{"fields":' || content || '}';
+PRAGMA user_version = 2;
 )sql";
 
 // A larger cache is slower: after an index page splits, the commit walks through all of it.
@@ -67,6 +78,21 @@ PRAGMA secure_delete = ON;
 PRAGMA cache_size = -8192;
 PRAGMA journal_size_limit = 67108864;
 )sql";
+
+/// Brings a store of that format, or an empty file, to this version's, all or nothing.
+void migrate(Database& database, int64_t format) {
+  if (format == kFormat) return;
+  database.run("BEGIN IMMEDIATE");
+  if (format == 0) database.script(kFormat1);
+  database.script(kToFormat2);
+  for (Query archives = database.query("SELECT record, epoch, state FROM chains WHERE status != 'live'");
+       archives.next();) {
+    const RecordState state = decode_state(archives.text(0), archives.text(1), archives.text(2));
+    database.run("INSERT INTO last_versions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET version = max(version, ?2)",
+                 name_hash(state.record), state.record_version);
+  }
+  database.run("COMMIT");
+}
 
 fs::path file_in(const fs::path& folder) { return folder / "kslate.db"; }
 
@@ -108,11 +134,11 @@ WriteConnection::WriteConnection(const fs::path& folder, bool waits) : lock_(cre
   // ones with them. Linux does not retry a failed sync, so the bytes must be written again.
   database_->rewrite_log();
   database_->take_over_checkpoints();
-  if (format == 0) {
-    database_->script(kSchema);
-    lock_.sync();
-  }
+  migrate(*database_, format);
+  if (format == 0) lock_.sync();
 }
+
+bool has_format_1(Database& database) { return database.number("PRAGMA user_version") == 1; }
 
 std::unique_ptr<Database> open_reader(const fs::path& folder) {
   if (checked_format(folder) == 0) throw std::runtime_error(fmt::format("there is no store in {}", folder.string()));
@@ -122,7 +148,8 @@ std::unique_ptr<Database> open_reader(const fs::path& folder) {
 void back_up(const fs::path& folder, const fs::path& target) {
   const auto source = open_reader(folder);
   if (fs::exists(file_in(target))) {
-    throw std::runtime_error(fmt::format("{} already holds a store; back up into a new folder", target.string()));
+    throw std::runtime_error(
+        fmt::format("{} already holds a store; name a new folder, or move that one away", target.string()));
   }
   // Under its final name only once whole, so that a copy cut short is never taken for a store.
   const fs::path partial = created(target) / "kslate.partial";
@@ -130,6 +157,10 @@ void back_up(const fs::path& folder, const fs::path& target) {
   {
     Database copy(partial, Database::Mode::kWrite);
     source->copy_to(copy);
+    migrate(copy, copy.number("PRAGMA user_version"));
+    copy.run("UPDATE origin SET is_copy = 1");
+    // Closing would do this too, but would not report a failure.
+    copy.run("PRAGMA wal_checkpoint(TRUNCATE)");
   }
   fs::rename(partial, file_in(target));
   sync_folder(target);

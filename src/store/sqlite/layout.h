@@ -24,7 +24,10 @@ class WriteConnection {
 /// Opens an existing store.
 std::unique_ptr<Database> open_reader(const std::filesystem::path& folder);
 
-/// Copies a store, which may be in use, into a folder that holds none.
+/// Whether the store has yet to be opened for writing by this version, and so lacks the tables that format 2 added.
+bool has_format_1(Database& database);
+
+/// Copies a store, which may be in use, into a folder that holds none. The copy is marked as one.
 void back_up(const std::filesystem::path& folder, const std::filesystem::path& target);
 
 }  // namespace kslate::sqlite

@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "base/guarded.h"
 #include "base/text.h"
 #include "log/log.h"
 #include "model/refusal.h"
@@ -11,6 +12,7 @@
 #include "store/sqlite/chain_cache.h"
 #include "store/sqlite/indexes.h"
 #include "store/sqlite/layout.h"
+#include "store/sqlite/steady_clock.h"
 
 namespace kslate::sqlite {
 namespace {
@@ -47,6 +49,17 @@ class SqliteStore final : public Store {
     cache_.recover(first);
     if (Query found = first.query("SELECT secret FROM secret"); found.next()) secret_ = found.text(0);
     catalog_version_ = first.number("SELECT max(version) FROM classes");
+    if (has_format_1(first)) {
+      // Only a snapshot gets here, and cannot migrate. This stands in for the index that verifying needs.
+      first.script(
+          "CREATE TEMP TABLE dependents AS SELECT * FROM main.dependents;"
+          "CREATE INDEX temp.by_row ON dependents (by_record, by_epoch, by_seq);"
+          "CREATE INDEX temp.in_order ON dependents (record, epoch, field, version, by_record, by_epoch, by_seq)");
+      return;
+    }
+    clock_.recover(first);
+    if (Query found = first.query("SELECT content, is_copy FROM origin"); found.next())
+      origin_.set(decode_origin(found.text(0), found.integer(1) != 0));
   }
 
   ~SqliteStore() override {
@@ -62,12 +75,16 @@ class SqliteStore final : public Store {
   void transact(const Wanted& wanted, const std::function<Changes(Loaded)>& decide) override {
     write([&](Database& database) {
       std::map<const RecordState*, ChainPtr> chains;
-      Loaded loaded{.now = clock_(), .catalog_version = catalog_version_};
+      Loaded loaded{.time = clock_.time(), .catalog_version = catalog_version_, .origin = origin_.get()};
       for (const std::string& record : wanted.records) {
-        if (const ChainPtr chain = cache_.load(database, record)) {
+        const ChainPtr chain = cache_.load(database, record);
+        if (chain) {
           loaded.states.emplace(record, chain->state);
           chains.emplace(chain->state.get(), chain);
         }
+        const bool goes_on = chain && chain->state->exists() && !chain->state->expired(loaded.time.now);
+        if (const int64_t last = goes_on ? 0 : load_last_version(database, record); last > 0)
+          loaded.last_versions.emplace(record, last);
       }
       for (const ChainName& name : wanted.archives) {
         if (const ChainPtr chain = load_archived_chain(database, name.record, name.epoch)) {
@@ -76,11 +93,36 @@ class SqliteStore final : public Store {
         }
       }
       load_caller_keys(database, wanted, loaded);
+      clock_.save(database);
       save(database, decide(std::move(loaded)), chains);
+      clock_.saved();
     });
   }
 
-  Timestamp now() override { return clock_(); }
+  Moment time() override { return clock_.time(); }
+
+  void set_lead(Duration lead) override {
+    write([&](Database& database) {
+      clock_.set_lead(lead);
+      clock_.save(database);
+      database.run("COMMIT");
+      clock_.saved();
+    });
+  }
+
+  Origin origin() override { return origin_.get(); }
+
+  bool replace_origin(const std::string& generation, const Origin& next) override {
+    bool unchanged = false;
+    write([&](Database& database) {
+      unchanged = origin_.get().generation == generation;
+      if (!unchanged) return;
+      database.run("UPDATE origin SET content = ?, is_copy = ?", compact(to_json(next)), int64_t{next.is_copy});
+      database.run("COMMIT");
+      origin_.set(next);
+    });
+    return unchanged;
+  }
 
   void check_ready() override {
     if (!writer_) throw unavailable("it is open for reading only");
@@ -101,11 +143,12 @@ class SqliteStore final : public Store {
     });
   }
 
-  bool add_class_entries(const std::vector<ClassEntry>& entries) override {
+  bool add_class_entries(const std::vector<ClassEntry>& entries, const std::function<void()>& guard) override {
     bool continues = false;
     write([&](Database& database) {
       continues = entries.front().version == catalog_version_ + 1;
       if (!continues) return;
+      if (guard) guard();
       for (const ClassEntry& entry : entries) {
         database.run("INSERT INTO classes VALUES (?, ?, ?, ?, ?, ?)", entry.version, entry.name, entry.revision,
                      entry.source, int64_t{entry.tombstone}, entry.spec);
@@ -127,6 +170,14 @@ class SqliteStore final : public Store {
     return state_of(read([&](Database& database) { return load_archived_chain(database, record, epoch); }));
   }
 
+  std::vector<StatePtr> lives(const std::string& record) override {
+    // The current one first, so that a chain that retires meanwhile is not missed.
+    const StatePtr live = current(record);
+    std::vector<StatePtr> states = read([&](Database& database) { return load_archives(database, record); });
+    if (live && (states.empty() || states.back()->epoch != live->epoch)) states.push_back(live);
+    return states;
+  }
+
   ChainPage chains(const std::string& class_name, const std::string& cursor) override {
     const auto after = cursor.empty() ? 0 : parse_integer(cursor);
     if (!after) throw foreign_cursor();
@@ -145,9 +196,7 @@ class SqliteStore final : public Store {
 
   std::vector<StoredRow> rows(const RecordState& chain, const RowRange& range) override {
     return read([&](Database& database) {
-      ChainPtr found = cache_.load(database, chain.record);
-      if (!found || found->state->epoch != chain.epoch)
-        found = load_archived_chain(database, chain.record, chain.epoch);
+      const ChainPtr found = chain_of(database, chain);
       return found ? load_rows(database, *found, range) : std::vector<StoredRow>();
     });
   }
@@ -158,10 +207,38 @@ class SqliteStore final : public Store {
     return read([&](Database& database) { return load_log(database, range); });
   }
 
+  std::vector<int64_t> positions(const RecordState& chain, int64_t first, int64_t last) override {
+    return read([&](Database& database) {
+      const ChainPtr found = chain_of(database, chain);
+      return found ? load_positions(database, *found, first, last) : std::vector<int64_t>(last - first + 1);
+    });
+  }
+
+  std::optional<std::vector<std::string>> written_since(const std::string& class_name, int64_t position) override {
+    return read([&](Database& database) { return load_written_since(database, class_name, position); });
+  }
+
   std::optional<std::vector<std::string>> changed_elsewhere() override { return std::vector<std::string>(); }
 
   std::vector<IndexHit> find(const IndexQuery& query) override {
     return read([&](Database& database) { return find_entries(database, query); });
+  }
+
+  std::vector<std::pair<std::string, Timestamp>> due_between(const std::string& class_name, const std::string& list,
+                                                             Timestamp after, Timestamp until, int64_t limit) override {
+    return read([&](Database& database) { return find_due(database, class_name, list, after, until, limit); });
+  }
+
+  IndexedRecord indexed(const std::string& record) override {
+    // A commit shows in the table a moment before it shows in the cache.
+    const std::lock_guard lock(writer_mutex_);
+    return read([&](Database& database) {
+      return IndexedRecord{state_of(cache_.load(database, record)), load_entries(database, record)};
+    });
+  }
+
+  ReferencePage references(const std::string& cursor) override {
+    return read([&](Database& database) { return load_references(database, cursor, cache_.position()); });
   }
 
   int64_t indexed_revision(const std::string& class_name) override {
@@ -177,8 +254,13 @@ class SqliteStore final : public Store {
     });
   }
 
-  std::vector<RowAddress> dependents(const RecordState& chain, const RowRange& versions) override {
-    return read([&](Database& database) { return find_dependents(database, chain, versions); });
+  std::vector<Dependency> dependents(const Dependency& after, const std::string& last_field,
+                                     int64_t last_version) override {
+    return read([&](Database& database) { return find_dependents(database, after, last_field, last_version); });
+  }
+
+  std::vector<Dependency> dependencies(const ChainName& by, int64_t first, int64_t last) override {
+    return read([&](Database& database) { return find_dependencies(database, by, first, last); });
   }
 
   const std::string& secret() const override { return secret_; }
@@ -199,11 +281,24 @@ class SqliteStore final : public Store {
     return read([&](Database& database) { return load_requests_after(database, key); });
   }
 
+  std::map<std::string, int64_t> last_versions_after(const std::string& hash) override {
+    return read([&](Database& database) { return load_last_versions_after(database, hash); });
+  }
+
+  std::vector<std::string> records_read(const std::string& identity, const std::string& label, Timestamp since,
+                                        int64_t limit) override {
+    return read([&](Database& database) { return load_records_read(database, identity, label, since, limit); });
+  }
+
+  std::vector<CallerKey> reads_before(Timestamp time) override {
+    return read([&](Database& database) { return load_reads_before(database, time); });
+  }
+
   std::vector<std::string> due_to_expire(size_t limit) override {
     return read([&](Database& database) {
       std::vector<std::string> records;
       Query found = database.query(
-          "SELECT record FROM chains WHERE status = 'live' AND expires_at <= ? ORDER BY expires_at LIMIT ?", clock_(),
+          "SELECT record FROM chains WHERE status = 'live' AND expires_at <= ? ORDER BY expires_at LIMIT ?", now(),
           static_cast<int64_t>(limit));
       while (found.next()) records.push_back(found.text(0));
       return records;
@@ -213,7 +308,7 @@ class SqliteStore final : public Store {
   bool clean() override {
     bool more = false;
     write([&](Database& database) {
-      more = delete_old_caller_keys(database, clock_());
+      more = delete_old_requests(database, now());
       more = delete_discarded(database) || more;
       database.run("COMMIT");
     });
@@ -224,7 +319,7 @@ class SqliteStore final : public Store {
     return read([&](Database& database) {
       std::map<std::string, int64_t> counts;
       Query found = database.query(
-          "SELECT class, count(*) FROM entries INDEXED BY entries_by_due WHERE due <= ? GROUP BY class", clock_());
+          "SELECT class, count(*) FROM entries INDEXED BY entries_by_due WHERE due <= ? GROUP BY class", now());
       while (found.next()) counts[found.text(0)] = found.integer(1);
       return counts;
     });
@@ -238,10 +333,26 @@ class SqliteStore final : public Store {
 
   static StatePtr state_of(const ChainPtr& chain) { return chain ? chain->state : nullptr; }
 
+  /// Null if it has been deleted.
+  ChainPtr chain_of(Database& database, const RecordState& state) {
+    const ChainPtr live = cache_.load(database, state.record);
+    return live && live->state->epoch == state.epoch ? live : load_archived_chain(database, state.record, state.epoch);
+  }
+
+  /// Locks a reader: a free one, if there is any.
+  Reader& take_reader() {
+    for (const auto& reader : readers_) {
+      if (reader->mutex.try_lock()) return *reader;
+    }
+    Reader& next = *readers_[next_reader_++ % readers_.size()];
+    next.mutex.lock();
+    return next;
+  }
+
   template <class Work>
   std::invoke_result_t<Work, Database&> read(const Work& work) {
-    Reader& reader = *readers_[next_reader_++ % readers_.size()];
-    const std::lock_guard lock(reader.mutex);
+    Reader& reader = take_reader();
+    const std::lock_guard lock(reader.mutex, std::adopt_lock);
     try {
       return work(*reader.database);
     } catch (const Error& error) {
@@ -307,10 +418,12 @@ class SqliteStore final : public Store {
       ++chain;
     }
     save_caller_keys(database, changes);
+    save_last_versions(database, changes);
     cache_.commit(database, updates, position);
   }
 
-  Clock clock_;
+  SteadyClock clock_;
+  Guarded<Origin> origin_;
   std::mutex writer_mutex_;
   std::optional<WriteConnection> writer_;
   int64_t catalog_version_ = 0;
@@ -332,11 +445,11 @@ std::unique_ptr<Store> open_sqlite_store(const std::filesystem::path& folder, Cl
 }
 
 std::unique_ptr<Store> await_sqlite_store(const std::filesystem::path& folder) {
-  return std::make_unique<sqlite::SqliteStore>(folder, system_now, true, true);
+  return std::make_unique<sqlite::SqliteStore>(folder, Clock(), true, true);
 }
 
 std::unique_ptr<Store> open_sqlite_snapshot(const std::filesystem::path& folder) {
-  return std::make_unique<sqlite::SqliteStore>(folder, system_now, false);
+  return std::make_unique<sqlite::SqliteStore>(folder, Clock(), false);
 }
 
 }  // namespace kslate

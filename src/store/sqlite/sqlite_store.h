@@ -12,7 +12,7 @@ namespace kslate {
 inline constexpr int64_t kRowsBetweenSweeps = 65536;
 
 /// Creates the store if need be.
-std::unique_ptr<Store> open_sqlite_store(const std::filesystem::path& folder, Clock clock = system_now,
+std::unique_ptr<Store> open_sqlite_store(const std::filesystem::path& folder, Clock clock = {},
                                          int64_t rows_between_sweeps = kRowsBetweenSweeps);
 
 /// The same, but if another process has the store, it waits for its turn.

@@ -1,6 +1,6 @@
-#include "gateway/http/byte_budget.h"
+#include "engine/byte_budget.h"
 
-namespace kslate::http {
+namespace kslate {
 namespace {
 
 constexpr size_t kUncountedBytes = 16 << 10;
@@ -11,6 +11,18 @@ constexpr size_t kReserveBytes = 128 << 20;
 constexpr size_t kLittleBytes = 8 << 20;
 
 }  // namespace
+
+size_t weight_of(const Json& document) {
+  size_t bytes = sizeof(Json);
+  if (document.is_string()) {
+    bytes += document.as_string().size();
+  } else if (document.is_array()) {
+    for (const Json& item : document.as_array()) bytes += weight_of(item);
+  } else if (document.is_object()) {
+    for (const auto& [name, member] : document.as_object()) bytes += name.size() + weight_of(member);
+  }
+  return bytes;
+}
 
 ByteBudget::Share::Share(ByteBudget& budget, std::string_view identity, size_t bytes)
     : budget_(budget), bytes_(bytes <= kUncountedBytes ? 0 : bytes) {
@@ -31,4 +43,4 @@ ByteBudget::Share::~Share() {
   if (own->second == 0) budget_.by_identity_.erase(own);
 }
 
-}  // namespace kslate::http
+}  // namespace kslate

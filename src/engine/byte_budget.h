@@ -5,9 +5,14 @@
 #include <string>
 #include <string_view>
 
-namespace kslate::http {
+#include "json/json.h"
 
-/// Bounds the large bodies and answers that connections hold, in all and for each identity, so that slow clients
+namespace kslate {
+
+/// Roughly what a document takes in memory.
+size_t weight_of(const Json& document);
+
+/// Bounds the large bodies and answers that all transports hold, in all and for each identity, so that slow clients
 /// can neither fill the memory nor leave no room for others. Any thread may call it.
 class ByteBudget {
  public:
@@ -35,4 +40,4 @@ class ByteBudget {
   std::map<std::string, size_t, std::less<>> by_identity_;
 };
 
-}  // namespace kslate::http
+}  // namespace kslate

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "store/store.h"
+
+namespace kslate {
+
+/// What `impact` needs in order to pass through a chain once it is deleted: for each of its rows that has a premise on
+/// another record, the rows elsewhere that rested on it, directly or through the chain's own writes.
+std::vector<Dependency> bridges_over(Store& store, const RecordState& chain);
+
+}  // namespace kslate

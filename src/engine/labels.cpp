@@ -1,0 +1,163 @@
+#include "engine/labels.h"
+
+#include "engine/byte_budget.h"
+#include "model/limits.h"
+#include "rules/scopes.h"
+
+namespace kslate {
+namespace {
+
+/// About what a store takes for a scoped read's entry, whose key is also in two indexes, and for each of its fields.
+constexpr size_t kEntryBytes = 150;
+constexpr size_t kKeyCopies = 3;
+constexpr size_t kFieldBytes = 120;
+
+CallerKey trace_key(const std::string& identity, const std::string& label) {
+  return {std::string(kTracesRecord), identity, trace_name(label)};
+}
+
+size_t stored_bytes(const CallerKey& key, const ScopedRead& read) {
+  if (read.empty()) return 0;
+  size_t bytes = kEntryBytes + kKeyCopies * (key.record.size() + key.identity.size() + key.label.size());
+  for (const auto& [name, seen] : read.fields) bytes += kFieldBytes + name.size();
+  return bytes;
+}
+
+class RememberRead final : public Job {
+ public:
+  RememberRead(const Principal& who, const Call& call, Shown shown, RateLimit& quota, Reply reply, Deliver done)
+      : identity_(who.identity),
+        label_(call.scope),
+        by_model_(call.by_model),
+        shown_(std::move(shown)),
+        quota_(quota),
+        reply_(std::move(reply)),
+        bytes_(weight_of(reply_.body)),
+        done_(std::move(done)) {}
+
+  size_t bytes() const override { return bytes_; }
+
+  void want(Wanted& wanted) const override {
+    for (const auto& [record, shown] : shown_.records) {
+      wanted.records.insert(record);
+      wanted.reads.insert({record, identity_, label_});
+    }
+  }
+
+  void run(Batch& batch) override {
+    std::map<CallerKey, ScopedRead> reads;
+    size_t growth = 0;
+    for (const auto& [record, shown] : shown_.records) {
+      const CallerKey key{record, identity_, label_};
+      ScopedRead& read = reads[key] = batch.seen(key);
+      note_read(read, shown, shown_.at, by_model_);
+      growth += stored_bytes(key, read) - stored_bytes(key, batch.seen(key));
+    }
+    past_quota_ = growth > 0 && !quota_.take(identity_, growth);
+    if (past_quota_) return;
+    for (auto& [key, read] : reads) batch.set_seen(key, std::move(read));
+  }
+
+  void finish(const Refusal* failure) override {
+    if (failure != nullptr) return done_(reply_of(*failure));
+    if (!past_quota_) return done_(std::move(reply_));
+    done_(reply_of({Code::kOverloaded,
+                    "this identity is past its quota of labelled reads; use fewer labels, or raise --read-quota"}));
+  }
+
+ private:
+  std::string identity_;
+  std::string label_;
+  bool by_model_;
+  Shown shown_;
+  RateLimit& quota_;
+  Reply reply_;
+  size_t bytes_;
+  Deliver done_;
+  bool past_quota_ = false;
+};
+
+}  // namespace
+
+void Label::want(Wanted& wanted, const std::string& record) const {
+  if (label_.empty()) return;
+  wanted.reads.insert({key_of(record), trace_key(identity_, label_)});
+}
+
+void Label::want_reads_in_claim(Wanted& wanted) const {
+  for (const std::string& other : read_in_claim_) {
+    wanted.records.insert(other);
+    wanted.reads.insert(key_of(other));
+  }
+}
+
+Scope Label::scope_of(Batch& batch, const std::string& record) {
+  if (label_.empty()) return {};
+  return {.here = &batch.seen(key_of(record)),
+          .read_since = [this, &batch](Timestamp since) { return read_since(batch, since); },
+          .forgotten = batch.seen(trace_key(identity_, label_)).forgotten,
+          .restored_at = batch.origin().restored_at,
+          .had_earlier_life = batch.had_earlier_life(record)};
+}
+
+std::map<std::string, const ScopedRead*> Label::read_since(Batch& batch, Timestamp since) {
+  // Beside the claimed record, one more than may be, so that the rules see the excess.
+  const std::vector<std::string> records =
+      batch.store().records_read(identity_, label_, since, limits::kRecordsReadInClaim + 2);
+  std::map<std::string, const ScopedRead*> reads;
+  bool locked = true;
+  for (const std::string& record : records) {
+    if (record == kTracesRecord) continue;
+    read_in_claim_.insert(record);
+    locked = locked && batch.has_loaded(key_of(record));
+    if (locked) reads[record] = &batch.seen(key_of(record));
+  }
+  if (!locked) throw NotLocked();
+  return reads;
+}
+
+void Label::note_write(Batch& batch, const Command& command, const Row& row, const Grounds& grounds) const {
+  if (label_.empty()) return;
+  ScopedRead read = batch.seen(key_of(row.record));
+  kslate::note_write(read, command, row, grounds, batch.now());
+  batch.set_seen(key_of(row.record), std::move(read));
+}
+
+void Label::note_refusal(Batch& batch, const Row& row) const {
+  if (label_.empty()) return;
+  std::set<std::string> records{row.record};
+  for (const Moved& moved : row.moved) records.insert(moved.record);
+  for (const std::string& record : records) {
+    if (!batch.has_loaded(key_of(record))) continue;
+    ScopedRead read = batch.seen(key_of(record));
+    kslate::note_refusal(read, record, row, batch.now());
+    batch.set_seen(key_of(record), std::move(read));
+  }
+}
+
+std::unique_ptr<Job> make_remembering_job(const Principal& who, const Call& call, Shown shown, RateLimit& quota,
+                                          Reply reply, Deliver done) {
+  return std::make_unique<RememberRead>(who, call, std::move(shown), quota, std::move(reply), std::move(done));
+}
+
+Wanted wanted_to_forget(const std::vector<CallerKey>& reads) {
+  Wanted wanted;
+  for (const CallerKey& key : reads) {
+    wanted.records.insert({key.record, std::string(kTracesRecord)});
+    wanted.reads.insert({key, trace_key(key.identity, key.label)});
+  }
+  return wanted;
+}
+
+void forget_reads(Batch& batch, const std::vector<CallerKey>& reads, Timestamp before) {
+  for (const CallerKey& key : reads) {
+    const ScopedRead& read = batch.seen(key);
+    if (read.last_used_at() >= before) continue;
+    ScopedRead trace = batch.seen(trace_key(key.identity, key.label));
+    note_forgotten(trace, read, batch.current(key.record).state());
+    batch.set_seen(trace_key(key.identity, key.label), std::move(trace));
+    batch.set_seen(key, {});
+  }
+}
+
+}  // namespace kslate

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace kslate {
+
+/// Queues that take turns. Each has a name, and exists while it holds something.
+template <class Item>
+class Turns {
+ public:
+  void push(const std::string& name, Item item) {
+    const auto [queue, is_new] = queues_.try_emplace(name);
+    if (is_new) order_.push_back(queue);
+    queue->second.push_back(std::move(item));
+  }
+
+  std::pair<std::string, Item> pop() {
+    const auto queue = order_.front();
+    order_.pop_front();
+    std::pair<std::string, Item> next(queue->first, std::move(queue->second.front()));
+    queue->second.pop_front();
+    if (queue->second.empty()) {
+      queues_.erase(queue);
+    } else {
+      order_.push_back(queue);
+    }
+    return next;
+  }
+
+  bool empty() const { return order_.empty(); }
+  size_t size_of(const std::string& name) const { return queues_.contains(name) ? queues_.at(name).size() : 0; }
+
+ private:
+  using Queues = std::map<std::string, std::deque<Item>>;
+
+  Queues queues_;
+  std::deque<typename Queues::iterator> order_;
+};
+
+/// Runs the tasks that block on the store, fairly. Each belongs to a lane, as a rule its caller's identity, and lanes
+/// take turns. A task that turns out to be long gives its place to the next, and goes on in slices, taking turns with
+/// the other long ones. Tasks must not throw. Any thread may call it.
+class ReadPool {
+ public:
+  ~ReadPool() { finish(); }
+
+  void post(const std::string& lane, std::function<void()> task);
+  /// How many of the lane's tasks have yet to start.
+  size_t backlog(const std::string& lane) const;
+  /// Runs what is queued and joins the threads. A task posted afterwards runs on its poster's thread.
+  void finish();
+
+  // For the code that a task runs. On any other thread they do nothing.
+  static void count_work(size_t rows, size_t bytes = 0);
+  /// Waits for another turn if the task has used up its slice, so no lock may be held. Throws OVERLOADED if the lane
+  /// has too many long tasks.
+  static void give_way();
+
+ private:
+  struct Running;
+
+  void serve();
+  void take_long_turn(Running& task);
+  /// These need the lock.
+  void start_next();
+  void grant_long_turns();
+
+  static thread_local Running* running_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable wake_;
+  Turns<std::function<void()>> queued_;
+  Turns<Running*> paused_;
+  std::map<std::string, size_t> long_by_lane_;
+  size_t long_tasks_ = 0;
+  size_t short_running_ = 0;
+  size_t long_running_ = 0;
+  bool finishing_ = false;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace kslate

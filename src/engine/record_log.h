@@ -1,0 +1,10 @@
+#pragma once
+
+#include "store/store.h"
+
+namespace kslate {
+
+/// As `Store::log` from after `position` up to `end`, for one record. It reads no other record's rows.
+LogPage log_of_record(Store& store, const std::string& record, int64_t position, int64_t end);
+
+}  // namespace kslate

@@ -1,0 +1,69 @@
+#include "rules/handles.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "base/crypto.h"
+#include "base/text.h"
+#include "model/limits.h"
+#include "model/refusal.h"
+
+namespace kslate {
+namespace {
+
+constexpr std::string_view kHexDigits = "0123456789abcdef";
+constexpr size_t kFieldsPerDigit = 4;
+constexpr size_t kCheckDigits = 6;
+
+std::string check_of(const std::string& epoch, int64_t record_version, const std::vector<const Field*>& fields) {
+  std::string text = fmt::format("{}@{}", epoch, record_version);
+  for (const Field* field : fields) text.append("/").append(field->name);
+  return sha256_hex(text).substr(0, kCheckDigits);
+}
+
+}  // namespace
+
+std::string handle_for(const RecordClass& definition, const std::string& record, const ShownRecord& shown) {
+  std::vector<const Field*> fields;
+  std::vector<size_t> digits;
+  for (size_t index = 0; index < definition.fields.size(); ++index) {
+    const auto found = shown.fields.find(definition.fields[index].name);
+    if (found == shown.fields.end() || !found->second.is_whole()) continue;
+    fields.push_back(&definition.fields[index]);
+    digits.resize(index / kFieldsPerDigit + 1);
+    digits.back() |= 1U << (index % kFieldsPerDigit);
+  }
+  if (fields.empty() || shown.epoch.empty()) return "";
+  std::string mask;
+  for (const size_t digit : digits) mask.push_back(kHexDigits[digit]);
+  return fmt::format("{}@{}-{}-{}", record, shown.record_version, mask,
+                     check_of(shown.epoch, shown.record_version, fields));
+}
+
+std::vector<Handle> parse_handles(std::string_view text) {
+  static const RE2 pattern(R"([\s,]*([\w.-]+/[^/\pC]+?)@(\d+)-([0-9a-f]+)-([0-9a-f]{6})(?:[\s,]+|$))");
+  std::vector<Handle> handles;
+  for (re2::StringPiece rest(text.data(), text.size()); !rest.empty();) {
+    Handle& handle = handles.emplace_back();
+    if (!RE2::Consume(&rest, pattern, &handle.record, &handle.record_version, &handle.mask, &handle.check)) {
+      throw malformed("seen must hold the `seen` of one or more answers, just as they gave it, not " + in_quotes(text));
+    }
+    if (handles.size() > limits::kHandles) throw malformed(fmt::format("seen has over {} handles", limits::kHandles));
+  }
+  return handles;
+}
+
+std::optional<std::vector<const Field*>> fields_of(const Handle& handle, const RecordClass& definition,
+                                                   const RecordState& state) {
+  std::vector<const Field*> fields;
+  for (size_t index = 0; index < std::min(definition.fields.size(), handle.mask.size() * kFieldsPerDigit); ++index) {
+    const size_t digit = kHexDigits.find(handle.mask[index / kFieldsPerDigit]);
+    if ((digit >> (index % kFieldsPerDigit) & 1U) != 0) fields.push_back(&definition.fields[index]);
+  }
+  const bool in_history =
+      handle.record_version <= state.record_version && !is_skipped(state.skips, handle.record_version);
+  if (!in_history || handle.check != check_of(state.epoch, handle.record_version, fields)) return std::nullopt;
+  return fields;
+}
+
+}  // namespace kslate

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "model/command.h"
+#include "model/record_class.h"
+#include "model/state.h"
+
+// A handle, such as `tasks/t@7-b1-3fa9c2`, names a record version and the fields that one answer showed of it. Its last
+// part is a hash that also covers the epoch and those fields' names, so a model cannot make one up from a version, and
+// it fits no other life of the record.
+namespace kslate {
+
+/// Empty if the answer showed no field whole.
+std::string handle_for(const RecordClass& definition, const std::string& record, const ShownRecord& shown);
+
+/// Reads handles that are separated by spaces or commas. Throws MALFORMED.
+std::vector<Handle> parse_handles(std::string_view text);
+
+/// The fields that a handle vouches for; nothing if it was not made from this life and history of the record.
+std::optional<std::vector<const Field*>> fields_of(const Handle& handle, const RecordClass& definition,
+                                                   const RecordState& state);
+
+}  // namespace kslate

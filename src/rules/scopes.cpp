@@ -1,0 +1,87 @@
+#include "rules/scopes.h"
+
+#include <algorithm>
+
+#include "base/crypto.h"
+
+namespace kslate {
+namespace {
+
+/// An identity has at most 16 to this power of traces.
+constexpr size_t kTraceDigits = 5;
+
+void note_premises(ScopedRead& read, const Row& row, Timestamp now) {
+  for (const Premise& premise : row.based_on) {
+    if (!premise.record.empty() || premise.is_fence()) continue;
+    const auto [entry, is_new] = read.fields.try_emplace(premise.field);
+    if (is_new || entry->second.version != premise.version) {
+      entry->second = {premise.version, row.epoch, now, *row.record_version};
+    }
+  }
+}
+
+}  // namespace
+
+void note_read(ScopedRead& read, const ShownRecord& shown, Timestamp at, bool by_model) {
+  for (const auto& [name, field] : shown.fields) {
+    const auto [entry, is_new] = read.fields.try_emplace(name);
+    Seen& seen = entry->second;
+    const bool same_life = seen.epoch == shown.epoch;
+    const bool unmoved = seen.version == field.version && (same_life || field.version == 0);
+    const bool skips_entries = seen.version < field.after && (same_life || seen.epoch.empty());
+    if (is_new || !by_model || unmoved || (seen.told && !skips_entries)) {
+      // A page of a list leaves more to read, and the model knows that.
+      seen = {.version = field.version,
+              .epoch = shown.epoch,
+              .record_version = field.is_newest ? shown.record_version : seen.record_version,
+              .told = by_model && !field.is_newest,
+              .written_on = unmoved ? seen.written_on : std::nullopt};
+    }
+    seen.at = at;
+  }
+}
+
+void note_write(ScopedRead& read, const Command& command, const Row& row, const Grounds& grounds, Timestamp now) {
+  if (!row.moves_version()) return;
+  if (command.releases()) {
+    read.claims.erase(row.field);
+  } else if (command.verb == Verb::kClaim) {
+    read.claims[row.field] = {*row.version, now};
+  }
+  if (command.by_model) note_premises(read, row, now);
+  const auto found = read.fields.find(row.field);
+  if (found == read.fields.end() && !grounds.written_on) return;
+  const bool saw_previous = grounds.written_on || (found->second.version == grounds.replaced_version &&
+                                                   (found->second.epoch.empty() || found->second.epoch == row.epoch));
+  // These leave nothing of the previous version that the author could have missed.
+  const bool replaces_all = command.verb == Verb::kClaim || (command.by_model && command.verb != Verb::kAppend);
+  if (!saw_previous && !replaces_all) return;
+  const Timestamp at = found == read.fields.end() ? now : found->second.at;
+  read.fields[row.field] = {*row.version, row.epoch, at, *row.record_version, false, grounds.written_on};
+}
+
+void note_refusal(ScopedRead& read, const std::string& record, const Row& row, Timestamp now) {
+  const auto tell = [&](const std::string& field) {
+    if (const auto found = read.fields.find(field); found != read.fields.end()) found->second.told = true;
+  };
+  for (const Moved& moved : row.moved) {
+    if ((moved.record.empty() ? row.record : moved.record) != record) continue;
+    tell(moved.field);
+    if (moved.kind == kFence) read.claims.erase(moved.field);
+  }
+  if (record != row.record) return;
+  if (row.outcome == kind_of(Code::kStale).name) tell(row.field);
+  if (row.reason == kForgottenReason) read.warned_at = now;
+}
+
+void note_forgotten(ScopedRead& trace, const ScopedRead& read, const RecordState& record) {
+  Forgotten& forgotten = trace.forgotten ? *trace.forgotten : trace.forgotten.emplace();
+  forgotten.at = std::max(forgotten.at, read.last_used_at());
+  const auto found_none = [](const auto& entry) { return entry.second.epoch.empty(); };
+  forgotten.created_at = std::max(forgotten.created_at, record.created_at.value_or(Timestamp()));
+  if (!record.exists() && !read.fields.empty() && std::ranges::all_of(read.fields, found_none)) forgotten.found_none = true;
+}
+
+std::string trace_name(std::string_view label) { return sha256_hex(label).substr(0, kTraceDigits); }
+
+}  // namespace kslate

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+
+#include "model/principal.h"
+#include "model/record_class.h"
+#include "model/row.h"
+#include "model/state.h"
+
+namespace kslate {
+
+/// What the store knows of a write's label.
+struct Scope {
+  /// Its reads of the written record. Null if the write has no label.
+  const ScopedRead* here = nullptr;
+  /// Its reads of the records that it has read at or after that time.
+  std::function<std::map<std::string, const ScopedRead*>(Timestamp)> read_since;
+  std::optional<Forgotten> forgotten;
+  /// Of the store's last restore.
+  std::optional<Timestamp> restored_at;
+  /// Whether the record's id was in use before this life.
+  bool had_earlier_life = false;
+};
+
+/// Everything beyond the write itself that a decision rests on.
+struct Situation {
+  const RecordClass& definition;
+  const Principal& who;
+  /// For a record with no live chain: an empty state with a new epoch.
+  const RecordState& state;
+  Moment time;
+  /// The time of the write's row. Rows' times rise even if the wall clock goes back.
+  Timestamp at;
+  /// New versions lie above this, as an earlier life or a lost history may have used those up to it.
+  int64_t version_floor = 0;
+  Scope scope;
+  /// What the write's idempotency key was last used for, if anything.
+  const Remembered* earlier = nullptr;
+  /// Equal for equal requests. Only needed with `earlier`.
+  std::string_view request_digest;
+  /// Empty outside a transaction.
+  std::string_view txn;
+  /// The state against which premises on a record are judged: within a transaction, the one before it.
+  std::function<const RecordState&(const std::string& record)> premised;
+  /// The version that a field of such a state had at an earlier record version.
+  std::function<int64_t(const RecordState&, const std::string& field, int64_t record_version)> version_then;
+  /// An earlier row of the chain.
+  std::function<Row(int64_t seq)> row_at;
+  /// A field's current value; nothing if it is unwritten or redacted.
+  std::function<std::optional<Json>(const std::string& field)> value_of;
+  std::function<Json()> written_value;
+  /// The row that answered a request of the chain, if one has.
+  std::function<std::optional<Row>(int64_t seq)> answer_to;
+  /// The row that a citation names in this store; null if there is none.
+  std::function<const Row*(const Citation&)> cited;
+  /// The records that a required basis must cover, beside the written one in that state.
+  std::function<std::vector<std::string>(const RecordState&)> direct_sources;
+  const Catalog* catalog = nullptr;
+
+  /// The written record before the write's transaction.
+  const RecordState& before() const { return txn.empty() ? state : premised(state.record); }
+  bool changes_value(const std::string& field) const { return value_of(field) != written_value(); }
+};
+
+}  // namespace kslate

@@ -1,0 +1,86 @@
+#include "fleet.h"
+
+namespace kslate {
+namespace {
+
+using namespace std::chrono_literals;
+
+KSLATE_ON_BOTH_STORES(Audit);
+
+TEST_P(Audit, ARefusedTransitionTellsTheValueOnlyToAReader) {
+  put({}, "t", "stage", "draft", expecting(0));
+  EXPECT_EQ(put({}, "t", "stage", "paid", expecting(1)).at("allowed"), Json(Json::Array{"review"}));
+  const Json refusal = put({"blind"}, "t", "stage", "paid", expecting(1));
+  EXPECT_EQ(outcome(refusal), "ILLEGAL_TRANSITION");
+  EXPECT_EQ(compact(refusal).find("review"), std::string::npos);
+}
+
+TEST_P(Audit, RedactionLeavesTheSameTransitionsOpen) {
+  put({}, "t", "stage", "draft", expecting(0));
+  for (int times = 0; times < 2; ++times) send({}, Op::kRedact, "t", "", R"({"seq": 1, "evidence": "leak"})");
+  ASSERT_NE(field_of("t", "stage").find("redacted"), nullptr);
+  for (const char* value : {"paid", "draft"}) EXPECT_EQ(outcome(put({}, "t", "stage", value, expecting(1))), "ILLEGAL_TRANSITION");
+  EXPECT_EQ(outcome(put({}, "t", "stage", "review", expecting(1))), "OK");
+  EXPECT_EQ(outcome(put({}, "t", "stage", "paid", expecting(2))), "OK");
+  EXPECT_EQ(verified(), "OK");
+}
+
+TEST_P(Audit, ImpactPassesThroughRecordsThatHaveExpired) {
+  put({}, "source", "note", 1);
+  put({}, "unrelated", "note", 1);
+  open("ttl: {after: 1h}, ");
+  for (int number = 0; number < 600; ++number) put({}, fmt::format("dead-end-{}", number), "note", 1, on("note", 1, "source"));
+  put({}, "first", "note", 1, on("note", 1, "source"));
+  append({}, "first", on("note", 1));
+  put({}, "first", "language", 1, on("note", 1, "unrelated"));
+  put({}, "second", "note", 1, on("log", 1, "first"));
+  site_->pass(50min);
+  put({}, "live", "note", 1, on("note", 1, "second"));
+  put({}, "unaffected", "note", 1, on("language", 1, "first"));
+  site_->pass(20min);
+
+  for (int round = 0; round < 2; ++round, work()) {
+    const Json impact = send({}, Op::kImpact, "source", "note");
+    ASSERT_EQ(impact.at("dependents").as_array().size(), 1);
+    EXPECT_EQ(impact.at("dependents").as_array().front().text("record"), "things/live");
+    EXPECT_EQ(impact.find("truncated"), nullptr);
+    EXPECT_EQ(verified(), "OK");
+  }
+}
+
+TEST_P(Audit, VerifyFindsEachKindOfDisagreement) {
+  const bool embedded = GetParam() == "embedded";
+  const std::string states = embedded ? "chains" : "records";
+  const std::vector<std::string> damages{
+      "DELETE FROM entries WHERE record = 'things/t'",
+      "UPDATE entries SET key = 'x' WHERE list = 'language'",
+      "UPDATE entries SET due = due + 1 WHERE list = 'work/queue'",
+      "DELETE FROM entries WHERE list = '/requests'",
+      "DELETE FROM dependents",
+      "UPDATE dependents SET version = 2",
+      "DELETE FROM " + states + " WHERE record = 'things/t'",
+      "DELETE FROM rows; DELETE FROM " + states,
+      embedded ? "UPDATE rows SET class = 'other' WHERE seq = 2" : "DELETE FROM feed WHERE id = 3",
+      embedded ? R"(UPDATE chains SET open_blocks = replace(open_blocks, '"language"', '"lost"'))"
+               : "UPDATE rows SET version = NULL WHERE field = 'log'",
+      embedded ? "INSERT INTO rows SELECT 7, chain, 9, class, header, digest, payload FROM rows WHERE position = 1;"
+                 "UPDATE progress SET settled = 7"
+               : "INSERT INTO rows SELECT record, epoch, 9, field, NULL, header, digest, payload, feed_id FROM rows LIMIT 1"};
+  for (const std::string& damage : damages) {
+    engine_.reset();
+    SetUp();
+    put({}, "source", "note", 1);
+    put({}, "t", "language", "fr");
+    append({}, "t", on("note", 1, "source"));
+    claim({}, "t");
+    send({}, Op::kRequest, "t", "", R"({"field": "plan", "value": 1})");
+    ASSERT_EQ(verified(), "OK");
+    engine_.reset();
+    site_->tamper(damage);
+    open();
+    EXPECT_EQ(verified(), "CHAIN_BROKEN") << damage;
+  }
+}
+
+}  // namespace
+}  // namespace kslate
