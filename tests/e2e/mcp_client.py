@@ -1,5 +1,6 @@
 """Minimal MCP clients, over HTTP and stdio, that can also send what a real one would not."""
 
+import fcntl
 import itertools
 import json
 import queue
@@ -7,7 +8,7 @@ import subprocess
 import threading
 from dataclasses import dataclass
 
-from harness import KSLATE, TIMEOUT, Client, environment
+from harness import KSLATE, TIMEOUT, Client, environment, kslate, output
 
 STATELESS = "2026-07-28"
 WITH_HANDSHAKE = ["2025-11-25", "2025-06-18", "2025-03-26"]
@@ -60,6 +61,13 @@ class Result:
         assert self.outcome == "OK", self.result
         return self.body
 
+    def as_over_http(self):
+        """The answer without the handles, which only models are given."""
+        body = self.ok()
+        for shown in body.get("records", [body]):
+            shown.pop("seen", None)
+        return body
+
     def refused(self, code):
         assert self.outcome == code, self.result
         assert self.advice.startswith(f"{code}: {self.body['message']}")
@@ -69,6 +77,13 @@ class Result:
 class Agent:
     def call(self, tool, **arguments):
         return Result(self.ask(tool_call(tool, **arguments))["result"])
+
+    def listed(self, **arguments):
+        """The records on all pages of a listing."""
+        pages = [self.call("list", **arguments).ok()]
+        while "next" in pages[-1]:
+            pages.append(self.call("list", **arguments, cursor=pages[-1]["next"]).ok())
+        return [record for page in pages for record in page["records"]]
 
     def on(self, record):
         """Calls tools on one record: `it("read", field="plan")`."""
@@ -134,3 +149,34 @@ class StdioAgent(Agent):
         assert status == 0, log
         self.reader.join(TIMEOUT)
         return log
+
+
+def is_locked(path):
+    """Whether a gateway still announces itself in this file."""
+    with path.open() as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+class Folder:
+    """What `init --template tasks` makes."""
+
+    def __init__(self, path, cleanup):
+        self.path = path
+        self.store = path / "kslate-data"
+        self.cleanup = cleanup
+        self.server = json.loads(output(kslate("init", "--template", "tasks", path)))["mcpServers"]["kslate"]
+
+    def agent(self, **options):
+        """Started as a host would start it, from the printed config."""
+        command = [self.server["command"], *self.server["args"]]
+        return self.cleanup.enter_context(StdioAgent(command=command, cwd="/", **options))
+
+    def serving(self):
+        return is_locked(self.store / "gateway.url")
+
+    def events(self):
+        return [json.loads(line)["event"] for line in (self.store / "gateway.log").read_text().split("\n")[:-1]]

@@ -60,7 +60,7 @@ def test_a_client_calls_every_tool_for_records_and_work(drive, tickets, ticket, 
         assert seen["version"] == VERSIONS[client]
     *applied, stale, unknown = seen["results"]
     impact = [Result(result).ok() for result in applied][-1]
-    assert column(impact["dependents"], "field") == ["steps"]
+    assert column(impact["dependents"], "field") == ["steps", "work"]
     assert column(ticket.field("steps").ok()["entries"], "value") == [2**63 - 1]
     assert Result(stale).refused("STALE")["value"] == "drain é"
     assert unknown == {"code": -32602}
@@ -86,7 +86,7 @@ def test_a_client_calls_every_tool_for_owners(drive, owners, change, client):
     ]
     assert set(column(calls, "name")) == set(OWNERS_TOOLS)
     seen = drive(client=client, calls=calls, **over_http(owners) | {"token": owners.client("both").token})
-    assert [Result(result).ok() for result in seen["results"]][-1] == change.view().ok()
+    assert [Result(result).as_over_http() for result in seen["results"]][-1] == change.view().ok()
     assert column(change.export(), "op") == ["request", "request", "decline", "grant", "spend", "grant", "revoke"]
 
 

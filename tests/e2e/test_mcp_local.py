@@ -1,6 +1,5 @@
 """`init --template tasks` and `mcp --local`: the agents of one machine, and the gateway that they share."""
 
-import fcntl
 import json
 import os
 import re
@@ -12,38 +11,9 @@ from pathlib import Path
 
 import pytest
 from harness import KSLATE, ROOT, TIMEOUT, Gateway, blocks, environment, eventually, failure, kslate, output, pick, race
-from mcp_client import StdioAgent
+from mcp_client import Folder, StdioAgent
 
 PAGE = ROOT / "docs" / "mcp.md"
-
-
-def is_locked(path):
-    """Whether a gateway still announces itself in this file."""
-    with path.open() as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
-
-
-class Folder:
-    def __init__(self, path, cleanup):
-        self.path = path
-        self.store = path / "kslate-data"
-        self.cleanup = cleanup
-        self.server = json.loads(output(kslate("init", "--template", "tasks", path)))["mcpServers"]["kslate"]
-
-    def agent(self, **options):
-        """Started as a host would start it, from the printed config."""
-        command = [self.server["command"], *self.server["args"]]
-        return self.cleanup.enter_context(StdioAgent(command=command, cwd="/", **options))
-
-    def serving(self):
-        return is_locked(self.store / "gateway.url")
-
-    def events(self):
-        return [json.loads(line)["event"] for line in (self.store / "gateway.log").read_text().split("\n")[:-1]]
 
 
 @pytest.fixture
@@ -77,7 +47,7 @@ def test_five_agents_share_one_gateway_and_drain_a_list(folder):
     race([partial(add, agent, names[index::5]) for index, agent in enumerate(agents)])
     assert sum(len(children(agent)) for agent in agents) == 1
     assert sorted(name for share in race([partial(work, agent) for agent in agents]) for name in share) == names
-    done = agents[0].call("list", cls="tasks", task="work", state="done").ok()["records"]
+    done = agents[0].listed(cls="tasks", task="work", state="done")
     assert {it["record"]: it["fields"]["result"]["value"] for it in done} == {name: f"did: do {name}" for name in names}
     assert [agent.finish() for agent in agents] == [""] * 5
     eventually(lambda: "stopped" in folder.events())
@@ -136,6 +106,25 @@ def test_the_token_in_the_environment_wins(folder):
     operator = folder.agent(env={"KSLATE_APIKEY": token})
     refusal = operator.call("claim", record="tasks/a", field="work").refused("SCOPE_DENIED")
     assert "apikey:operator" in refusal["message"]
+
+
+def test_a_token_from_elsewhere_in_the_environment_is_named(folder):
+    result = kslate("mcp", "--local", folder.path, env={"KSLATE_APIKEY": "of.another.folder"})
+    assert "KSLATE_APIKEY" in failure(result) and str(folder.path / "keys.yaml") in result.stderr
+    assert (result.stdout, "of.another.folder" in result.stderr) == ("", False)
+
+
+def test_a_task_that_nobody_can_finish_is_parked_until_it_is_changed(folder):
+    agent, wanted = folder.agent(), {"cls": "tasks", "field": "work"}
+    it = partial(agent.call, record="tasks/a")
+    it("put", field="title", value="square the circle", expected_version=0).ok()
+    for attempt in range(1, 11):
+        assert agent.call("claim_next", **wanted).ok()["attempts"] == attempt
+        it("release", field="work").ok()
+    assert agent.call("claim_next", **wanted).ok() == {}
+    assert it("read", field="work").ok()["state"] == "parked"
+    it("put", field="details", value="roughly will do", expected_version=0).ok()
+    assert agent.call("claim_next", **wanted).ok()["attempts"] == 1
 
 
 def test_changing_a_task_stops_a_result_that_rests_on_the_old_text(folder):

@@ -2,6 +2,10 @@
 
 import json
 import signal
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from harness import KSLATE, column, eventually, failure, fence, kslate, on, output, pick, sleep_past
@@ -24,6 +28,34 @@ def agent(new_agent, gateway):
 def workers(new_agent, gateway):
     """Two processes with one credential."""
     return [new_agent(gateway.client("worker/0")) for _ in range(2)]
+
+
+@pytest.fixture
+def behind_mock(cleanup):
+    """Makes an agent whose gateway refuses everything, and the list of what that gateway is sent."""
+
+    def make(status, error, seconds=0):
+        sent = []
+
+        class Refusing(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+
+            def do_GET(self):
+                body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
+                sent.append(dict(parse_qsl(urlsplit(self.path).query)) | body | dict(self.headers))
+                time.sleep(seconds if len(sent) == 1 else 0)
+                refusal = json.dumps({"error": error, "message": "no"}).encode()
+                self.wfile.write(b"HTTP/1.1 %d No\r\nContent-Length: %d\r\n\r\n%s" % (status, len(refusal), refusal))
+
+            do_POST = do_GET
+
+        server = cleanup.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), Refusing))
+        Thread(target=server.serve_forever, args=[0.01]).start()
+        cleanup.callback(server.shutdown)
+        settings = {"KSLATE_SERVER": f"http://127.0.0.1:{server.server_port}", "KSLATE_APIKEY": "unused"}
+        return cleanup.enter_context(StdioAgent(env=settings)), sent
+
+    return make
 
 
 def task(record):
@@ -146,6 +178,33 @@ def test_a_waiting_call_holds_up_no_other(agent, job):
     job.put("memo", "after").ok()
     response = agent.receive()
     assert (response["id"], Result(response["result"]).ok()["record_version"]) == (waiting["id"], 2)
+
+
+def test_a_call_past_the_most_that_may_wait_is_refused_and_not_queued(agent, job):
+    job.put("memo", "before").ok()
+    calls = [tool_call("wait", record=job.name, after=1) for _ in range(65)]
+    for call in calls:
+        agent.send(call)
+    refusal = agent.receive()
+    assert (refusal["id"], Result(refusal["result"]).outcome) == (calls[-1]["id"], "OVERLOADED")
+    job.put("memo", "after").ok()
+    assert {Result(agent.receive()["result"]).ok()["record_version"] for _ in range(64)} == {2}
+
+
+def test_a_wait_ends_before_a_host_gives_up(behind_mock):
+    agent, sent = behind_mock(404, "NOT_FOUND")
+    for seconds in (60, "46", 44):
+        agent.call("wait", record="jobs/job-1", wait_seconds=seconds).refused("NOT_FOUND")
+        agent.call("answer", record="jobs/job-1", request=1, wait_seconds=seconds).refused("NOT_FOUND")
+        agent.call("claim_next", cls="jobs", field="work", wait_seconds=seconds).refused("NOT_FOUND")
+    assert [int(call["wait_seconds"]) for call in sent] == [45] * 6 + [44] * 3
+    assert set(column(sent, "X-Kslate-Caller")) == {"model"}
+
+
+def test_a_wait_that_fails_late_is_not_begun_again(behind_mock):
+    agent, sent = behind_mock(503, "UNAVAILABLE", seconds=10.1)
+    agent.call("wait", record="jobs/job-1").refused("UNAVAILABLE")
+    assert len(sent) == 1
 
 
 def test_a_cancelled_call_is_not_answered_and_keeps_no_work(new_agent, tickets, ticket):

@@ -60,7 +60,7 @@ def test_the_first_item_is_the_http_answer(agent, gateway, job, it):
         (it("blame", field="plan"), job.blame("plan")),
         (it("impact", field="plan", version=1), job.impact("plan", 1)),
     ]:
-        assert result.ok() == reply.ok()
+        assert result.as_over_http() == reply.ok()
     late = it("put", field="plan", value="late", expected_version=1, evidence="an alert")
     assert late.refused("STALE") == job.plan("late", 1).body
 
@@ -117,11 +117,12 @@ def test_every_tool_takes_a_placeholder_for_omitted(new_agent, tickets, ticket, 
     call("put", **at, field="plan", value="p", expected_version=0).ok()
     assert [call("append", **at, field="steps", value="same").ok()["version"] for _ in range(2)] == [1, 2]
     assert call("claim_next", cls=tickets.name, field="work").ok()["op"] == "claim"
-    assert pick(call("claim", **at, field="work").ok(), "op", "owner") == ("claim", "apikey:lead")
+    call("claim", **at, field="work").refused("HELD")
+    assert pick(call("claim", **at, field="chore").ok(), "op", "owner") == ("claim", "apikey:lead")
     assert pick(call("release", **at, field="work").ok(), "op", "done") == ("release", False)
     call("checkpoint", **at, document='{"goal": "g"}').ok()
     record = ticket.get().ok()
-    assert call("read", **at).ok() == call("wait", **at).ok() == record
+    assert call("read", **at).as_over_http() == call("wait", **at).as_over_http() == record
     assert call("resume", **at).ok()["saved_record_version"] == record["record_version"]
     assert column(call("list", cls=tickets.name).ok()["records"], "record") == [ticket.name]
     assert call("history", **at).ok()["rows"] == ticket.history()
@@ -255,7 +256,7 @@ def test_an_agent_asks_is_granted_and_spends(new_agent, change, placeholder):
     assert call("spend", **permit).ok()["state"] == "spent"
     call("grant", **permit, **terms, expected_version=2).ok()
     assert call("revoke", **at, field="permit", expected_version=3).ok()["state"] == "revoked"
-    assert call("view", **at).ok() == change.view().ok()
+    assert call("view", **at).as_over_http() == change.view().ok()
 
 
 def test_citations_and_a_basis_may_come_as_text(new_agent, change, paper):

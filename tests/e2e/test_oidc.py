@@ -11,7 +11,21 @@ import pytest
 from callers import TRANSPORTS, Caller, new_record, running_gateway
 from certificates import serving
 from grpc_client import error_of
-from harness import ROOT, TIMEOUT, Client, column, eventually, install_node_modules, output, pick, race, token_of
+from harness import (
+    ROOT,
+    TIMEOUT,
+    Client,
+    Gateway,
+    column,
+    eventually,
+    failure,
+    install_node_modules,
+    kslate,
+    output,
+    pick,
+    race,
+    token_of,
+)
 from issuers import Key, claims_in, encode, running_issuers, sleep_until_expired
 
 ALGORITHMS = ["RS256", "ES256"]
@@ -149,6 +163,12 @@ def test_an_issuer_that_is_not_listed_is_never_called(shared, corp, issuer):
     assert issuer.fetches == 0
 
 
+def test_an_issuer_is_named_with_its_scheme(shared, corp):
+    """Google may leave it out, which is of no use with a gateway that does not trust Google."""
+    for name in (corp.url.partition("://")[2], "accounts.google.com"):
+        assert name in Caller(shared, corp.forge(corp.key("RS256"), iss=name)).refused("UNAUTHENTICATED")
+
+
 def test_a_short_rsa_key_is_not_used(trusting, issuer):
     short = Key("RS256", bits=1024)
     issuer.publish(*issuer.keys, short)
@@ -168,6 +188,19 @@ def test_the_naming_claim_can_be_chosen(trusting, issuer):
     assert (row["author"], row["identity_detail"]["subject"]) == ("oidc:corp/a@example.org", "alice")
     Caller(gateway, issuer.token(email="a@example.org", email_verified=False)).refused("UNAUTHENTICATED")
     assert "email" in Caller(gateway, issuer.token()).refused("UNAUTHENTICATED")
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+def test_an_email_address_names_its_bearer_only_if_it_is_verified(trusting, issuer, transport):
+    gateway = trusting("--oidc-claim", "email")
+
+    def caller(verified):
+        return Caller(gateway, issuer.forge(issuer.key("ES256"), email="a@example.org", email_verified=verified))
+
+    for unverified in [None, False, "false", "", 1]:
+        assert "email_verified" in caller(unverified).refused("UNAUTHENTICATED", transport)
+    # Some issuers send it as text.
+    assert {caller(verified).author(transport) for verified in (True, "true")} == {"oidc:corp/a@example.org"}
 
 
 def test_an_issuer_with_a_private_authority(serve_with, servers_ca):
@@ -331,6 +364,25 @@ def test_the_resource_metadata_needs_no_token(shared, corp, partner, path):
     assert metadata["authorization_servers"] == [corp.url, partner.url]
 
 
+def test_scopes_are_advertised_if_they_are_set(trusting, shared):
+    scopes = ["api://kslate/access", "offline_access"]
+    nobody = trusting("--oidc-scope", scopes[0], "--oidc-scope", scopes[1]).client(None)
+    assert [nobody.get(METADATA + path).ok()["scopes_supported"] for path in ("", "/mcp")] == [scopes] * 2
+    for reply in (nobody.get("/v1/whoami"), nobody.request("POST", "/mcp", {})):
+        assert reply.headers["WWW-Authenticate"].endswith(f', scope="{" ".join(scopes)}"')
+    assert "scopes_supported" not in shared.client(None).get(METADATA).ok()
+    assert "scope=" not in shared.client(None).get("/v1/whoami").headers["WWW-Authenticate"]
+
+
+def test_a_scope_that_could_not_be_advertised_is_a_usage_error(tmp_path, corp):
+    serve = Gateway(tmp_path, tmp_path / "data").arguments
+    for scope in ["two words", 'a"b', "a\\b", "é"]:
+        result = kslate(*serve, "--identity", "oidc,apikey", *corp.flags(), "--oidc-scope", scope)
+        assert "one scope at a time" in failure(result, 2)
+    complaint = failure(kslate(*serve, "--oidc-scope", "access"), 2)
+    assert "--oidc-scope" in complaint and "--identity" in complaint
+
+
 def test_without_oidc_there_is_no_resource_metadata(serve_with):
     nobody = serve_with("apikey").client(None)
     assert [nobody.get(METADATA + path).status for path in ("", "/mcp")] == [404, 404]
@@ -363,12 +415,22 @@ def test_the_public_url_is_the_resource_and_an_audience(trusting, issuer, ending
     Caller(gateway, issuer.token(audience=f"{url}.org")).refused("UNAUTHENTICATED", "mcp")
 
 
-@pytest.mark.parametrize("client", ["v1", "v2"])
-def test_an_official_mcp_client_finds_the_issuer(shared, corp, client):
+def discovered(client, gateway):
     folder = ROOT / "tests" / "mcp_clients"
     install_node_modules(folder)
-    command = ["node", folder / "discover.mjs", client, f"{shared.url}/mcp"]
-    seen = json.loads(output(subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)))
+    command = ["node", folder / "discover.mjs", client, f"{gateway.url}/mcp"]
+    return json.loads(output(subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)))
+
+
+@pytest.mark.parametrize("client", ["v1", "v2"])
+def test_an_official_mcp_client_finds_the_issuer(shared, corp, client):
+    seen = discovered(client, shared)
     assert seen["resourceMetadataUrl"] == f"{shared.url}{METADATA}/mcp"
     assert seen["challenged"] == seen["guessed"]
     assert pick(seen, "resource", "issuer") == (f"{shared.url}/mcp", corp.url)
+
+
+@pytest.mark.parametrize("client", ["v1", "v2"])
+def test_an_official_mcp_client_finds_the_scopes(trusting, client):
+    seen = discovered(client, trusting("--oidc-scope", "access", "--oidc-scope", "offline_access"))
+    assert seen["scope"].split() == seen["challenged"]["scopes_supported"] == ["access", "offline_access"]

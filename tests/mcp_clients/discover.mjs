@@ -9,10 +9,10 @@ const [client, url] = process.argv.slice(2);
 const auth = await import(`@modelcontextprotocol/${client === "v1" ? "sdk/client/auth.js" : "client"}`);
 
 const refusal = await fetch(url, { method: "POST", body: "{}" });
-const { resourceMetadataUrl } = auth.extractWWWAuthenticateParams(refusal);
+const { resourceMetadataUrl, scope } = auth.extractWWWAuthenticateParams(refusal);
 const challenged = await auth.discoverOAuthProtectedResourceMetadata(url, { resourceMetadataUrl });
 const guessed = await auth.discoverOAuthProtectedResourceMetadata(url);
 // This throws unless the metadata describes the server that the client was given.
 const resource = await auth.selectResourceURL(url, {}, challenged);
 const server = await auth.discoverAuthorizationServerMetadata(challenged.authorization_servers[0]);
-console.log(JSON.stringify({ resourceMetadataUrl, challenged, guessed, resource, issuer: server.issuer }));
+console.log(JSON.stringify({ resourceMetadataUrl, scope, challenged, guessed, resource, issuer: server.issuer }));
