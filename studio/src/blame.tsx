@@ -5,15 +5,14 @@ import { useLoad } from "./loading";
 import { Await, Badge, Card, Diff, Empty, Tabs, Value } from "./parts";
 import { type Route, recordHref, withQuery } from "./route";
 import type { Row, Rows, Shown } from "./types";
+import { isWrite } from "./versions";
 
 const PAGE = 50;
 
 function Change({ row, older }: { row: Row; older: Row[] }): JSX.Element | null {
   if (row.value === undefined && !row.redacted) return null;
   const before =
-    row.outcome === "APPLIED" &&
-    row.op === "put" &&
-    older.find((other) => other.field === row.field && other.version === (row.version ?? 0) - 1);
+    row.outcome === "APPLIED" && row.op === "put" && older.find((other) => other.field === row.field && isWrite(other));
   return before && before.value !== undefined && !row.redacted ? (
     <Diff before={before.value} after={row.value} />
   ) : (

@@ -4,6 +4,11 @@ import { recordHref } from "./route";
 import type { Field, Row, Shown } from "./types";
 
 const NEWEST_ENTRIES = 5;
+/** For a STALE_PREMISE in which nothing moved. */
+const REASONS = new Map([
+  ["forgotten", "the gateway no longer had what its author had read"],
+  ["unknown_handle", "its author had seen another history of the record"],
+]);
 
 function Entries({ field }: { field: Field }): JSX.Element {
   const entries = (field.entries ?? []).toReversed();
@@ -27,7 +32,7 @@ function Entries({ field }: { field: Field }): JSX.Element {
         <details>
           <summary>
             {entries.length - NEWEST_ENTRIES} earlier entries
-            {field.version > entries.length && `, of ${field.version.toLocaleString()} in all`}
+            {field.truncated && ", and more under Blame"}
           </summary>
           {list(entries.slice(NEWEST_ENTRIES))}
         </details>
@@ -117,6 +122,7 @@ export function Fields({ record }: { record: Shown }): JSX.Element {
 /** Why a refused row was refused, beyond its code. */
 export function causeOf(row: Row): string {
   if (row.moved?.length) return row.moved.map(movedText).join("; ");
+  if (row.outcome === "STALE_PREMISE" && row.reason) return REASONS.get(row.reason) ?? row.reason;
   return row.outcome === "STALE" && row.expected_version !== undefined
     ? `expected v${row.expected_version}, found v${row.current_version}`
     : "";

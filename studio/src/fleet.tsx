@@ -28,12 +28,8 @@ interface Props {
 function Cell({ field }: { field?: Field }): JSX.Element {
   if (field?.mode === "task" || (field?.mode === "authority" && field.state)) return <Badge text={field.state ?? ""} />;
   if (!field?.version) return <span class="faint">–</span>;
-  if (field.mode === "append")
-    return (
-      <span class="faint">
-        {field.version} {field.version === 1 ? "entry" : "entries"}
-      </span>
-    );
+  // A listing has neither the entries nor their count.
+  if (field.mode === "append") return <span class="faint">entries to #{field.version}</span>;
   const text = field.redacted ? "(redacted)" : display(field.value);
   return (
     <>

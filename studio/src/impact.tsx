@@ -5,9 +5,11 @@ import { display } from "./json";
 import { useLoad, useTicks } from "./loading";
 import { Await, Card, Empty, Heading, Notice, onSubmit } from "./parts";
 import { type Route, href, recordHref } from "./route";
-import type { Link, Shown } from "./types";
+import type { Link, Rows, Shown } from "./types";
+import { inOrder, isWrite } from "./versions";
 
 const [WIDTH, HEIGHT, COLUMN, ROW] = [244, 94, 296, 110];
+const LISTED_ROWS = 50;
 
 interface Walk {
   version: number;
@@ -122,8 +124,14 @@ async function walks(record: string, query: Route["query"]) {
   if (!field) return null;
   const walk = (kind: string) =>
     get<Walk>(`/v1/records/${pathOf(record)}/fields/${encodeURIComponent(field)}/${kind}`, { version: query.version });
-  const [why, impact] = await Promise.all([walk("why"), walk("impact")]);
-  return { shown, field, why, impact };
+  const [why, impact, { rows, next }] = await Promise.all([
+    walk("why"),
+    walk("impact"),
+    get<Rows>(`/v1/records/${pathOf(record)}/history`, { field, outcome: "APPLIED", limit: LISTED_ROWS }),
+  ]);
+  const listed = rows.filter(isWrite).map((row) => row.version);
+  const versions = inOrder([0, ...listed, impact.version, shown.fields[field]?.version ?? 0]).toReversed();
+  return { shown, field, why, impact, versions, hasOlder: Boolean(next) };
 }
 
 export function Impact({ record, query }: { record: string } & Pick<Route, "query">): JSX.Element {
@@ -132,7 +140,7 @@ export function Impact({ record, query }: { record: string } & Pick<Route, "quer
     async () => (record ? walks(record, query) : null),
     useTicks(10_000),
   );
-  const { shown, field, impact } = loaded.data ?? {};
+  const { shown, field, impact, versions, hasOlder } = loaded.data ?? {};
   const choose = onSubmit((chosen) => {
     const name = chosen.record?.trim() ?? "";
     location.hash = href(
@@ -161,14 +169,15 @@ export function Impact({ record, query }: { record: string } & Pick<Route, "quer
             </label>
             <label>
               Version{" "}
-              <input
-                name="version"
-                type="number"
-                min={0}
-                max={shown.fields[field]?.version}
-                defaultValue={String(impact?.version)}
-              />
+              <select name="version">
+                {versions?.map((version) => (
+                  <option key={version} value={version} selected={version === impact?.version}>
+                    {version || "0 (unwritten)"}
+                  </option>
+                ))}
+              </select>
             </label>
+            {hasOlder && <a href={recordHref("record", record, { tab: "blame", field })}>Older versions</a>}
           </>
         )}
         <button>Show</button>

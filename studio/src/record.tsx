@@ -8,6 +8,7 @@ import { Await, Badge, Byline, Card, Empty, Failure, Heading, Notice, Tabs, Valu
 import { type Route, href, recordHref, withQuery } from "./route";
 import { Timeline } from "./timeline";
 import type { Row, Rows, Shown, View } from "./types";
+import { inOrder, isWrite } from "./versions";
 
 const TIMELINE_ROWS = 60;
 /** Verifying reads every row, so a longer chain waits to be asked. */
@@ -46,29 +47,35 @@ function Chain({ record, rows }: { record: string; rows: number }): JSX.Element 
   );
 }
 
-function Versions({ record, at }: { record: Shown; at?: string }): JSX.Element {
+/** The slider stops at the versions that `rows` made, at the chosen one and at the newest. */
+function Versions({ record, rows, at }: { record: Shown; rows: Row[]; at?: string }): JSX.Element {
   const newest = record.record_version;
   const [dragged, setDragged] = useState<number | null>(null);
   const past = useLoad(`${record.record} ${at}`, async () =>
     at ? get<Shown>(`/v1/records/${pathOf(record.record)}`, { at }) : null,
   );
-  const shown = dragged ?? Number(at ?? newest);
+  const chosen = Number(at) || newest;
+  const made = rows.filter(isWrite).map((row) => row.record_version);
+  const stops = inOrder([...made.filter((version) => version < newest), chosen, newest]);
+  const stopOf = (input: HTMLInputElement) => stops[input.valueAsNumber] ?? newest;
+  const shown = dragged ?? chosen;
+  const text = `version ${shown}${shown === newest ? " (now)" : ""}`;
   const choose = (version: number) => {
     location.replace(withQuery({ at: version === newest ? null : version }));
     setTimeout(() => setDragged(null));
   };
   const slider = (
     <label class="row faint">
+      {text}
       <input
         type="range"
         aria-label="Record version"
-        min={1}
-        max={newest}
-        value={shown}
-        onInput={(event) => setDragged(event.currentTarget.valueAsNumber)}
-        onChange={(event) => choose(event.currentTarget.valueAsNumber)}
+        aria-valuetext={text}
+        max={stops.length - 1}
+        value={stops.indexOf(shown)}
+        onInput={(event) => setDragged(stopOf(event.currentTarget))}
+        onChange={(event) => choose(stopOf(event.currentTarget))}
       />
-      version {shown} of {newest}
     </label>
   );
   return (
@@ -94,7 +101,13 @@ function Checkpoints({ rows }: { rows: Row[] }): JSX.Element {
               <b>{row.role}</b>
               <div class="faint">
                 had read to{" "}
-                <a href={recordHref("record", row.record, { at: row.record_version })}>version {row.record_version}</a>
+                {row.record_version ? (
+                  <a href={recordHref("record", row.record, { at: row.record_version })}>
+                    version {row.record_version}
+                  </a>
+                ) : (
+                  "before the first write"
+                )}
               </div>
             </dt>
             <dd>
@@ -134,11 +147,13 @@ export function RecordScreen({ record, query }: { record: string } & Pick<Route,
   const loaded = useLoad(
     `${record} ${cursor}`,
     async () => {
-      const [page, view] = await Promise.all([
-        get<Rows>(`/v1/records/${pathOf(record)}/history`, { limit: TIMELINE_ROWS, cursor }),
+      const history = `/v1/records/${pathOf(record)}/history`;
+      const [page, head, view] = await Promise.all([
+        get<Rows>(history, { limit: TIMELINE_ROWS, cursor }),
+        cursor ? get<Rows>(history, { limit: 1 }) : null,
         getIfShown<View>(`/v1/views/${pathOf(record)}`, { include: "checkpoints" }),
       ]);
-      return { page, view };
+      return { page, view, length: (head ?? page).rows[0]?.seq ?? 0 };
     },
     live.pulse,
   );
@@ -150,12 +165,7 @@ export function RecordScreen({ record, query }: { record: string } & Pick<Route,
   return (
     <>
       <Heading title={record} above={<a href={href(["fleet", className])}>← {className}</a>} live={live}>
-        {loaded.data && (
-          <Chain
-            record={record}
-            rows={Math.max(loaded.data.page.rows[0]?.seq ?? 0, loaded.data.view?.record.record_version ?? 0)}
-          />
-        )}
+        {loaded.data && <Chain record={record} rows={loaded.data.length} />}
       </Heading>
       <Tabs label="Record" links={[...links, { text: "Review", to: recordHref("review", record), current: false }]} />
       <Await loaded={loaded}>
@@ -168,7 +178,7 @@ export function RecordScreen({ record, query }: { record: string } & Pick<Route,
             <>
               <History page={page} query={query} />
               {view ? (
-                <Versions record={view.record} at={query.at} />
+                <Versions record={view.record} rows={page.rows} at={query.at} />
               ) : (
                 <Empty>No write has created this record; it has only refusals or requests.</Empty>
               )}

@@ -4,15 +4,21 @@ import { RowFacts } from "./fields";
 import { Badge, Value } from "./parts";
 import { withQuery } from "./route";
 import type { Row } from "./types";
+import { isWrite } from "./versions";
 
 const STEP = 100;
 const LANE = 64;
 const RADIUS = 9;
 const LABEL_LENGTH = 17;
 
+/** After a restore a version has 16 digits, of which the last tell it from its neighbours. */
+function shortened(version: number): string {
+  return version < 10_000_000 ? String(version) : `…${String(version).slice(-4)}`;
+}
+
 function label(row: Row): string {
   const name = row.field ?? row.op;
-  const version = row.outcome === "APPLIED" && row.version ? ` v${row.version}` : "";
+  const version = row.outcome === "APPLIED" && row.version ? ` v${shortened(row.version)}` : "";
   const room = Math.max(LABEL_LENGTH - version.length, 2);
   return `${name.length > room ? `${name.slice(0, room - 1)}…` : name}${version}`;
 }
@@ -126,6 +132,7 @@ export function Timeline({ rows, selected }: { rows: Row[]; selected?: Row }): J
           <div>
             <b>
               #{selected.seq} {selected.op} {selected.field ?? selected.role}
+              {isWrite(selected) && ` v${selected.version}`}
             </b>{" "}
             <Badge text={selected.outcome} />
           </div>

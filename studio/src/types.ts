@@ -61,6 +61,8 @@ export interface Field extends Written {
   mode: FieldSpec["mode"];
   version: number;
   entries?: (Written & { version: number })[];
+  /** There are entries older than those. */
+  truncated?: boolean;
   outdated?: Moved[];
   state?: string;
   owner?: string | null;
@@ -97,6 +99,7 @@ export interface Row extends Written {
   current_version?: number;
   based_on?: Premise[];
   moved?: Moved[];
+  reason?: string;
 }
 
 export interface Rows {

@@ -122,7 +122,7 @@ gatewaySuite("screens", (test) => {
     await shows(page.locator(".dependent-node"), "target@1", "releases/r1");
     await page.locator(".premise-node").click();
     await lists(page.locator(".dependent-node b"), ["note@1", "target@1"]);
-    await page.getByRole("spinbutton").fill("2");
+    await page.getByLabel("Version").selectOption("2");
     await button(page, "Show").click();
     await shows(page.locator(".chosen-node"), "plan@2");
     assert.equal(await page.locator(".dependent-node").count(), 0);
@@ -141,6 +141,47 @@ gatewaySuite("screens", (test) => {
     await shows(page.locator("main"), "No write was refused for another's in the last 15m.");
     await link(page, "1h").click();
     await shows(card(page, "Between agents"), "3 of 4 refusals");
+  });
+
+  test("a restored store shows only the versions that there have been", async ({ gateway, open, go, a, b }) => {
+    const append = (value) => a.post("jobs/j1", "fields/log", { value });
+    await a.put("jobs/j1", "plan", "restart the cache", 0);
+    for (let step = 0; step < 6; step++) await append(`step ${step}`);
+    const before = await a.claim("jobs/j1");
+    await b.labelled("run").read("jobs/j1");
+    await gateway.restore();
+    const released = (await a.read("jobs/j1")).record_version;
+    await b.labelled("run").refused("STALE_PREMISE").put("jobs/j1", "note", "restarting");
+    const plan = await a.put("jobs/j1", "plan", "restart the database", 1);
+    const entry = await append("restored");
+    assert.ok(plan.version > 1e15);
+
+    const page = await open("fleet/jobs");
+    await shows(card(page, "Records"), `entries to #${entry.version}`);
+    await shows(card(page, "Recent refusals"), "STALE_PREMISE the gateway no longer had what its author had read");
+    await go(page, "record/jobs/j1");
+    await shows(page.locator("main"), "Chain verifies: 12 rows");
+    await shows(field(page, "log"), `#${entry.version} restored`, /2 earlier entries$/);
+    await shows(card(page, "Timeline").getByRole("list", { name: "Agents" }), "kslate:restore");
+    assert.match(await page.getByRole("link", { name: /^11: put plan/ }).textContent(), /^plan v…\d{4}$/);
+    await page.getByRole("slider").focus();
+    for (const [version, text] of [
+      [plan.record_version, "restart the database"],
+      [released, "restart the cache"],
+      [before.record_version, "held apikey:agent/a"],
+    ]) {
+      await page.keyboard.press("ArrowLeft");
+      await shows(card(page, "Fields"), `as it stood at version ${version}.`, text);
+    }
+
+    await link(page, "Blame of plan").click();
+    await lists(card(page, "Blame").locator("del"), ["cache"]);
+    await link(card(page, "Blame"), `v${plan.version}`).click();
+    await shows(page.locator(".chosen-node"), `plan@${plan.version}`);
+    await lists(page.getByLabel("Version").locator("option"), [String(plan.version), "1", "0 (unwritten)"]);
+    await page.getByLabel("Version").selectOption("1");
+    await button(page, "Show").click();
+    await lists(page.locator(".chosen-node b"), ["plan@1"]);
   });
 
   test("a record of 100,000 rows opens with the requests and the bytes of a small one", async ({ open, a }) => {
@@ -176,5 +217,6 @@ gatewaySuite("screens", (test) => {
     assert.ok([...large.sizes.values()].reduce((sum, bytes) => sum + bytes) < 100_000);
     await link(large.page, "Older").click();
     await large.page.getByRole("link", { name: /^99973: append log/ }).waitFor();
+    await button(large.page, "Verify 100,033 rows").waitFor();
   });
 });

@@ -1,7 +1,7 @@
 // Real gateways on loopback, and Chromium to look at them.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -79,19 +79,23 @@ export const link = (scope, name) => scope.getByRole("link", { name, exact: true
 
 /** One credential. A call fails the test unless its outcome is `expect`. */
 class Client {
-  constructor(gateway, name, expect) {
-    Object.assign(this, { gateway, name, expect });
+  constructor(gateway, name, expect, headers) {
+    Object.assign(this, { gateway, name, expect, headers });
   }
 
   refused(code) {
-    return new Client(this.gateway, this.name, code);
+    return new Client(this.gateway, this.name, code, this.headers);
+  }
+
+  labelled(scope) {
+    return new Client(this.gateway, this.name, this.expect, { "X-Kslate-Scope": scope });
   }
 
   /** A body that is a string goes as it is. */
   async text(method, path, body) {
     const response = await fetch(`${this.gateway.url}/v1/${path}`, {
       method,
-      headers: { Authorization: `Bearer ${tokenOf(this.name)}` },
+      headers: { ...this.headers, Authorization: `Bearer ${tokenOf(this.name)}` },
       body: typeof body === "string" ? body : JSON.stringify(body),
     });
     const text = await response.text();
@@ -160,6 +164,13 @@ class Gateway extends Server {
       "stderr",
       (line) => line.includes('"listening"') && JSON.parse(line).url,
     );
+  }
+
+  /** Comes back as if its store had been put back from a snapshot of this moment. */
+  async restore() {
+    await this.stop();
+    execFileSync(program("kslate"), ["restore", "--store", "store"], { cwd: this.folder, env: {}, stdio: "pipe" });
+    await this.start();
   }
 }
 
