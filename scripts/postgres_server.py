@@ -52,6 +52,10 @@ class Postgres:
     def create(self) -> None:
         self.run("initdb", "--no-sync", "--auth=trust", "--username=postgres", "-E", "UTF8", "--locale=C", self.data)
 
+    def copy_of(self, server: "Postgres") -> None:
+        """Takes a base backup of a running server, in place of `create`."""
+        self.run("pg_basebackup", "-d", server.url(), "-D", self.data, "--checkpoint=fast", "--no-sync")
+
     def start(self) -> None:
         options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c max_connections=200"
         self.run("pg_ctl", "start", "--wait", "-D", self.data, "-l", self.folder / "log", "-o", options)

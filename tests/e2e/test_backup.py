@@ -50,8 +50,9 @@ def test_a_backup_taken_under_load_is_restored(serve, set_up, new_store, tmp_pat
     job = job.through(restored)
     assert job.value("plan") == "a"
     assert job.keyed("k").plan("a", 0).ok() == {**planned, "replayed": True}
-    job.by("worker/1").claim().refused("HELD")
-    added = job.by("worker/0").put("result", "done", based_on=[fence("work", 1)]).ok()
+    job.by("worker/0").put("result", "late", based_on=[fence("work", 1)]).refused("STALE_PREMISE")
+    claimed = job.by("worker/1").claim().ok()["version"]
+    added = job.by("worker/1").put("result", "done", based_on=[fence("work", claimed)]).ok()
 
     rows = [*kept, *column(job.export(), "digest")]
     with restored.client().records("jobs").watch(cursor="start") as feed:

@@ -11,7 +11,8 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from harness import TIMEOUT, Reply, column, eventually, outcomes, request_head, token_of
+from grpc_client import WITH_GRPC, Stub, messages, methods, open_channel, refusal_in
+from harness import TIMEOUT, Reply, column, eventually, is_postgres, outcomes, request_head, sql, token_of, write
 
 pytestmark = pytest.mark.release_build
 
@@ -232,14 +233,21 @@ def test_a_watch_does_not_keep_a_body_that_came_with_it(serve, crowd):
 
 
 @pytest.mark.embedded
-def test_batches_of_mcp_reads_that_nobody_takes_have_bounded_memory(serve, crowd):
+@pytest.mark.parametrize(
+    ("value", "rounds", "beginnings"),
+    [(LARGE_VALUE, 1, {b"HTTP/1.1 200"}), ("x" * 16_000, 12, {b"", b"HTTP/1.1 200"})],
+    ids=["values that are cut", "more than there is room for"],
+)
+def test_batches_of_mcp_reads_that_nobody_takes_have_bounded_memory(serve, crowd, value, rounds, beginnings):
     gateway = serve(*PATIENT)
-    gateway.client().record("jobs/job-1").put("memo", LARGE_VALUE).ok()
+    gateway.client().record("jobs/job-1").put("memo", value).ok()
     read = {"name": "kslate_read", "arguments": {"record": "jobs/job-1"}}
     batch = [{"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": read} for number in range(16)]
-    connections = crowd(gateway, 60, request("POST", "/mcp", batch))
-    eventually(lambda: answered(connections) == connections)
-    assert {connection.recv(12) for connection in connections} == {b"", b"HTTP/1.1 200"}
+    connections = []
+    for _ in range(rounds):
+        connections.extend(crowd(gateway, 60, request("POST", "/mcp", batch)))
+        eventually(lambda: answered(connections) == connections)
+    assert {connection.recv(12) for connection in connections} == beginnings
     assert_peak_under(gateway, 450)
 
 
@@ -272,6 +280,36 @@ def test_answers_that_nobody_reads_take_bounded_memory(serve, crowd, path):
 
 
 @pytest.mark.embedded
+@pytest.mark.parametrize(
+    ("method", "operation", "members", "count"),
+    [("GetField", "get_field", {"field": "memo"}, 1000), ("Export", "export", {}, 400)],
+    ids=["field", "export"],
+)
+def test_grpc_answers_that_nobody_reads_take_bounded_memory(serve, cleanup, method, operation, members, count):
+    gateway = serve(*WITH_GRPC, *PATIENT)
+    gateway.client().record("jobs/job-1").put("memo", LARGE_VALUE).ok()
+    # Or the client's library would take the answers off the gateway's hands.
+    narrow = [("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 1024)]
+    channel = cleanup.enter_context(open_channel(gateway, *narrow))
+    asked = getattr(messages(), methods()[method].input_type.name)(record="jobs/job-1", **members)
+    # As a stream, since the library reads a stream's messages only when it is told to.
+    start = channel.unary_stream(f"/kslate.v1.Kslate/{method}")
+    credential = [("authorization", f"Bearer {token_of('lead')}")]
+    calls = [start(asked.SerializeToString(), metadata=credential) for _ in range(count)]
+    eventually(lambda: gateway.metric("kslate_requests_total", operation=operation) == count)
+    eventually(lambda: any(call.done() for call in calls))
+
+    assert_others_are_served(gateway)
+    assert len(Stub(channel, "both").GetField(record="jobs/job-1", field="memo").value_json) > len(LARGE_VALUE)
+    assert {refusal_in(call).error for call in calls if call.done()} == {"OVERLOADED"}
+    assert_peak_under(gateway, 450)
+
+    for call in calls:
+        call.cancel()
+    eventually(lambda: gateway.client().record("jobs/job-1").field("memo").outcome == "OK")
+
+
+@pytest.mark.embedded
 @SLOW_READS
 def test_a_client_that_stops_reading_is_dropped(serve, crowd, path):
     gateway = with_large_rows(serve("--request-timeout", "1s"))
@@ -292,6 +330,82 @@ def test_rows_do_not_pile_up_for_watchers_that_have_stopped_reading(serve, crowd
             receipt = jobs["job-1"].put("memo", "x" * 100_000).ok()
             assert column(feed.take(1), "digest") == [receipt["digest"]]
     assert_peak_under(gateway, 200)
+
+
+@pytest.mark.unpooled
+def test_thousands_of_watchers_get_every_row_and_leave_no_read_refused(serve, crowd):
+    gateway = serve(*PATIENT)
+    job = gateway.client().record("jobs/job-1")
+    watchers = []
+    # More than the queue of reads holds, and so not all at once.
+    for _ in range(CONNECTIONS // 500):
+        watchers += crowd(gateway, 500, request_head("GET", "/v1/watch/jobs"))
+        assert {watcher.recv(12) for watcher in watchers[-500:]} == {b"HTTP/1.1 200"}
+
+    digests = []
+    for number in range(5):
+        digests.append(job.put("memo", number).ok()["digest"].encode())
+        for reader in (job, job.by("both")) * 3:
+            assert reader.value("memo") == number
+    for watcher in watchers:
+        received = b""
+        while digests[-1] not in received:
+            more = watcher.recv(1 << 16)
+            assert more, "the stream ended"
+            received += more
+        assert all(digest in received for digest in digests)
+
+
+def stored_bytes(gateway):
+    """Stops the gateway, so that its files are whole."""
+    gateway.stop()
+    if is_postgres(gateway.store):
+        tables = "FROM pg_class WHERE relnamespace = 'kslate'::regnamespace AND relkind = 'r'"
+        return sql(gateway.store, f"SELECT sum(pg_total_relation_size(oid)) {tables}")[0][0]
+    return sum(file.stat().st_size for file in Path(gateway.store).iterdir())
+
+
+@pytest.mark.unpooled
+def test_a_flood_of_new_labels_ends_at_the_identitys_quota(serve, crowd):
+    gateway = serve("--read-quota", "1")
+    job = gateway.client().record("jobs/job-1")
+    job.plan("a", 0).ok()
+    before = stored_bytes(gateway)
+    gateway.start()
+    job.scoped("early").get().ok()
+
+    connections, replies = crowd(gateway, 100), []
+    for _ in range(30):
+        for number, connection in enumerate(connections, len(replies)):
+            connection.sendall(request_head("GET", RECORD, f"X-Kslate-Scope: {number:064}"))
+        replies.extend(map(Reply.read, connections))
+    assert outcomes(replies).keys() == {"OK", "OVERLOADED"}
+    assert 200 <= outcomes(replies)["OK"] <= 1100
+    assert_told_to_retry(replies[-1])
+    assert "--read-quota" in replies[-1].body["message"]
+
+    job.get().ok()
+    job.scoped("early").get().ok()
+    assert job.scoped("early").append("steps", 1).ok()["based_on"]
+    job.by("both").scoped("new").get().ok()
+    assert stored_bytes(gateway) - before < 2 * MIB
+
+
+@pytest.mark.embedded
+def test_labelled_listings_have_a_quota_by_default(serve):
+    gateway = serve()
+    jobs = gateway.client().records("jobs")
+    for first in range(0, 500, 50):
+        jobs.client.transact(*(write("put", jobs[f"job-{first + n}"], "memo", value=1) for n in range(50))).ok()
+    before = stored_bytes(gateway)
+    gateway.start()
+
+    replies = (jobs.with_header("X-Kslate-Scope", f"{number:064}").list(limit=500) for number in range(200))
+    refused = next((reply for reply in replies if reply.status != 200), None)
+    assert refused, "the quota was never reached"
+    assert_told_to_retry(refused)
+    jobs.by("both").with_header("X-Kslate-Scope", "new").list(limit=500).ok()
+    assert stored_bytes(gateway) - before < 80 * MIB
 
 
 @pytest.mark.unpooled

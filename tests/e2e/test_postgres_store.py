@@ -4,7 +4,7 @@ import json
 from urllib.parse import quote
 
 import pytest
-from harness import column, failure, kslate, on, output, sql
+from harness import POLICY, class_yaml, column, eventually, failure, kslate, on, output, sql
 
 pytestmark = pytest.mark.postgres
 
@@ -86,3 +86,38 @@ def test_an_unfinished_migration_is_neither_served_nor_worked_on(serve):
     gateway.sql("DELETE FROM classes")
     for command in (gateway.arguments, ["worker", "--once", "--store", gateway.store]):
         assert "did not finish" in failure(kslate(*command))
+
+
+@pytest.mark.unpooled
+@pytest.mark.parametrize("published_first", [True, False], ids=["before the store is made", "after"])
+def test_everything_works_under_a_publication_of_all_tables(serve, new_store, published_first):
+    store = new_store()
+    publish = "CREATE PUBLICATION everything FOR ALL TABLES"
+    if published_first:
+        sql(store, publish)
+    brief = class_yaml("archived", ttl="{ after: 100ms, onExpire: archive }")
+    brief += class_yaml("deleted", ttl="{ after: 100ms }")
+    gateway = serve("--worker-interval", "50ms", store=store, policy=POLICY + brief)
+    if not published_first:
+        sql(store, publish)
+
+    lead = gateway.client()
+    jobs = lead.records("jobs")
+    with jobs.watch() as feed:
+        jobs["job-1"].scoped("turn").get().refused("NOT_FOUND")
+        receipts = [jobs["job-1"].keyed("k").put("memo", 1).ok(), jobs["job-1"].by("worker/0").claim().ok()]
+        assert column(feed.take(2), "digest") == column(receipts, "digest")
+    assert column(jobs.history(), "digest") == column(receipts, "digest")[::-1]
+
+    for name in ("archived", "deleted"):
+        lead.record(f"{name}/1").put("text", "last words").ok()
+    eventually(lambda: sql(store, "SELECT record FROM retired") == [("archived/1",)])
+    eventually(lambda: sql(store, "SELECT count(*) FROM rows WHERE record = 'deleted/1'") == [(0,)])
+    assert "last words" in lead.record("archived/1").archive().text
+    assert not gateway.events("store_failed")
+
+    gateway.stop()
+    output(kslate("restore", "--store", store))
+    gateway.start()
+    assert jobs["job-1"].field("work").ok()["state"] == "free"
+    assert lead.get("/v1/verify").ok()["ok"]
