@@ -15,10 +15,12 @@ import overload
 import peers
 import scale
 import servers
+import stalls
 import watchers
 from report import Report
 from settings import Settings
 
+LOAD = servers.BENCH.parent / "build/release/bench/kslate_load"
 PARTS: dict[str, Callable[[Settings, Report], None]] = {
     "peers": peers.measure,
     "scale": scale.measure,
@@ -27,23 +29,32 @@ PARTS: dict[str, Callable[[Settings, Report], None]] = {
     "watchers": watchers.idle_memory,
     "delivery": watchers.delivery,
     "overload": overload.measure,
+    "stalls": stalls.measure,
 }
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--load", type=Path, required=True, help="the load generator")
+    parser.add_argument("--load", type=Path, default=LOAD, help="the load generator")
     parser.add_argument("--only", action="append", choices=PARTS, help="run just this part; may be repeated")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=int, default=5, help="the length of one measure in a round")
     parser.add_argument("--large-store", type=int, default=1_000_000, help="the records in the larger store of `scale`")
-    parser.add_argument("--backlog", type=int, default=100_000, help="the records in the larger backlog")
+    parser.add_argument(
+        "--backlog", type=int, default=100_000, help="the records in the larger backlog; the tasks and rows of `stalls`"
+    )
+    parser.add_argument("--watchers", type=int, default=9000, help="the watchers of `stalls`")
+    parser.add_argument(
+        "--store", dest="stores", action="append", choices=stalls.STORES, help="run `stalls` on just this store"
+    )
     # Not /tmp, which may be in memory and make every sync free.
     parser.add_argument("--scratch", type=Path, default=Path("/var/tmp"), help="a folder on a real disk")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the part `peers` as SVG")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the figures of every round")
     options = parser.parse_args()
-    for name, least in {"rounds": 1, "seconds": 1, "large_store": 10, "backlog": backlog.FEWEST_RECORDS}.items():
+    options.stores = options.stores or list(stalls.STORES)
+    smallest = {"rounds": 1, "seconds": 1, "large_store": 10, "backlog": backlog.FEWEST_RECORDS, "watchers": 1}
+    for name, least in smallest.items():
         if getattr(options, name) < least:
             parser.error(f"--{name.replace('_', '-')} must be at least {least}")
     if options.chart and "peers" not in (options.only or PARTS):

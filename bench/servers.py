@@ -1,6 +1,8 @@
 """Starts each measured system on loopback, with its data in a scratch folder."""
 
+import os
 import re
+import shutil
 import socket
 import subprocess
 import time
@@ -13,7 +15,7 @@ from pathlib import Path
 from postgres_server import free_port, program, running_postgres
 
 BENCH = Path(__file__).resolve().parent
-KSLATE = BENCH.parent / "bin" / "kslate"
+KSLATE = Path(os.environ.get("KSLATE_TEST_BIN", BENCH.parent / "bin")) / "kslate"
 POLICY = BENCH / "policy.yaml"
 START_SECONDS = 30
 # Short, since a start after a crash is timed.
@@ -42,6 +44,9 @@ class Gateway:
             counts = re.findall(rf'^kslate_requests_total.*outcome="{outcome}".* (\S+)$', metrics.read().decode(), re.M)
         return sum(map(float, counts))
 
+    def processor_seconds(self) -> float:
+        return self._processor_ticks() / os.sysconf("SC_CLK_TCK")
+
     def wait_until_quiet(self) -> None:
         """Returns once the gateway has all but stopped using the processor."""
         deadline = time.monotonic() + SETTLE_SECONDS
@@ -62,7 +67,9 @@ class Gateway:
 
 def versions() -> dict[str, str]:
     programs = {"kslate": str(KSLATE), "etcd": "etcd", "Redis": "redis-server", "PostgreSQL": program("postgres")}
-    banners = {name: subprocess.check_output([path, "--version"], text=True) for name, path in programs.items()}
+    # Most parts need no peer.
+    installed = {name: path for name, path in programs.items() if name == "kslate" or shutil.which(path)}
+    banners = {name: subprocess.check_output([path, "--version"], text=True) for name, path in installed.items()}
     return {name: re.findall(r"\d+(?:\.\d+)+", banner)[0] for name, banner in banners.items()}
 
 

@@ -15,6 +15,8 @@ class Settings:
     seconds: int
     backlog: int
     large_store: int
+    watchers: int
+    stores: list[str]
 
     @contextmanager
     def folder(self) -> Iterator[Path]:
