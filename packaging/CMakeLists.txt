@@ -11,7 +11,7 @@ install(DIRECTORY ../sdk/python/src DESTINATION share/kslate/sdk/python ${leftov
 install(FILES ../sdk/python/README.md ../sdk/python/pyproject.toml DESTINATION share/kslate/sdk/python)
 install(DIRECTORY ../proto/kslate DESTINATION share/kslate/proto)
 install(DIRECTORY ../docs DESTINATION share/doc/kslate)
-install(FILES ../README.md DESTINATION share/doc/kslate)
+install(FILES ../README.md ../CHANGELOG.md DESTINATION share/doc/kslate)
 install(FILES kslate.sysusers DESTINATION lib/sysusers.d RENAME kslate.conf)
 
 function(install_link link target)

@@ -44,7 +44,7 @@ constexpr std::string_view kShapes = R"({
   "Why": {"premises!": "[Link]", "hidden!": "integer", "expired": "integer", "truncated": "boolean"},
   "Entry": {"version!": "integer", "value": "", "author!": "string", "evidence": "string", "at!": "string",
             "identity_strength": "string", "digest": "string", "cites": "[Citation]"},
-  "Field": {"mode!": "string", "version!": "integer", "value": "", "author": "string", "evidence": "string",
+  "Field": {"mode!": "string", "version!": "integer", "count": "integer", "value": "", "author": "string", "evidence": "string",
             "at": "string", "entries": "[Entry]", "truncated": "boolean", "owner": "string?", "instance": "string",
             "lease_expires_at": "string", "state": "string", "attempts": "integer", "outdated": "[Moved]",
             "redacted": "boolean", "identity_strength": "string", "digest": "string", "cites": "[Citation]",

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 
+#include <atomic>
+
 #include "base/environment.h"
 #include "base/version.h"
 #include "cli/commands.h"
@@ -50,9 +52,11 @@ std::optional<Restored> put_into_service(Store& store) {
   return complete_restore(store);
 }
 
-/// Picks up the classes that other gateways install.
-Duration follow_classes(Engine& engine) {
+/// Picks up the classes that other gateways install, and notices if the store leaves the generation that it had.
+Duration follow_store(Engine& engine, const std::string& generation, std::atomic<bool>& put_back) {
   try {
+    if (const Origin origin = engine.store().origin(); origin.is_copy || origin.generation != generation)
+      put_back = true;
     const int64_t known = engine.classes().catalog()->version;
     if (engine.classes().refresh()->version != known) engine.wakeups().notify_all();
   } catch (const Refusal&) {  // NOLINT(bugprone-empty-catch): the store logs its own failures.
@@ -93,15 +97,18 @@ std::unique_ptr<Controller> load_classes(Engine& engine, const Arguments& argume
   return start_controller(engine, arguments);
 }
 
-}  // namespace
+/// Where a gateway listens. Once it has bound its ports, these name them.
+struct Listeners {
+  http::Options http;
+  std::string grpc;
+};
 
-void serve(const Arguments& arguments) {
-  const Signals signals;
-  set_log_level(arguments.log_level);
-  allow_many_connections();
-  Doorkeeper door(arguments);
-  const http::Options& options = door.listener_options();
+/// True if it ended because the store was put back to an earlier state, which outdates all that the engine holds.
+bool run_gateway(const Arguments& arguments, const Signals& signals, Doorkeeper& door, Listeners& listeners) {
+  const http::Options& options = listeners.http;
   const std::string store = store_to_run(arguments);
+  std::atomic<bool> put_back = false;
+  bool starts_again = false;
   if (arguments.while_agents && is_postgres(store)) throw UsageError("--while-agents needs an embedded store");
   // It outlives the engine, so that the next agent finds the store free.
   std::optional<AgentWatch> agents;
@@ -117,13 +124,17 @@ void serve(const Arguments& arguments) {
     if (engine.classes().catalog()->classes.empty() && !arguments.controller && !arguments.wait_for_classes) {
       throw std::runtime_error("the store has no classes yet; give --policy (`kslate init` writes one)");
     }
-    const Repeater class_poll([&] { return follow_classes(engine); });
+    const std::string generation = engine.store().origin().generation;
+    const Repeater store_poll([&] { return follow_store(engine, generation, put_back); });
     std::optional<Worker> upkeep;
     if (!arguments.no_worker) upkeep.emplace(engine, arguments.worker_interval);
     const http::Server server(engine, door.authenticator(), options);
     std::optional<rpc::Server> grpc;
-    if (!arguments.grpc_listen.empty())
-      grpc.emplace(engine, door.authenticator(), arguments.grpc_listen, options.tls, options.max_connections);
+    if (!listeners.grpc.empty()) {
+      grpc.emplace(engine, door.authenticator(), listeners.grpc, options.tls, options.max_connections);
+      listeners.grpc = grpc->address();
+    }
+    listeners.http.listen = server.url().substr(options.scheme().size() + std::string_view("://").size());
     std::optional<Announcement> announcement;
     if (!is_postgres(store)) announcement.emplace(store, server.url());
     log(Level::kInfo, "listening",
@@ -135,11 +146,24 @@ void serve(const Arguments& arguments) {
       if (credentials_changed || result == Reloader::Result::kLoaded) engine.wakeups().notify_all();
       if (result != Reloader::Result::kUnchanged)
         engine.metrics().count_policy_reload(result == Reloader::Result::kLoaded);
-      return !agents || !agents->all_gone();
+      starts_again = put_back;
+      return !starts_again && (!agents || !agents->all_gone());
     });
     log(Level::kInfo, "draining");
     engine.wakeups().close();
   }
+  return starts_again;
+}
+
+}  // namespace
+
+void serve(const Arguments& arguments) {
+  const Signals signals;
+  set_log_level(arguments.log_level);
+  allow_many_connections();
+  Doorkeeper door(arguments);
+  Listeners listeners{door.listener_options(), arguments.grpc_listen};
+  while (run_gateway(arguments, signals, door, listeners)) log(Level::kWarning, "store_put_back");
   log(Level::kInfo, "stopped");
 }
 

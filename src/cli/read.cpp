@@ -31,9 +31,11 @@ void print_field(std::string_view name, const Json& field) {
   const int64_t version = field.at("version").as_int64();
   if (version == 0) return print_line(fmt::format("{}  (unwritten)", name), Colour::kFaint);
   if (const Json* entries = field.find("entries")) {
-    const std::string count = counted(std::ssize(entries->as_array()), "entry", "entries");
-    const bool is_whole = field.find("truncated") == nullptr && std::ssize(entries->as_array()) == version;
-    print_line(fmt::format("{}  ({}{}{})", name, count, is_whole ? "" : fmt::format(", at v{}", version),
+    const int64_t count = field.find("count") != nullptr ? field.at("count").as_int64() : version;
+    print_line(fmt::format("{}  ({}{})", name,
+                           std::ssize(entries->as_array()) == count
+                               ? counted(count, "entry", "entries")
+                               : fmt::format("{} of {} entries", entries->as_array().size(), count),
                            field.find("truncated") ? "; --after pages through them all" : ""));
     for (const Json& entry : entries->as_array()) print_written("  ", "", entry);
   } else if (field.text("mode") != "task") {

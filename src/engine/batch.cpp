@@ -90,7 +90,11 @@ Changes Batch::finish() && {
     ChainChange& change = chain.change();
     if (change.rows.empty() && !change.retires() && !change.replaces_index) continue;
     indexing::add_entries(store_, *catalog_->require(class_of(chain.state().record)), chain);
-    if (change.fate == Fate::kDiscarded && change.before) change.bridges = bridges_over(store_, *change.before);
+    if (change.fate == Fate::kDiscarded && change.before) {
+      std::vector<Dependency> bridges = bridges_over(store_, *change.before);
+      change.is_bridged = !bridges.empty();
+      std::ranges::move(bridges, std::back_inserter(changes_.dependencies));
+    }
     changes_.chains.push_back(std::move(change));
   }
   return std::move(changes_);

@@ -13,6 +13,8 @@ constexpr size_t kMostRows = 20'000;
 
 using Version = std::pair<std::string, int64_t>;
 
+Dependency missing_from(const ChainName& name) { return {name, std::string(kBridgesList), kBridgesMissing, {{}, 1}}; }
+
 /// Walks back from a chain's versions through its own premises.
 class Ancestry {
  public:
@@ -72,11 +74,13 @@ std::vector<Dependency> bridges_over(Store& store, const RecordState& chain) try
     }
     return ancestry.take_step();
   });
+  if (!ancestry.take_step()) bridges.push_back(missing_from(name));
   return bridges;
 } catch (const Refusal& refusal) {
-  // A damaged record must still expire, and one that has gone meanwhile has its bridges in the store.
-  if (refusal.code != Code::kChainBroken && refusal.code != Code::kNotFound) throw;
-  return {};
+  // One that has gone meanwhile has its bridges in the store, and a damaged record must still expire.
+  if (refusal.code == Code::kNotFound) return {};
+  if (refusal.code != Code::kChainBroken) throw;
+  return {missing_from({chain.record, chain.epoch})};
 }
 
 }  // namespace kslate

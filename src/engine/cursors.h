@@ -7,8 +7,9 @@
 namespace kslate {
 
 inline std::string cursor_prefix(Store& store) {
-  const std::string generation = store.origin().generation;
-  return generation.empty() ? "" : generation + '_';
+  const Origin origin = store.origin();
+  if (origin.is_copy) return "copy_";
+  return origin.generation.empty() ? "" : origin.generation + '_';
 }
 
 /// Throws MALFORMED if the cursor is of another generation.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/cursors.h"
 #include "engine/rows.h"
 
 namespace kslate {
@@ -21,7 +22,10 @@ int64_t LogTail::end() {
 void LogTail::refresh_end() {
   const uint64_t ticket = wakeups_.ticket();
   if (ticket_ == ticket && std::chrono::steady_clock::now() < refreshed_at_ + kFreshness) return;
-  end_ = store_.log_end();
+  if (const int64_t end = store_.log_end(); end != end_) {
+    prefix_ = cursor_prefix(store_);
+    end_ = end;
+  }
   now_.reset();
   ticket_ = ticket;
   refreshed_at_ = std::chrono::steady_clock::now();
@@ -69,16 +73,16 @@ LogTail::Stretch LogTail::after(int64_t position, const RecordClass& definition)
   const std::lock_guard lock(mutex_);
   refresh_end();
   catch_up(definition);
-  if (position < after_) return {end_};
+  if (position < after_) return {end_, std::nullopt, prefix_};
   LoggedRows rows(std::ranges::upper_bound(rows_, position, {}, [](const auto& row) { return row->position; }),
                   rows_.end());
   for (const auto& row : rows) {
     if (row->kept_until == Timestamp::max()) continue;
     if (!now_) now_ = store_.now();
     // Only the store knows whether a later write has prolonged the record.
-    if (row->kept_until <= *now_) return {end_};
+    if (row->kept_until <= *now_) return {end_, std::nullopt, prefix_};
   }
-  return {end_, std::move(rows)};
+  return {end_, std::move(rows), prefix_};
 }
 
 std::shared_ptr<LogTail> LogTails::of(const RecordClass& definition) {

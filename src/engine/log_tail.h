@@ -30,6 +30,8 @@ class LogTail {
     int64_t end = 0;
     /// All the class's rows between the position and `end`; nothing if only the store has them.
     std::optional<LoggedRows> rows;
+    /// What the store's cursors begin with, which changes if it is put back to an earlier state.
+    std::string prefix;
   };
   Stretch after(int64_t position, const RecordClass& definition);
 
@@ -45,7 +47,8 @@ class LogTail {
   std::mutex mutex_;
   std::optional<uint64_t> ticket_;
   Instant refreshed_at_;
-  int64_t end_ = 0;
+  int64_t end_ = -1;
+  std::string prefix_;
   /// Nothing until a class with a `ttl` needs it.
   std::optional<Timestamp> now_;
   /// `rows_` are those past `after_` and up to `reached_`.

@@ -66,6 +66,29 @@ class Copier {
     }
   }
 
+  /// No row that is kept tells of the ways through deleted records.
+  void copy_bridges() {
+    std::set<ChainName> deleted;
+    for_each_chain(from_, "", [&](const ListedChain& listed) {
+      Changes changes;
+      std::vector<ChainName> to_visit{{listed.state->record, listed.state->epoch}, {listed.state->record, ""}};
+      while (!to_visit.empty()) {
+        const ChainName name = std::move(to_visit.back());
+        to_visit.pop_back();
+        for_each_dependent(from_, name, "", 0, INT64_MAX, [&](const Dependency& dependency) {
+          const ChainName& by = dependency.by.chain;
+          const bool leads_to_deleted =
+              deleted.contains(by) || !reload(from_, {.record = by.record, .epoch = by.epoch});
+          if (leads_to_deleted || dependency.field == kBridgesList) changes.dependencies.push_back(dependency);
+          if (leads_to_deleted && deleted.insert(by).second) to_visit.push_back(by);
+          return true;
+        });
+      }
+      if (!changes.dependencies.empty())
+        to_.transact({.records = {listed.state->record}}, [&](const Loaded&) { return changes; });
+    });
+  }
+
   void copy_origin() {
     for (auto page = from_.last_versions_after(""); !page.empty();
          page = from_.last_versions_after(page.rbegin()->first)) {
@@ -155,6 +178,7 @@ Tally migrate_store(Store& from, Store& to, const Progress& progress) {
   const Tally copied = copier.copy_rows(progress);
   copier.finish_archives();
   copier.copy_caller_memory();
+  copier.copy_bridges();
   copier.copy_origin();
   if (verify_copy(from, to, progress) != copied) throw source_changed();
   // Last, so that a store with records and no classes is known for a copy that was cut short.

@@ -27,7 +27,21 @@ void hide(Shown& shown, const Cut& cut) {
     found->second.fields.erase(cut.field);
 }
 
-/// The last piece of a field's value shows that field, and no piece shows anything else.
+/// Leaves in `shown` what a piece of that cut shows. The last piece completes the values that were cut with it.
+void show_only(Shown& shown, const Cut& cut, bool is_last, const std::vector<Cut>& cuts) {
+  if (!hides_value(cut)) return shown.records.clear();
+  for (auto& [record, content] : shown.records) {
+    const auto is_in = [&, &name = record](const Cut& other, const std::string& field) {
+      return hides_value(other) && other.record == name && other.field == field;
+    };
+    if (!cut.field.empty()) std::erase_if(content.fields, [&](const auto& field) { return !is_in(cut, field.first); });
+    for (auto& [field, version] : content.fields) {
+      const auto also_cuts = [&, &name = field](const Cut& other) { return &other != &cut && is_in(other, name); };
+      version.is_piece = !is_last || std::ranges::any_of(cuts, also_cuts);
+    }
+  }
+}
+
 Json piece_of(const std::vector<Cut>& cuts, const std::string& part, Shown& shown) {
   const size_t dot = part.find('.');
   const auto cut = std::ranges::find(cuts, part.substr(0, dot), &Cut::name);
@@ -40,15 +54,7 @@ Json piece_of(const std::vector<Cut>& cuts, const std::string& part, Shown& show
   while (compact(Json(text)).size() > limits::kModelAnswerBytes) text = utf8_prefix(text, text.size() * 3 / 4);
   const size_t end = offset + text.size();
 
-  const auto hides_same_field = [&](const Cut& other) {
-    return hides_value(other) && (other.field.empty() || (other.record == cut->record && other.field == cut->field));
-  };
-  const bool completes =
-      end == cut->text.size() && hides_value(*cut) && std::ranges::count_if(cuts, hides_same_field) == 1;
-  std::erase_if(shown.records, [&](const auto& record) { return !completes || record.first != cut->record; });
-  for (auto& [name, record] : shown.records)
-    std::erase_if(record.fields, [&](const auto& field) { return field.first != cut->field; });
-
+  show_only(shown, *cut, end == cut->text.size(), cuts);
   Json piece = Json::object({{"of", cut->member}, {"text", text}});
   if (end < cut->text.size()) piece.add("next_part", fmt::format("{}.{}", cut->name, end));
   return piece;
@@ -75,7 +81,7 @@ Json answer_for_model(Json answer, Shown& shown, const Catalog& catalog, const C
   const auto listed = std::ranges::find(answer.as_object(), "records", &Json::Member::first);
   if (listed != answer.as_object().end()) {
     for (Json& item : listed->second.as_array()) add_handle(item, std::string(item.text("record")), shown, catalog);
-  } else if (!shown.records.empty()) {
+  } else if (shown.records.size() == 1) {
     add_handle(answer, shown.records.begin()->first, shown, catalog);
   }
   return answer;

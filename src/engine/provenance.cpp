@@ -51,7 +51,7 @@ class Walk {
                                 {"version", version_},
                                 {"hidden", hidden_}});
     answer.add(list_name, std::move(items_));
-    if (truncated_) answer.add("truncated", true);
+    if (truncated_ || lacks_bridges_) answer.add("truncated", true);
     return answer;
   }
 
@@ -129,6 +129,7 @@ class Walk {
       if (chain && address.seq <= chain->seq) meet(from, chain, row_at(*chain, address.seq, 1));
       if (chain || !crossed_.insert(address).second) continue;
       for (const Dependency& bridge : bridges_of(address.chain)) {
+        if (bridge.version == kBridgesMissing) lacks_bridges_ = true;
         if (bridge.version == address.seq) to_meet.push_back(bridge.by);
       }
     }
@@ -172,6 +173,7 @@ class Walk {
   Json::Array items_;
   int64_t hidden_ = 0;
   bool truncated_ = false;
+  bool lacks_bridges_ = false;
 };
 
 /// A write can rest on a version only while that is current, so in the version's own record there is no index to keep:

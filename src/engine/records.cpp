@@ -138,6 +138,11 @@ void add_newest_entries(Json& object, Reading& reading, const RecordState& state
   if (truncated) object.add("truncated", true);
 }
 
+void add_version(Json& object, const Field& field, const FieldState& current) {
+  object.add("mode", kModes(field.mode)).add("version", current.version);
+  if (!current.skips.empty()) object.add("count", current.count());
+}
+
 void add_task(Json& object, const Field& field, const FieldState& task, const Moment& time) {
   object.add("state", kTaskStates(state_of_task(field, task, time.now))).add("attempts", task.attempts);
   object.add("owner", task.owner.empty() ? Json() : Json(task.owner));
@@ -153,7 +158,7 @@ Json show_field(Reading& reading, const RecordState& state, const Field& field, 
   if (field.mode != Mode::kAppend || current.version == 0) reading.note_shown(&state, field.name, {current.version});
   Json object = Json::object();
   object.as_object().reserve(kUsualMembers);
-  object.add("mode", kModes(field.mode)).add("version", current.version);
+  add_version(object, field, current);
   if (field.mode == Mode::kTask) {
     add_task(object, field, current, reading.time);
   } else if (field.mode == Mode::kAppend) {
@@ -181,7 +186,8 @@ Json show_entries_after(Reading& reading, const RecordState& state, const Field&
   // A page that stops short of the end vouches only for what it shows.
   const int64_t last = version_after(list.skips, skipped + std::ssize(entries));
   reading.note_shown(&state, field.name, {last, version_after(list.skips, skipped), last == list.version});
-  Json object = Json::object({{"mode", kModes(field.mode)}, {"version", list.version}});
+  Json object = Json::object();
+  add_version(object, field, list);
   object.add("entries", std::move(entries));
   if (last != list.version) object.add("truncated", true);
   return object;

@@ -58,7 +58,8 @@ class Watch : public std::enable_shared_from_this<Watch> {
       const Access access(*definition, *who_);
       if (engine_.wakeups().closed() || !access.admitted()) return send({});
 
-      const auto [end, rows] = tail_->after(position_, *definition);
+      const auto [end, rows, prefix] = tail_->after(position_, *definition);
+      if (prefix != prefix_) return send({});
       std::string events = position_ >= end ? "" : rows ? shared_events(*rows, access, end) : read_events(end);
       if (events.empty() && std::chrono::steady_clock::now() >= quiet_since_ + kHeartbeat) events = ": waiting\n\n";
       if (!events.empty()) return send({.body = std::move(events)});

@@ -151,7 +151,8 @@ void Writer::transact(const Jobs& jobs) {
   for (const Queued& queued : jobs) queued.job->want(wanted);
   store_.transact(wanted, [&](Loaded loaded) {
     if (loaded.origin.awaits_restore())
-      throw Refusal(Code::kUnavailable, "the store has been put back from a backup; restart the gateway");
+      throw Refusal(Code::kUnavailable,
+                    "the store has been put back to an earlier state, and is being restored; retry");
     CatalogPtr catalog = classes_.catalog();
     if (catalog->version < loaded.catalog_version) catalog = classes_.refresh();
     Batch batch(store_, wanted, std::move(loaded), std::move(catalog));

@@ -15,7 +15,8 @@ constexpr size_t kMessageBytes = 400;
 size_t indirection_of(const schema::Node& node, size_t depth, std::map<const schema::Node*, size_t>& known) {
   const auto found = known.find(&node);
   size_t most = found == known.end() ? 0 : found->second;
-  if (depth + most > kMostIndirection) throw JsonError("a $ref leads back to itself");
+  if (depth + most > kMostIndirection)
+    throw JsonError("a $ref leads back to itself, or references are nested too deeply");
   if (found != known.end()) return most;
   for (const schema::Node* next : node.in_place) most = std::max(most, 1 + indirection_of(*next, depth + 1, known));
   return known[&node] = most;

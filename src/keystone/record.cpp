@@ -26,6 +26,11 @@ int64_t Record::version(std::string_view field_name) const {
   return number == nullptr ? 0 : number->as_int64();
 }
 
+int64_t Record::count(std::string_view field_name) const {
+  const Json* number = field(field_name).find("count");
+  return number == nullptr ? version(field_name) : number->as_int64();
+}
+
 const Json& Record::value(std::string_view field_name) const { return member(field(field_name), "value"); }
 
 std::string Record::text(std::string_view field_name) const { return std::string(field(field_name).text("value")); }

@@ -18,6 +18,8 @@ class Record {
   /// Null if the record does not exist.
   const Json& field(std::string_view field_name) const;
   int64_t version(std::string_view field_name) const;
+  /// How often the field has been written.
+  int64_t count(std::string_view field_name) const;
   bool has(std::string_view field_name) const { return version(field_name) > 0; }
   /// Null if the field is unwritten, or its value has been redacted.
   const Json& value(std::string_view field_name) const;

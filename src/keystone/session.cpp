@@ -139,9 +139,9 @@ std::vector<Record> Session::list(std::string_view class_name, const Json& where
 Json::Array Session::entries(const Record& record, std::string_view field) {
   Call call = call_on(Op::kGetField, record.name(), field);
   Json::Array all;
-  while (std::ssize(all) < record.version(field)) {
-    call.query = {{"after", std::to_string(all.size())},
-                  {"limit", std::to_string(record.version(field) - std::ssize(all))}};
+  while (std::ssize(all) < record.count(field)) {
+    call.query = {{"after", all.empty() ? "0" : compact(all.back().at("version"))},
+                  {"limit", std::to_string(record.count(field) - std::ssize(all))}};
     const Json page = ask(call);
     if (page.at("entries").as_array().empty()) break;
     std::ranges::copy(page.at("entries").as_array(), std::back_inserter(all));

@@ -21,6 +21,8 @@ struct Seen {
   bool told = false;
   /// Set if the label wrote `version` itself, on a handle of this record version.
   std::optional<int64_t> written_on;
+  /// Only a piece of the value was shown. That vouches for nothing, but a write is still refused once it has moved.
+  bool is_piece = false;
 
   bool operator==(const Seen&) const = default;
 
@@ -31,6 +33,7 @@ struct Seen {
     visit("record_version", self.record_version);
     visit("told", self.told);
     visit("written_on", self.written_on);
+    visit("is_piece", self.is_piece);
   }
 };
 
@@ -61,7 +64,7 @@ struct Forgotten {
   static void members(auto& self, auto&& visit) {
     visit("at", self.at);
     visit("created_at", self.created_at);
-visit("found_none", self.found_none);
+    visit("found_none", self.found_none);
   }
 };
 
@@ -97,7 +100,10 @@ struct ShownField {
   /// False for a page of a list that stops short of its end.
   bool is_newest = true;
 
-  bool is_whole() const { return after == 0 && is_newest; }
+  /// Only a piece of the value is shown.
+  bool is_piece = false;
+
+  bool is_whole() const { return after == 0 && is_newest && !is_piece; }
 };
 
 /// What an answer shows of a record.

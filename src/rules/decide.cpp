@@ -99,6 +99,19 @@ bool expects_current(const Command& command, const Situation& situation) {
   return expected == current.version || expected == before.version + current.count() - before.count();
 }
 
+/// A model that claims a finished task by name has as a rule not seen it finish, and would do the work again.
+Check check_knows_done(const Command& command, const Situation& situation) {
+  const FieldState& task = situation.state.field(command.field);
+  if (!command.by_model || !task.done || command.expected_version || command.renew || command.releases())
+    return std::nullopt;
+  const ScopedRead* read = situation.scope.here;
+  if (read != nullptr && read->fields.contains(command.field) && read->fields.at(command.field).version == task.version)
+    return std::nullopt;
+  return Refusal(
+      Code::kStale,
+      fmt::format("{} is already done; read it, and claim it again only if it must be done once more", command.field));
+}
+
 Check check_target(const Command& command, const Situation& situation) {
   const RecordState& state = situation.state;
   const int64_t current = current_version(command, state);
@@ -114,6 +127,7 @@ Check check_target(const Command& command, const Situation& situation) {
                                              current, *command.expected_version));
   }
   if (command.verb != Verb::kClaim) return check_grant(command, situation);
+  if (auto refusal = check_knows_done(command, situation)) return refusal;
   return check_holder(state.field(command.field), situation.who, command, situation.time);
 }
 

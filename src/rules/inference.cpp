@@ -60,7 +60,7 @@ std::optional<Timestamp> holding_since(const Command& command, const Situation& 
 void add_reads(Sights& sights, const std::string& record, const ScopedRead& read, Timestamp since,
                const Situation& situation) {
   for (const auto& [field, seen] : read.fields) {
-    if (seen.at < since) continue;
+    if (seen.at < since || (seen.is_piece && seen.version == situation.premised(record).field(field).version)) continue;
     sights[record][field] = {seen.version, seen.epoch,
                              situation.time.now - seen.at <= situation.definition.inference_window};
   }
@@ -150,7 +150,8 @@ std::optional<Timestamp> reads_lost_until(const Situation& situation) {
   if (scope.restored_at && created < *scope.restored_at + limits::kReadsKept) until = scope.restored_at;
   if (!scope.forgotten) return until;
   const bool could_be_read =
-      scope.had_earlier_life || (state.exists() && (scope.forgotten->found_none || state.created_at <= scope.forgotten->created_at));
+      scope.had_earlier_life ||
+      (state.exists() && (scope.forgotten->found_none || state.created_at <= scope.forgotten->created_at));
   return could_be_read ? std::max(until, std::optional(scope.forgotten->at)) : until;
 }
 

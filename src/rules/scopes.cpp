@@ -13,8 +13,11 @@ constexpr size_t kTraceDigits = 5;
 void note_premises(ScopedRead& read, const Row& row, Timestamp now) {
   for (const Premise& premise : row.based_on) {
     if (!premise.record.empty() || premise.is_fence()) continue;
+    // A claim's premises are those of the work that follows. Another write's own may concern it alone.
+    const bool lasts = premise.inferred || row.owner;
+    if (!lasts && !read.fields.contains(premise.field)) continue;
     const auto [entry, is_new] = read.fields.try_emplace(premise.field);
-    if (is_new || entry->second.version != premise.version) {
+    if (is_new || entry->second.version != premise.version || entry->second.is_piece) {
       entry->second = {premise.version, row.epoch, now, *row.record_version};
     }
   }
@@ -29,7 +32,9 @@ void note_read(ScopedRead& read, const ShownRecord& shown, Timestamp at, bool by
     const bool same_life = seen.epoch == shown.epoch;
     const bool unmoved = seen.version == field.version && (same_life || field.version == 0);
     const bool skips_entries = seen.version < field.after && (same_life || seen.epoch.empty());
-    if (is_new || !by_model || unmoved || (seen.told && !skips_entries)) {
+    if (field.is_piece) {
+      if (is_new) seen = {.version = field.version, .epoch = shown.epoch, .is_piece = true};
+    } else if (is_new || !by_model || unmoved || (seen.told && !skips_entries)) {
       // A page of a list leaves more to read, and the model knows that.
       seen = {.version = field.version,
               .epoch = shown.epoch,
@@ -79,7 +84,8 @@ void note_forgotten(ScopedRead& trace, const ScopedRead& read, const RecordState
   forgotten.at = std::max(forgotten.at, read.last_used_at());
   const auto found_none = [](const auto& entry) { return entry.second.epoch.empty(); };
   forgotten.created_at = std::max(forgotten.created_at, record.created_at.value_or(Timestamp()));
-  if (!record.exists() && !read.fields.empty() && std::ranges::all_of(read.fields, found_none)) forgotten.found_none = true;
+  if (!record.exists() && !read.fields.empty() && std::ranges::all_of(read.fields, found_none))
+    forgotten.found_none = true;
 }
 
 std::string trace_name(std::string_view label) { return sha256_hex(label).substr(0, kTraceDigits); }

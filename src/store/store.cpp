@@ -41,9 +41,11 @@ std::vector<Dependency> dependencies_of(const Row& row) {
   return found;
 }
 
-std::vector<Dependency> dependencies_of(const ChainChange& change) {
-  std::vector<Dependency> found = change.bridges;
-  for (const NewRow& added : change.rows) std::ranges::move(dependencies_of(added.row), std::back_inserter(found));
+std::vector<Dependency> dependencies_of(const Changes& changes) {
+  std::vector<Dependency> found = changes.dependencies;
+  for (const ChainChange& change : changes.chains) {
+    for (const NewRow& added : change.rows) std::ranges::move(dependencies_of(added.row), std::back_inserter(found));
+  }
   return found;
 }
 

@@ -124,8 +124,8 @@ struct ChainChange {
   /// `index` holds all of the record's entries, and not just those that change.
   bool replaces_index = false;
 
-  /// On discarding: what rested on its rows, so that `impact` can still get from their premises to there.
-  std::vector<Dependency> bridges;
+  /// On discarding: `Changes::dependencies` has bridges from its rows, so the dependencies that lead to them stay.
+  bool is_bridged = false;
 
   bool retires() const { return fate != Fate::kLive && !in_archive; }
   bool clears_index() const { return before && (retires() || replaces_index); }
@@ -139,6 +139,8 @@ struct Changes {
   std::map<CallerKey, Remembered> requests;
   /// By `name_hash`. A lower version than the stored one changes nothing.
   std::map<std::string, int64_t> last_versions;
+  /// Beside those of the chains' rows: the ones that lead into and out of deleted records.
+  std::vector<Dependency> dependencies;
 };
 
 /// Consecutive rows of a chain: by seq or, if a field is named, the rows that set its versions, counted from 1.
@@ -303,8 +305,8 @@ std::vector<std::pair<size_t, const NewRow*>> rows_in_order(const Changes& chang
 
 /// What `Store::dependents` finds of a row.
 std::vector<Dependency> dependencies_of(const Row& row);
-/// The same for a change's rows, with its bridges.
-std::vector<Dependency> dependencies_of(const ChainChange& change);
+/// All that a batch adds.
+std::vector<Dependency> dependencies_of(const Changes& changes);
 
 /// Visits the dependencies on those versions of a field, or of every field if it is empty, until `visit` is false.
 void for_each_dependent(Store& store, const ChainName& on, const std::string& field, int64_t first, int64_t last,

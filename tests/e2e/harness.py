@@ -564,7 +564,8 @@ class Gateway:
     def metric(self, name, **labels):
         """The sum of the samples that have these labels."""
         wanted = [f'{label}="{value}"' for label, value in labels.items()]
-        samples = (line.rpartition(" ") for line in self.client(None).get("/metrics").text.splitlines())
+        text = self.client("lead" if "class" in labels else None).get("/metrics").text
+        samples = (line.rpartition(" ") for line in text.splitlines())
         return sum(
             float(value)
             for series, _, value in samples

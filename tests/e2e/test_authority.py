@@ -308,7 +308,7 @@ def test_a_grant_lapses_with_its_record_or_its_premises_record(serve):
     change.grant(ACTION, based_on=[brief.at("permit", 1)]).ok()
     sleep_past(brief.history()[0]["expires_at"])
     assert reason(brief.by("worker/0").spend(ACTION)) == "none"
-    assert brief.grant(ACTION).ok()["version"] == 1
+    assert brief.grant(ACTION).ok()["version"] == 2
     change.by("worker/0").spend(ACTION).refused("STALE_PREMISE")
 
 

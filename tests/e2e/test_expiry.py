@@ -40,7 +40,7 @@ def test_an_expired_id_starts_a_new_epoch_without_the_worker(serve):
     record.get().refused("NOT_FOUND")
 
     new = record.put("text", "new")
-    assert (new.status, *pick(new.body, "version", "seq")) == (201, 1, 1)
+    assert (new.status, *pick(new.body, "version", "seq")) == (201, 2, 1)
     assert new.body["epoch"] != old["epoch"]
     record.put("text", "for the old one", epoch=old["epoch"]).refused("STALE")
     assert record.archive(epoch=old["epoch"]).ok()["snapshot"]["fields"]["text"]["value"] == "old"
@@ -78,6 +78,16 @@ def test_the_worker_counts_lapsed_leases(serve):
     assert eventually(lambda: gateway.metric("kslate_lapsed_leases", **{"class": "tasks"})) == 1
     lapsing.claim(renew=True).ok()
     eventually(lambda: gateway.metric("kslate_lapsed_leases") == 0)
+
+
+def test_metrics_name_a_class_only_to_its_roles(serve):
+    gateway = serve(*BUSY_WORKER, policy=POLICY)
+    gateway.client().record("tasks/1").claim(lease_seconds=1).ok()
+    eventually(lambda: gateway.metric("kslate_lapsed_leases", **{"class": "tasks"}))
+    for client in (gateway.client(None), gateway.client("guest"), gateway.client("no such key")):
+        text = client.get("/metrics").text
+        assert "\nkslate_lapsed_leases 1\n" in text
+        assert '"tasks"' not in text
 
 
 def test_the_worker_runs_as_a_command(serve):

@@ -99,12 +99,12 @@ def test_a_resume_counts_as_a_read(job):
     assert inferred(scope.append("steps", 1))["plan"] == 1
 
 
-def test_a_read_stops_counting_after_the_window(gateway):
+def test_a_read_still_counts_after_the_window(gateway):
     note = gateway.client().record("notes/window")
     note.scoped("turn").get().refused("NOT_FOUND")
     note.put("title", "changed", expected_version=0).ok()
     time.sleep(1.1)
-    assert note.scoped("turn").put("text", 1).ok()["warning"] == "NO_READ_IN_SCOPE"
+    note.scoped("turn").put("text", 1).refused("STALE_PREMISE")
 
 
 def test_a_head_request_vouches_for_nothing(job):

@@ -76,7 +76,7 @@ def test_a_class_that_gains_an_index_answers_alike_before_and_after_it_is_built(
     def answers():
         return [things.ids({"size": size}) for size in (0, 1, None)], things.ids(task="work", state="free")
 
-    gateway = serve("--worker-interval", "50ms", policy=class_yaml("things", "{ size: { mode: soft }, other: {} }"))
+    gateway = serve("--no-worker", policy=class_yaml("things", "{ size: { mode: soft }, other: {} }"))
     things = gateway.client().records("things")
     for number in range(150):
         things[number].put("size", number % 2).ok()
@@ -89,7 +89,9 @@ def test_a_class_that_gains_an_index_answers_alike_before_and_after_it_is_built(
     names = [str(number) for number in range(150)]
     expected = [names[2::2], ["0", *names[1::2]], ["bare"]], [*names[:2], *names[3:], "bare"]
     assert (answers(), gateway.events("class_indexed")) == (expected, [])
-    eventually(lambda: gateway.events("class_indexed"))
+    gateway.flags = ()
+    gateway.restart()
+eventually(lambda: gateway.events("class_indexed"))
     assert answers() == expected
     assert things.claim_next(where={"size": 0}).ok()["record"] == "things/4"
 

@@ -1,5 +1,6 @@
 """Moving a store between its folder and PostgreSQL."""
 
+import re
 from functools import partial
 
 import pytest
@@ -76,7 +77,8 @@ def contents(gateway, epochs):
     replies += [brief.archive(), job.by("worker/0").resume(), job.blame("plan")]
     replies += [lead.get(path) for path in ("/v1/classes", "/v1/classes/jobs", "/v1/verify")]
     assert [reply.text for reply in replies if reply.status != 200] == []
-    return [reply.text for reply in replies]
+    # Cursors name the store that gave them out.
+    return [re.sub(r'"next":"[0-9a-f]+_', '"next":"', reply.text) for reply in replies]
 
 
 def test_a_store_goes_to_postgres_and_back_unchanged(serve, new_store, tmp_path):

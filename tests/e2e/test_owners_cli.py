@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from functools import partial
 
 import pytest
 from harness import OWNERS, cite, class_yaml, column, eventually, failure, kslate, output, pick, while_waiting
@@ -147,7 +148,8 @@ def test_verify_checks_citations_into_the_stores_that_it_is_given(stores, tmp_pa
     near.put("note", 1, cites=[cited | {"store": "far"}, cited | {"store": "third"}]).ok()
     near.put("size", "refused", cites=[cited | {"store": "far", "record": "papers/none"}]).refused("MALFORMED")
     (export := tmp_path / "export.jsonl").write_text(output(run(near, "export")))
-    verify, there = near.client.cli, far.client.gateway
+    tokens = dict.fromkeys(["KSLATE_APIKEY_FAR", "KSLATE_APIKEY_THIRD"], far.client.token)
+    verify, there = partial(near.client.cli, env=tokens), far.client.gateway
 
     for target in [(), (near.name,), ("--file", export), ("--store", near.client.gateway.store)]:
         assert "could not check 2 citations" in output(verify("verify", *target))
@@ -172,7 +174,9 @@ def test_verify_fails_on_a_citation_that_the_other_store_does_not_bear_out(store
     near.put("note", 1, cites=[good, good | wrong]).ok()
     near.put("note", "the citing row is no longer current").ok()
     for target, place in [((), far.client.gateway.store), ((near.name,), far.client.gateway.url)]:
-        result = near.client.cli("verify", *target, "--with", f"far={place}")
+        result = near.client.cli(
+            "verify", *target, "--with", f"far={place}", env={"KSLATE_APIKEY_FAR": far.client.token}
+        )
         assert f"BAD_CITATION: row 1 of {near.name}" in failure(result)
         assert not any(line.startswith("ok") for line in result.stdout.splitlines())
 

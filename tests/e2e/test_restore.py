@@ -2,8 +2,11 @@
 
 import json
 import shutil
+import signal
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import count, islice
 
 import pytest
@@ -338,42 +341,57 @@ def test_cursors_from_before_a_migration_are_refused_and_all_else_still_fits(ser
     changes_of(gateway)["early"].by("worker/0").spend("pay").ok()
 
 
-@pytest.fixture
-def undermined(serve, back_up):
-    """A running gateway whose database has been replaced by a backup, and what its callers remember."""
-    gateway = serve("--no-worker", policy=OWNERS)
-    backup, lost = lose_history(gateway, lambda: back_up(gateway))
-    gateway.start()
-    assert_all_fits(gateway, lost)
-    sql(gateway.store, "DROP SCHEMA kslate CASCADE")
-    load_dump(backup, gateway.store)
-    return gateway, lost
+def await_new_start(gateway):
+    eventually(lambda: len(gateway.events("listening")) == 2)
+    assert column(gateway.events("listening"), "url") == [gateway.url] * 2
+    assert len(gateway.events("store_put_back")) == 1
+
+
+def outcome_or_none(call):
+    """None while the gateway is between two starts."""
+    with suppress(ConnectionError):
+        return call().outcome
 
 
 @POSTGRES
-def test_a_gateway_whose_database_is_replaced_takes_no_writes_until_it_restarts(undermined):
-    gateway, lost = undermined
-    early = changes_of(gateway)["early"]
-    early.by("worker/0").spend("pay").refused("UNAVAILABLE")
-    early.put("note", "lost").refused("UNAVAILABLE")
-    gateway.restart()
+@pytest.mark.parametrize("restored_by", ["the gateway", "the command"])
+def test_a_gateway_whose_database_is_replaced_restores_it_and_serves_again(serve, back_up, restored_by):
+    gateway = serve("--no-worker", policy=OWNERS)
+    backup, lost = lose_history(gateway, lambda: back_up(gateway))
+    assert_all_fits(gateway.start(), lost)
+    sql(gateway.store, "DROP SCHEMA kslate CASCADE")
+    load_dump(backup, gateway.store)
+    if restored_by == "the command":
+        gateway.process.send_signal(signal.SIGSTOP)
+        restore(gateway.store)
+        gateway.process.send_signal(signal.SIGCONT)
+
+    assert outcome_or_none(lambda: changes_of(gateway)["early"].by("worker/0").spend("pay")) != "OK"
+    for path in PAGED:
+        assert outcome_or_none(partial(gateway.client().get, path, cursor=lost.cursors[path])) != "OK"
+    await_new_start(gateway)
     assert_restored(gateway, lost)
 
 
 @POSTGRES
-def test_a_gateway_whose_database_is_replaced_must_restart_though_another_process_restores_it(undermined):
-    gateway, _ = undermined
-    restore(gateway.store)
-    changes_of(gateway)["early"].put("note", "lost").refused("UNAVAILABLE")
+def test_a_failover_to_a_standby_that_lagged_is_a_restore(own_postgres, cleanup, serve):
+    primary, _ = own_postgres
+    standby = Postgres()
+    cleanup.callback(standby.remove)
+    gateway = serve(
+        store=f"postgres://postgres@127.0.0.1:{primary.port},127.0.0.1:{standby.port}/postgres", policy=OWNERS
+    )
+    fill(gateway)
+    standby.run("pg_basebackup", "-d", primary.url(), "-D", standby.data, "-R", "--checkpoint=fast", "--no-sync")
+    changes_of(gateway)["early"].by("worker/0").spend("pay").ok()
+    lost = carry_on(gateway)
+    primary.stop()
+    standby.start()
+    standby.run("pg_ctl", "promote", "--wait", "-D", standby.data)
 
-
-@POSTGRES
-def test_a_gateway_whose_database_is_replaced_is_not_ready_and_takes_no_old_cursor(undermined):
-    gateway, lost = undermined
-    for path in PAGED:
-        assert gateway.client().get(path, cursor=lost.cursors[path]).outcome in ("MALFORMED", "UNAVAILABLE")
-    # Last, since it is also not ready for a moment after it has missed the tables.
-    eventually(lambda: not gateway.ready())
+    assert outcome_or_none(lambda: changes_of(gateway)["early"].by("worker/0").spend("pay")) != "OK"
+    await_new_start(gateway)
+    assert_restored(gateway, lost)
 
 
 @POSTGRES

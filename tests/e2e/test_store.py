@@ -20,7 +20,7 @@ def test_a_second_writing_process_is_refused(serve):
 def test_a_store_from_a_newer_version_is_refused_untouched(serve):
     gateway = serve()
     gateway.stop()
-    assert gateway.sql("PRAGMA user_version") == [(1,)]
+    assert gateway.sql("PRAGMA user_version") == [(2,)]
     gateway.sql("PRAGMA user_version = 99")
     database = Path(gateway.store, "kslate.db")
     before = database.read_bytes()

@@ -91,10 +91,10 @@ def test_a_transaction_moves_step_by_step(change):
     assert change.value("status") == "merged"
 
 
-def test_a_redacted_value_allows_any_move(change):
+def test_a_redacted_value_allows_the_same_moves(change):
     change.redact(move(change, "draft", 0).ok()["seq"]).ok()
-    move(change, "merged", 1).ok()
-    assert allowed(move(change, "draft", 2)) == []
+    assert allowed(move(change, "merged", 1)) == ["review", "dropped"]
+    move(change, "review", 1).ok()
 
 
 def test_a_value_that_has_left_the_enum_starts_again(serve):

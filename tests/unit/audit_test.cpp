@@ -1,3 +1,4 @@
+#include "engine/migrate.h"
 #include "fleet.h"
 
 namespace kslate {
@@ -19,7 +20,8 @@ TEST_P(Audit, RedactionLeavesTheSameTransitionsOpen) {
   put({}, "t", "stage", "draft", expecting(0));
   for (int times = 0; times < 2; ++times) send({}, Op::kRedact, "t", "", R"({"seq": 1, "evidence": "leak"})");
   ASSERT_NE(field_of("t", "stage").find("redacted"), nullptr);
-  for (const char* value : {"paid", "draft"}) EXPECT_EQ(outcome(put({}, "t", "stage", value, expecting(1))), "ILLEGAL_TRANSITION");
+  for (const char* value : {"paid", "draft"})
+    EXPECT_EQ(outcome(put({}, "t", "stage", value, expecting(1))), "ILLEGAL_TRANSITION");
   EXPECT_EQ(outcome(put({}, "t", "stage", "review", expecting(1))), "OK");
   EXPECT_EQ(outcome(put({}, "t", "stage", "paid", expecting(2))), "OK");
   EXPECT_EQ(verified(), "OK");
@@ -29,7 +31,8 @@ TEST_P(Audit, ImpactPassesThroughRecordsThatHaveExpired) {
   put({}, "source", "note", 1);
   put({}, "unrelated", "note", 1);
   open("ttl: {after: 1h}, ");
-  for (int number = 0; number < 600; ++number) put({}, fmt::format("dead-end-{}", number), "note", 1, on("note", 1, "source"));
+  for (int number = 0; number < 600; ++number)
+    put({}, fmt::format("dead-end-{}", number), "note", 1, on("note", 1, "source"));
   put({}, "first", "note", 1, on("note", 1, "source"));
   append({}, "first", on("note", 1));
   put({}, "first", "language", 1, on("note", 1, "unrelated"));
@@ -39,7 +42,10 @@ TEST_P(Audit, ImpactPassesThroughRecordsThatHaveExpired) {
   put({}, "unaffected", "note", 1, on("language", 1, "first"));
   site_->pass(20min);
 
-  for (int round = 0; round < 2; ++round, work()) {
+  for (const std::string stage : {"expired", "deleted", "migrated"}) {
+    SCOPED_TRACE(stage);
+    if (stage == "deleted") work();
+    if (stage == "migrated") move_to_the_other_store();
     const Json impact = send({}, Op::kImpact, "source", "note");
     ASSERT_EQ(impact.at("dependents").as_array().size(), 1);
     EXPECT_EQ(impact.at("dependents").as_array().front().text("record"), "things/live");
@@ -65,7 +71,8 @@ TEST_P(Audit, VerifyFindsEachKindOfDisagreement) {
                : "UPDATE rows SET version = NULL WHERE field = 'log'",
       embedded ? "INSERT INTO rows SELECT 7, chain, 9, class, header, digest, payload FROM rows WHERE position = 1;"
                  "UPDATE progress SET settled = 7"
-               : "INSERT INTO rows SELECT record, epoch, 9, field, NULL, header, digest, payload, feed_id FROM rows LIMIT 1"};
+               : "INSERT INTO rows SELECT record, epoch, 9, field, NULL, header, digest, payload, feed_id FROM rows "
+                 "LIMIT 1"};
   for (const std::string& damage : damages) {
     engine_.reset();
     SetUp();

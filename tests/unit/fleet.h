@@ -4,6 +4,7 @@
 
 #include <future>
 
+#include "engine/migrate.h"
 #include "engine/worker.h"
 #include "sites.h"
 
@@ -36,44 +37,63 @@ class Fleet : public testing::TestWithParam<std::string> {
         stage: {enum: [draft, review, paid], initial: [draft], transitions: {draft: [review], review: [paid]}}},
       roles: {
         all: {identities: ["apikey:a", "apikey:b"], read: ["*"], write: ["*"], claim: ["*"], spend: ["*"], request: ["*"], redact: true},
-        blind: {identities: ["apikey:blind"], read: [plan], write: [stage]}}})"), "test");
+        blind: {identities: ["apikey:blind"], read: [plan], write: [stage]}}})"),
+                               "test");
   }
 
   static Call call_of(const Caller& by, Op op, const std::string& id, const std::string& field = "",
                       const std::string& body = "", const Query& query = {}) {
-    return {.op = op, .class_name = "things", .id = id, .field = field, .query = query, .body = body, .scope = by.scope,
+    return {.op = op,
+            .class_name = "things",
+            .id = id,
+            .field = field,
+            .query = query,
+            .body = body,
+            .scope = by.scope,
             .by_model = by.is_model};
   }
-  static PrincipalPtr principal(const Caller& by) { return std::make_shared<Principal>(Principal{"apikey:" + by.name}); }
+  static PrincipalPtr principal(const Caller& by) {
+    return std::make_shared<Principal>(Principal{"apikey:" + by.name});
+  }
 
   Json send(const Caller& by, Op op, const std::string& id, const std::string& field = "", const std::string& body = "",
             const Query& query = {}) {
     return engine_->run(principal(by), call_of(by, op, id, field, body, query)).body;
   }
-  Json read(const Caller& by, const std::string& id, const Query& query = {}) { return send(by, Op::kGetRecord, id, "", "", query); }
+  Json read(const Caller& by, const std::string& id, const Query& query = {}) {
+    return send(by, Op::kGetRecord, id, "", "", query);
+  }
   Json field_of(const std::string& id, const std::string& field) { return send({}, Op::kGetField, id, field); }
 
   /// `more` is further members of the body, each after a comma.
-  Json put(const Caller& by, const std::string& id, const std::string& field, const Json& value, const std::string& more = "") {
+  Json put(const Caller& by, const std::string& id, const std::string& field, const Json& value,
+           const std::string& more = "") {
     return send(by, Op::kPut, id, field, fmt::format(R"({{"value": {}{}}})", compact(value), more));
   }
   Json append(const Caller& by, const std::string& id, const std::string& more = "") {
     return send(by, Op::kAppend, id, "log", fmt::format(R"({{"value": "did"{}}})", more));
   }
-  Json claim(const Caller& by, const std::string& id, const std::string& body = "") { return send(by, Op::kClaim, id, "work", body); }
+  Json claim(const Caller& by, const std::string& id, const std::string& body = "") {
+    return send(by, Op::kClaim, id, "work", body);
+  }
   Json grant(const std::string& id, int seconds) {
-    return send({}, Op::kGrant, id, "permit", fmt::format(R"({{"value": 1, "to": "apikey:b", "expires_seconds": {}, "expected_version": 0}})", seconds));
+    return send(
+        {}, Op::kGrant, id, "permit",
+        fmt::format(R"({{"value": 1, "to": "apikey:b", "expires_seconds": {}, "expected_version": 0}})", seconds));
   }
   Json spend(const std::string& id) { return send({"b"}, Op::kSpend, id, "permit", R"({"value": 1})"); }
 
   static std::string expecting(int64_t version) { return fmt::format(R"(, "expected_version": {})", version); }
-  static std::string on(const std::string& field, int64_t version, const std::string& id = "", std::string_view kind = "") {
+  static std::string on(const std::string& field, int64_t version, const std::string& id = "",
+                        std::string_view kind = "") {
     const Premise premise{field, version, std::string(kind), "", false, id.empty() ? "" : "things/" + id};
     return fmt::format(R"(, "based_on": [{}])", compact(to_json(premise)));
   }
 
   /// The error, or OK.
-  static std::string outcome(const Json& answer) { return answer.text("error").empty() ? "OK" : std::string(answer.text("error")); }
+  static std::string outcome(const Json& answer) {
+    return answer.text("error").empty() ? "OK" : std::string(answer.text("error"));
+  }
   static int64_t version(const Json& answer) { return answer.at("version").as_int64(); }
 
   std::string verified() {
@@ -84,6 +104,16 @@ class Fleet : public testing::TestWithParam<std::string> {
     return outcome(page);
   }
   void work() { Upkeep(*engine_).finish(); }
+
+  void move_to_the_other_store() {
+    const Timestamp now = engine_->store().now();
+    auto other = new_site(GetParam() == "embedded" ? "postgres" : "embedded");
+    other->step(now - system_now());
+    migrate_store(engine_->store(), *other->open(), [](std::string_view, Tally) {});
+    engine_.reset();
+    site_ = std::move(other);
+    open();
+  }
 
   std::unique_ptr<Site> site_;
   std::optional<Engine> engine_;

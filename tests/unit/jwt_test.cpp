@@ -1,5 +1,4 @@
 #include "identity/jwt.h"
-
 #include "support.h"
 
 namespace kslate {

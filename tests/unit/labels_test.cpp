@@ -156,6 +156,17 @@ TEST_P(Labels, AValueThatWasCutCountsOnceItsLastPartIsRead) {
   EXPECT_EQ(outcome(append(model, "t")), "OK");
 }
 
+TEST_P(Labels, AModelDoesNotClaimATaskThatWasFinishedBehindItsBack) {
+  put({}, "t", "note", 1);
+  send(model, Op::kListRecords, "");
+  claim({}, "t");
+  claim({}, "t", kDone);
+  EXPECT_EQ(outcome(claim(model, "t")), "STALE");
+  read(model, "t");
+  EXPECT_EQ(outcome(claim(model, "t")), "OK");
+  EXPECT_EQ(outcome(claim(model, "t")), "HELD");
+}
+
 TEST_P(Labels, AQuotaBoundsNewReadsForEachIdentity) {
   open("", {.read_mebibytes_per_day = 1});
   put({}, "t", "note", 1);

@@ -37,11 +37,7 @@ TEST_P(Lives, AMigrationKeepsTheVersionsOfDeletedRecordsOutOfUse) {
   append({}, "t");
   site_->pass(2h);
   work();
-  auto other = new_site(GetParam() == "embedded" ? "postgres" : "embedded");
-  migrate_store(engine_->store(), *other->open(), [](std::string_view, Tally) {});
-  engine_.reset();
-  site_ = std::move(other);
-  open();
+  move_to_the_other_store();
   EXPECT_EQ(version(append({}, "t")), 2);
 }
 
@@ -50,10 +46,13 @@ TEST_P(Lives, ATransactionCountsItsOwnWritesAcrossAJump) {
   for (int count = 0; count < 5; ++count) append({}, "t");
   site_->pass(2h);
   const auto write = [](int expected) {
-    return fmt::format(R"({{"op": "put", "record": "things/t", "field": "plan", "value": 1, "expected_version": {}}})", expected);
+    return fmt::format(R"({{"op": "put", "record": "things/t", "field": "plan", "value": 1, "expected_version": {}}})",
+                       expected);
   };
-  EXPECT_EQ(outcome(send({}, Op::kTransaction, "", "", fmt::format(R"({{"writes": [{}, {}]}})", write(0), write(0)))), "STALE");
-  EXPECT_EQ(outcome(send({}, Op::kTransaction, "", "", fmt::format(R"({{"writes": [{}, {}]}})", write(0), write(1)))), "OK");
+  EXPECT_EQ(outcome(send({}, Op::kTransaction, "", "", fmt::format(R"({{"writes": [{}, {}]}})", write(0), write(0)))),
+            "STALE");
+  EXPECT_EQ(outcome(send({}, Op::kTransaction, "", "", fmt::format(R"({{"writes": [{}, {}]}})", write(0), write(1)))),
+            "OK");
 }
 
 TEST_P(Lives, AListIsWholeAcrossARestore) {
@@ -94,7 +93,8 @@ TEST_P(Lives, ARestoreEndsClaimsGrantsCursorsAndLabelledReads) {
   EXPECT_EQ(spend("t").text("reason"), "revoked");
   EXPECT_EQ(outcome(append({}, "t", on("work", fence, "", kFence))), "STALE_PREMISE");
   EXPECT_EQ(outcome(send({}, Op::kHistory, "t", "", "", {{"cursor", cursor}})), "MALFORMED");
-  for (const char* label : {"turn", "first used after the backup"}) EXPECT_EQ(append({"b", label}, "t").text("reason"), "forgotten");
+  for (const char* label : {"turn", "first used after the backup"})
+    EXPECT_EQ(append({"b", label}, "t").text("reason"), "forgotten");
   EXPECT_EQ(send({}, Op::kClaimNext, "", "work").text("record"), "things/t");
   EXPECT_EQ(verified(), "OK");
 }

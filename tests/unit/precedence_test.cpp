@@ -59,7 +59,12 @@ const std::vector<Fault> kFaults{
     {11, "STALE", "not 7", [](Attempt& a) { a.body.set("expected_version", 7); }, Verb::kPut},
     {11, "STALE", "epoch", [](Attempt& a) { a.body.set("epoch", "e0"); }, Verb::kClaim},
     {11, "HELD", "apikey:rival", [](Attempt& a) { hold_work(a, a.now + std::chrono::seconds(1)); }, Verb::kClaim},
-    {11, "NOT_HOLDER", "claim it again", [](Attempt& a) { a.body.set("renew", true); }, Verb::kClaim},
+    {11, "NOT_HOLDER", "claim it again",
+     [](Attempt& a) {
+       a.body.set("done", true);
+       if (a.body.find("lease_seconds") == nullptr) a.body.add("lease_seconds", 0);
+     },
+     Verb::kClaim},
     {12, "STALE_PREMISE", "plan", [](Attempt& a) { a.state.fields["plan"].version = 2; }},
     {13, "CHECKPOINT_REQUIRED", "agent", [](Attempt& a) { a.definition.checkpoint = {.required = {"agent"}}; },
      Verb::kPut},
@@ -92,6 +97,15 @@ TEST(Precedence, TheEarlierOfEveryPairOfFaultsDecides) {
       }
     }
   }
+}
+
+TEST(Precedence, KeepingOrGivingUpATaskNeedsNoPremise) {
+  Attempt attempt(Verb::kClaim);
+  attempt.field("work").needs_premises = true;
+  EXPECT_EQ(outcome_of(attempt.write(Verb::kClaim, "work", "{}")), "PREMISE_REQUIRED");
+  EXPECT_EQ(outcome_of(attempt.run()), "APPLIED");
+  for (const char* body : {R"({"renew": true})", R"({"lease_seconds": 0})"})
+    EXPECT_EQ(outcome_of(attempt.write(Verb::kClaim, "work", body)), "APPLIED");
 }
 
 TEST(Precedence, AStrangerLeavesNoRowWhereThereIsNoRecord) {

@@ -1,7 +1,7 @@
 #include "rules/access.h"
 #include "rules/inference.h"
-#include "scene.h"
 #include "rules/scopes.h"
+#include "scene.h"
 
 namespace kslate {
 namespace {

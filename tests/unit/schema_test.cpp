@@ -66,19 +66,21 @@ TEST(Schema, NamesThePlaceOfAFault) {
 }
 
 TEST(Schema, RefusesFaultySchemas) {
-  for (const char* schema : {R"({"$ref": "#"})", R"({"$defs": {"a": {"not": {"$ref": "#/$defs/a"}}}})", R"({"type": "text"})",
-                             R"({"minimum": true})", R"({"pattern": "("})", R"({"items": 3})", R"({"prefixItems": []})",
-                             R"({"$defs": {"unused": {"required": true}}})", R"({"$ref": "#/$defs/none"})"}) {
+  for (const char* schema :
+       {R"({"$ref": "#"})", R"({"$defs": {"a": {"not": {"$ref": "#/$defs/a"}}}})", R"({"type": "text"})",
+        R"({"minimum": true})", R"({"pattern": "("})", R"({"items": 3})", R"({"prefixItems": []})",
+        R"({"$defs": {"unused": {"required": true}}})", R"({"$ref": "#/$defs/none"})"}) {
     EXPECT_THROW(Schema(parse_json(schema)), JsonError) << schema;
   }
 }
 
 // Either of these would take some 10^15 steps without remembered verdicts, and is refused past 10^7.
 TEST(Schema, JudgesADeepValueByARecursiveSchema) {
-  const std::string branch = R"({"properties": {"args": {"items": {"$ref": "#"}}, "op": {"const": 1}}, "type": "object"})";
+  const std::string branch =
+      R"({"properties": {"args": {"items": {"$ref": "#"}}, "op": {"const": 1}}, "type": "object"})";
   const std::string schema = fmt::format(R"({{"anyOf": [{0}, {0}, {0}, {{"type": "string"}}]}})", branch);
-  for (const auto& [leaf, expected] : {std::pair<std::string, std::string>(R"("x")", ""),
-                                       {"1", "value: must match one of the schemas in `anyOf`"}}) {
+  for (const auto& [leaf, expected] :
+       {std::pair<std::string, std::string>(R"("x")", ""), {"1", "value: must match one of the schemas in `anyOf`"}}) {
     std::string value = leaf;
     for (int depth = 0; depth < 31; ++depth) value = fmt::format(R"({{"args": [{}], "op": 1}})", value);
     EXPECT_EQ(violation(schema, value).value_or(""), expected);
@@ -97,9 +99,11 @@ TEST(Schema, LoadsAndJudgesReferencesThatFanOut) {
 }
 
 TEST(Schema, RefusesAValueThatWouldTakeTooManySteps) {
-  const std::string schema = fmt::format(R"({{"items": {{"allOf": [{}]}}}})", fmt::join(std::vector<std::string>(5000, R"({"minimum": 0})"), ","));
+  const std::string schema = fmt::format(R"({{"items": {{"allOf": [{}]}}}})",
+                                         fmt::join(std::vector<std::string>(5000, R"({"minimum": 0})"), ","));
   EXPECT_EQ(violation(schema, "[1, 2]"), std::nullopt);
-  EXPECT_TRUE(violation(schema, fmt::format("[{}]", fmt::join(std::vector(1000, 1), ","))).value().starts_with("checking it"));
+  EXPECT_TRUE(
+      violation(schema, fmt::format("[{}]", fmt::join(std::vector(1000, 1), ","))).value().starts_with("checking it"));
 }
 
 TEST(PolicyLimits, NameWhatIsTooLarge) {
@@ -116,8 +120,9 @@ TEST(PolicyLimits, NameWhatIsTooLarge) {
     for (int number = 0; number < count; ++number) text += fmt::format("f{}: {}, ", number, each);
     return "{fields: {" + text + "}}";
   };
-  const std::string aliases = fmt::format("{{fields: {{a: {{description: &s {}}}, b: {{enum: [{}]}}}}}}",
-                                          std::string(100'000, 'x'), fmt::join(std::vector<std::string>(300, "*s"), ", "));
+  const std::string aliases =
+      fmt::format("{{fields: {{a: {{description: &s {}}}, b: {{enum: [{}]}}}}}}", std::string(100'000, 'x'),
+                  fmt::join(std::vector<std::string>(300, "*s"), ", "));
   EXPECT_EQ(fault_of(fields(1000, "{}")), "");
   for (const auto& [spec, cause] : {std::pair<std::string, const char*>(fields(1001, "{}"), "1000 fields"),
                                     {fields(1, "{description: " + std::string(1 << 20, 'x') + "}"), "1048576 bytes"},

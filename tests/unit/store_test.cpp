@@ -64,7 +64,7 @@ class AnyStore : public testing::TestWithParam<std::string> {
     sqlite::Database(copy / "kslate.db", sqlite::Database::Mode::kWrite).run("UPDATE origin SET is_copy = 0");
   }
 
-void work() {
+  void work() {
     for (Upkeep upkeep(*engine_); upkeep.step();) {
     }
   }

@@ -103,9 +103,11 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
     if (bytes != nullptr && !hold(bytes->Length())) {
       sending_.Clear();
       held_.reset();
-      reply = reply_of(operation_of(method_.op).writes()
-                           ? Refusal(Code::kOutcomeUnknown, "there was no room for the answer; retry with the same key")
-                           : crowded());
+      // The store already has the write, or counts the labelled read as seen.
+      const bool has_effect = operation_of(method_.op).writes() || !metadata("x-kslate-scope").empty();
+      reply = reply_of(
+          has_effect ? Refusal(Code::kOutcomeUnknown, "there was no room for the answer; send the same call again")
+                     : crowded());
     }
     account(backend_.engine.metrics(), operation_of(method_.op).name, who_.get(), reply, start_);
     if (reply.refused()) return refuse(reply.body);

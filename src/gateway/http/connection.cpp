@@ -141,7 +141,7 @@ class Connection {
       while (!incoming_.parse_header()) co_await receive();
       const auto& request = incoming_.request();
       if (auto response = answer_to_anybody()) co_return std::move(*response);
-      who_ = shared_.authenticator.identify_at_once(credential());
+      if (!asks_for_metrics()) who_ = shared_.authenticator.identify_at_once(credential());
       if (!who_) who_ = co_await identify_slowly();
       if (asks_for_metrics()) co_return metrics_response(shared_.engine, who_.get());
       const size_t body_bytes = incoming_.admit_body();
@@ -251,7 +251,8 @@ class Connection {
     };
     co_await elsewhere(ask);
     watched_.deadline = steady_now() + time_left;
-    if (refusal) throw Refusal(*refusal);
+    // A scraper may send a token that is meant for other targets, and gets what anybody would.
+    if (refusal && !asks_for_metrics()) throw Refusal(*refusal);
     co_return who;
   }
 

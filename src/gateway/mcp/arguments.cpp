@@ -42,13 +42,18 @@ Json::Array items_of(const std::string& name, const Json& given) {
   return premises;
 }
 
+constexpr auto kGuardWords =
+    std::to_array<std::string_view>({"expect", "version", "premise", "fence", "handle", "based"});
+
 /// Hosts add arguments of their own, which are ignored. But ignoring a guard that is misplaced or mistyped would let
 /// the write through unguarded.
 void check_unknown(const Tool& tool, const std::string& name, const std::vector<Parameter>& parameters) {
   std::vector<std::string_view> own;
   for (const Parameter& parameter : parameters) own.push_back(parameter.name);
-  const std::string_view meant = nearest_name(name, own);
-  if (meant.empty() && name != "fence" && std::ranges::count(argument_names(), name) == 0) return;
+  const auto is_in_name = [&](std::string_view word) { return name.find(word) != std::string::npos; };
+  const bool is_meant = !nearest_name(name, own).empty() || std::ranges::count(argument_names(), name) > 0 ||
+                        std::ranges::any_of(kGuardWords, is_in_name);
+  if (!is_meant) return;
   throw malformed(
       fmt::format("{} takes no argument {}; its arguments are: {}", tool.name, in_quotes(name), some_of(own)));
 }

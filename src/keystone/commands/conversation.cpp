@@ -12,7 +12,7 @@ Outcome append(const Input& input) {
                     {"content", input.prose()}});
   Session session(Workspace::open(), "conversation", {"conversation"}, {"goal", "run"});
   const Record transcript = session.find("transcripts", input.text("ID"));
-  const int64_t next = transcript.version("turns") + 1;
+  const int64_t next = transcript.count("turns") + 1;
   const int64_t number = input.count("--turn").value_or(next);
   if (number == next) {
     session.commit(Edit(transcript).append("turns", turn, Origin(session, input).cites).resting_on("turns"));
@@ -25,7 +25,7 @@ Outcome append(const Input& input) {
 }
 
 Json describe(Session& session, const Record& transcript, bool whole) {
-  Json shown = transcript.values().add("next_turn", transcript.version("turns") + 1);
+  Json shown = transcript.values().add("next_turn", transcript.count("turns") + 1);
   if (!whole) return shown;
   Json::Array messages = session.entry_values(transcript, "turns");
   std::erase(messages, Json());

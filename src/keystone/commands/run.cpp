@@ -70,7 +70,7 @@ Begun begin(const Workspace& workspace, const Input& input) {
                                    {"directive_digest", content_digest(directive)},
                                    {"command", command},
                                    {"known_commits", before},
-                                   {"attempt", run.version("start") + 1},
+                                   {"attempt", run.count("start") + 1},
                                    {"user", user_name()},
                                    {"host", host_name()},
                                    {"workspace", as_utf8(workspace.folder().string())}});

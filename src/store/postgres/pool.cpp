@@ -32,7 +32,10 @@ Refusal unavailable() {
 
 }  // namespace
 
-Pool::Pool(std::string url) : url_(std::move(url)), last_success_(steady_now()) { idle_.push_back(open()); }
+Pool::Pool(std::string url, std::function<void(Connection&)> greet)
+    : url_(std::move(url)), greet_(std::move(greet)), last_success_(steady_now()) {
+  idle_.push_back(open());
+}
 
 std::unique_ptr<Connection> Pool::open() const {
   return std::make_unique<Connection>(url_, [this] {
@@ -100,6 +103,7 @@ std::unique_ptr<Connection> Pool::connect() {
   lock.unlock();
   try {
     auto connection = open();
+    greet_(*connection);
     lock.lock();
     backoff_ = {};
     next_connect_ = {};

@@ -13,7 +13,8 @@ namespace kslate::postgres {
 class Pool {
  public:
   /// Connects once, and throws Error if that fails.
-  explicit Pool(std::string url);
+  /// `greet` runs on each later connection before it is used, since that may be to another server.
+  Pool(std::string url, std::function<void(Connection&)> greet);
 
   /// Lends a connection, and runs `work` again if it fails in a way that another try can mend. So `work` must turn
   /// a failure that may have committed into something other than Error. Gives up with UNAVAILABLE.
@@ -35,6 +36,7 @@ class Pool {
   void note_outcome(const Error* failure);
 
   const std::string url_;
+  const std::function<void(Connection&)> greet_;
   mutable std::mutex mutex_;
   std::condition_variable returned_;
   std::vector<std::unique_ptr<Connection>> idle_;

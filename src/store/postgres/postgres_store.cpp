@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "base/guarded.h"
 #include "base/text.h"
 #include "model/limits.h"
 #include "model/refusal.h"
@@ -24,13 +25,26 @@ constexpr std::chrono::milliseconds kExclusionPause{800};
 class PostgresStore final : public Store {
  public:
   PostgresStore(const std::string& url, Clock clock)
-      : pool_(url), clock_(clock), secret_(query("SELECT secret FROM kslate.secret").text(0, 0)) {
+      : pool_(url, [this](Connection& db) { check_nothing_is_lost(db); }),
+        clock_(clock),
+        secret_(query("SELECT secret FROM kslate.secret").text(0, 0)) {
     // The first reading, against which a step shows.
     PostgresStore::time();
   }
 
   void transact(const Wanted& wanted, const std::function<Changes(Loaded)>& decide) override {
-    pool_.use([&](Connection& db) { run_batch(db, memo_, clock_, wanted, decide); });
+    std::optional<Acknowledged> newest;
+    const auto decide_and_note = [&](Loaded loaded) {
+      const std::string generation = loaded.origin.generation;
+      Changes changes = decide(std::move(loaded));
+      newest.reset();
+      for (const ChainChange& change : changes.chains) {
+        if (change.fate == Fate::kLive && !change.rows.empty()) newest = {change.after, generation};
+      }
+      return changes;
+    };
+    pool_.use([&](Connection& db) { run_batch(db, memo_, clock_, wanted, decide_and_note); });
+    if (newest) acknowledged_.set(std::move(*newest));
   }
 
   /// While the database works on one batch, the gateway decides another.
@@ -302,6 +316,26 @@ class PostgresStore final : public Store {
   }
 
  private:
+  /// A chain as this process last committed it.
+  struct Acknowledged {
+    StatePtr chain;
+    std::string generation;
+  };
+
+  /// A server that lacks a commit which this process has seen is a standby that lagged, or was recovered to an earlier
+  /// time. That is a restore that nobody declared, so the store is marked as a copy.
+  void check_nothing_is_lost(Connection& db) const {
+    const auto [chain, generation] = acknowledged_.get();
+    if (!chain) return;
+    db.run(
+        db.sql("UPDATE kslate.origin SET objects = '' WHERE coalesce(content::json ->> 'generation', '') = {} "
+               "AND extract(epoch FROM clock_timestamp()) * 1000000 + lead < {} AND NOT EXISTS ("
+               " SELECT FROM kslate.rows WHERE record = {} AND epoch = {} AND seq = {} AND digest = {})"
+               " AND NOT EXISTS (SELECT FROM kslate.last_versions WHERE name_hash = {} AND version >= {})",
+               generation, chain->expires_at.value_or(Timestamp::max()), chain->record, chain->epoch, chain->seq,
+               chain->head, name_hash(chain->record), std::max<int64_t>(1, chain->record_version)));
+  }
+
   template <class Work>
   std::invoke_result_t<Work, Connection&> with_connection(Work work) {
     std::optional<std::invoke_result_t<Work, Connection&>> result;
@@ -374,6 +408,7 @@ class PostgresStore final : public Store {
     return rows + chains > 0;
   }
 
+  Guarded<Acknowledged> acknowledged_;
   Pool pool_;
   DatabaseClock clock_;
   StateMemo memo_;

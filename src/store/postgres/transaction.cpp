@@ -90,6 +90,10 @@ class SaveScript {
 
   Sql of(const Changes& changes) {
     for (const ChainChange& change : changes.chains) add(change);
+    for (const auto& [on, field, version, by] : dependencies_of(changes)) {
+      dependents_.add(db_.sql("({},{},{},{},{},{},{})", on.record, on.epoch, field, version, by.chain.record,
+                              by.chain.epoch, by.seq));
+    }
     Sql vacant;
     for (const std::string& record : wanted_.records) {
       if (!started_.contains(record)) vacant.add(db_.sql("{}", record));
@@ -183,13 +187,9 @@ class SaveScript {
         unlisted_.add(db_.sql("({},{})", entry.subject(state.record), entry.list));
       }
     }
-    for (const auto& [on, field, version, by] : dependencies_of(change)) {
-      dependents_.add(db_.sql("({},{},{},{},{},{},{})", on.record, on.epoch, field, version, by.chain.record,
-                              by.chain.epoch, by.seq));
-    }
     if (change.fate != Fate::kDiscarded) return;
     discarded_.add(db_.sql("({0},{1}),({0},'')", state.record, state.epoch));
-    if (change.bridges.empty()) unbridged_.add(db_.sql("({},{})", state.record, state.epoch));
+    if (!change.is_bridged) unbridged_.add(db_.sql("({},{})", state.record, state.epoch));
   }
 
   Sql by_caller(const CallerKey& key, Timestamp at, const Json& content) const {

@@ -18,19 +18,6 @@ std::vector<Dependency> read_dependencies(Query found) {
   return all;
 }
 
-void save_dependencies(Database& database, const ChainChange& change) {
-  const RecordState& state = *change.after;
-  if (change.fate == Fate::kDiscarded) {
-    database.run("DELETE FROM dependents WHERE record = ? AND epoch IN (?, '')", state.record, state.epoch);
-    if (change.bridges.empty())
-      database.run("DELETE FROM dependents WHERE by_record = ? AND by_epoch = ?", state.record, state.epoch);
-  }
-  for (const auto& [on, field, version, by] : dependencies_of(change)) {
-    database.run("INSERT OR IGNORE INTO dependents VALUES (?, ?, ?, ?, ?, ?, ?)", on.record, on.epoch, field, version,
-                 by.chain.record, by.chain.epoch, by.seq);
-  }
-}
-
 ReferencePage row_references(Database& database, int64_t after, int64_t log_end) {
   ReferencePage page{.next = "e"};
   Query found = database.query(
@@ -64,7 +51,17 @@ void save_indexes(Database& database, const ChainChange& change) {
       database.run("DELETE FROM entries WHERE record = ? AND list = ?", entry.subject(state.record), entry.list);
     }
   }
-  save_dependencies(database, change);
+  if (change.fate != Fate::kDiscarded) return;
+  database.run("DELETE FROM dependents WHERE record = ? AND epoch IN (?, '')", state.record, state.epoch);
+  if (!change.is_bridged)
+    database.run("DELETE FROM dependents WHERE by_record = ? AND by_epoch = ?", state.record, state.epoch);
+}
+
+void add_dependencies(Database& database, const Changes& changes) {
+  for (const auto& [on, field, version, by] : dependencies_of(changes)) {
+    database.run("INSERT OR IGNORE INTO dependents VALUES (?, ?, ?, ?, ?, ?, ?)", on.record, on.epoch, field, version,
+                 by.chain.record, by.chain.epoch, by.seq);
+  }
 }
 
 std::vector<IndexHit> find_entries(Database& database, const IndexQuery& query) {

@@ -7,6 +7,8 @@
 namespace kslate::sqlite {
 
 void save_indexes(Database& database, const ChainChange& change);
+/// Call it after `save_indexes`, which deletes those of discarded chains.
+void add_dependencies(Database& database, const Changes& changes);
 
 std::vector<IndexHit> find_entries(Database& database, const IndexQuery& query);
 std::vector<std::pair<std::string, Timestamp>> find_due(Database& database, const std::string& class_name,

@@ -417,6 +417,7 @@ class SqliteStore final : public Store {
       if (!change.in_archive) updates.push_back({change.after->record, change.retires() ? nullptr : *chain, saved});
       ++chain;
     }
+    add_dependencies(database, changes);
     save_caller_keys(database, changes);
     save_last_versions(database, changes);
     cache_.commit(database, updates, position);
