@@ -133,7 +133,8 @@ class ClientCommands : Declarer {
     CLI::App& save = write("checkpoint", "Save a role's context", checkpoint);
     save.add_option("FILE", in_.file, "A JSON object; - reads standard input")->required();
     save.add_option("--role", in_.role, "Needed if you have several");
-    add_number(save, "--record-version", in_.record_version, 0, "How far you had read (default: as far as --scope has, or now)");
+    add_number(save, "--record-version", in_.record_version, 0,
+               "How far you had read (default: as far as --scope has, or now)");
   }
 
   void declare_audits() {

@@ -7,6 +7,9 @@ namespace {
 
 /// How late a deadline can be met, and how long other gateways' writes can go unnoticed.
 constexpr std::chrono::milliseconds kTick{25};
+/// Waking thousands at once would keep the network threads from all other callers. Woken later, each gets more rows at
+/// a time, so the work stays bounded however fast the writes come.
+constexpr size_t kWokenAtOnce = 256;
 /// No identity is empty. A woken call does little there, and goes on in its caller's lane.
 constexpr const char* kLane = "";
 
@@ -37,8 +40,19 @@ void Wakeups::wake_topic(std::string_view topic) {
   last_change(topic) = changes_;
   if (waiters_.empty()) return;
   const auto [first, end] = waiters_.equal_range(std::string(topic));
-  for (auto waiter = first; waiter != end; ++waiter) pool_.post(kLane, std::move(waiter->second.wake));
+  size_t woken = 0;
+  for (auto waiter = first; waiter != end; ++waiter) {
+    if (++woken > kWokenAtOnce) {
+      crowd_.push_back(std::move(waiter->second.wake));
+    } else {
+      pool_.post(kLane, std::move(waiter->second.wake));
+    }
+  }
   waiters_.erase(first, end);
+}
+
+void Wakeups::wake_crowd(size_t count) {
+  for (; count > 0 && !crowd_.empty(); --count, crowd_.pop_front()) pool_.post(kLane, std::move(crowd_.front()));
 }
 
 void Wakeups::wake_due(Instant now) {
@@ -67,6 +81,7 @@ void Wakeups::notify_all() {
 void Wakeups::close() {
   const std::lock_guard lock(mutex_);
   closed_ = true;
+  wake_crowd(crowd_.size());
   wake_due(Instant::max());
 }
 
@@ -78,6 +93,7 @@ bool Wakeups::closed() const {
 Duration Wakeups::tick() {
   {
     const std::lock_guard lock(mutex_);
+    wake_crowd(kWokenAtOnce);
     if (waiters_.empty()) return kTick;
     wake_due(std::chrono::steady_clock::now());
   }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <chrono>
+#include <deque>
 #include <functional>
 #include <mutex>
 #include <string>
@@ -44,6 +45,7 @@ class Wakeups {
   uint64_t& last_change(std::string_view topic);
   void wake_topic(std::string_view topic);
   void wake_due(Instant now);
+  void wake_crowd(size_t count);
   Duration tick();
 
   Store& store_;
@@ -53,6 +55,8 @@ class Wakeups {
   /// By a hash of the topic, which bounds its size.
   std::array<uint64_t, 4096> last_changes_{};
   std::unordered_multimap<std::string, Waiter> waiters_;
+  /// Those of a crowd that have yet to be woken, a few at each tick.
+  std::deque<std::function<void()>> crowd_;
   bool closed_ = false;
   Repeater ticker_;
 };

@@ -181,14 +181,13 @@ class WriteJob final : public Job {
   void require_grant_locked(const Batch& batch, const OpenChain& chain, const Command& spend) {
     const FieldState& grant = chain.state().field(spend.field);
     if (grant.authority != authority_states::kGranted) return;
-    bool locked = true;
     const Row row = chain.row_at(grant.seq).row;
     for (const Premise& premise : row.based_on) {
-      if (premise.record.empty()) continue;
-      granted_on_.insert(premise.record);
-      locked = locked && batch.has_locked(premise.record);
+      if (!premise.record.empty()) granted_on_.insert(premise.record);
     }
-    if (!locked) throw NotLocked();
+    for (const Citation& seen : row.basis) granted_on_.insert(seen.record);
+    if (!std::ranges::all_of(granted_on_, [&](const std::string& record) { return batch.has_locked(record); }))
+      throw NotLocked();
   }
 
   void write_all(Batch& batch) {

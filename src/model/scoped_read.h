@@ -3,10 +3,15 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/time.h"
 
 namespace kslate {
+
+/// The label of MCP's calls that name none, so that an agent on default settings has premises too. All agents with one
+/// identity share it.
+inline constexpr std::string_view kDefaultMcpScope = "mcp";
 
 /// The version of a field that a label's writes rest on.
 struct Seen {
@@ -41,12 +46,15 @@ struct Seen {
 struct OwnClaim {
   int64_t version = 0;
   Timestamp at;
+  /// A refusal has said that the claim is lost.
+  bool told = false;
 
   bool operator==(const OwnClaim&) const = default;
 
   static void members(auto& self, auto&& visit) {
     visit("version", self.version);
     visit("at", self.at);
+    visit("told", self.told);
   }
 };
 

@@ -32,6 +32,20 @@ void check_sizes(const Node& spec) {
   }
 }
 
+/// A gate that no write can meet would let a record close without the checkpoints that the class requires.
+void check_gate(const RecordClass& definition, const Node& spec) {
+  const auto& rules = definition.checkpoint;
+  if (!rules || rules->required.empty()) return;
+  const Field* field = definition.field(rules->gate_field);
+  if (field != nullptr && field->mode != Mode::kTask && has_type(rules->gate_value, field->type) &&
+      (field->allowed.empty() || std::ranges::count(field->allowed, rules->gate_value) > 0)) {
+    return;
+  }
+  spec.at("checkpoint")
+      .fail(fmt::format("the required checkpoints would gate nothing, since no field {} can become {}; set gate",
+                        in_quotes(rules->gate_field), in_quotes(spelled(rules->gate_value))));
+}
+
 void count_patterns(const Field& field, const Node& place, size_t& total) {
   total += field.schema ? field.schema->pattern_size() : 0;
   if (total > kMostPatternSize) place.fail("the patterns up to here are too large; use smaller counts of repetition");
@@ -187,6 +201,7 @@ RecordClass load_spec(const std::string& name, const Node& spec) {
 PolicyClass load_class(const Node& name, const Node& spec) {
   check_sizes(spec);
   PolicyClass loaded{load_spec(checked_name(name, name.text(), "class"), spec), name.location};
+  check_gate(loaded.definition, spec);
   for (const Node& field : spec.at("fields").entries()) loaded.field_locations[field.key] = field.location;
   return loaded;
 }

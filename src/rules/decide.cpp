@@ -185,9 +185,11 @@ Check check_state(const Admitted& write, const Situation& situation, const Groun
     return Refusal(Code::kMalformed, fmt::format("record_version is ahead of the record, which is at {}",
                                                  situation.state.record_version));
   }
-  if (command.verb == Verb::kSpend) inherit_premises(situation.row_at(current.seq), row);
+  const auto grant = command.verb == Verb::kSpend ? std::optional(situation.row_at(current.seq)) : std::nullopt;
+  if (grant) inherit_premises(*grant, row);
   if (auto refusal = check_premises(row, situation)) return refusal;
   if (auto refusal = check_basis(situation, row)) return refusal;
+  if (auto refusal = grant ? check_grants_basis(situation, *grant, row) : std::nullopt) return refusal;
   if (auto refusal = check_next_value(command, situation)) return refusal;
   return write.meets_gate ? check_gate(situation) : std::nullopt;
 }

@@ -70,8 +70,14 @@ const RecordClass& class_of_record(const std::string& record, const Situation& s
   return record == situation.state.record ? situation.definition : *situation.catalog->find(class_of(record));
 }
 
-/// A handle outranks the stored reads of the fields that it names, and a later handle an earlier one.
-std::optional<Refusal> add_handle(Sights& sights, const Handle& handle, const Situation& situation) {
+/// Whether the label's earlier writes on the same handle are this author's. Under a shared label only a claim tells.
+bool owns_label(const Command& command, const Situation& situation) {
+  return !situation.scope.is_shared || command.done || std::ranges::any_of(command.premises(), &Premise::is_fence);
+}
+
+/// A handle outranks the stored reads of the fields that it names. The newest handles must be added first.
+std::optional<Refusal> add_handle(Sights& sights, const Handle& handle, const Command& command,
+                                  const Situation& situation) {
   const RecordClass& definition = class_of_record(handle.record, situation);
   if (!Access(definition, situation.who).admitted()) return no_role_in(definition, situation.who);
   const RecordState& state = situation.premised(handle.record);
@@ -80,10 +86,11 @@ std::optional<Refusal> add_handle(Sights& sights, const Handle& handle, const Si
     return read_again("unknown_handle",
                       fmt::format("seen is not from {} as it now is; read it and decide again", handle.record));
   }
-  const ScopedRead* own = handle.record == situation.state.record ? situation.scope.here : nullptr;
+  const ScopedRead* own =
+      handle.record == situation.state.record && owns_label(command, situation) ? situation.scope.here : nullptr;
   for (const Field* field : *fields) {
     Sight& sight = sights[handle.record][field->name];
-    if (sight.handle > handle.record_version) continue;
+    if (sight.handle) continue;
     // One decision can be several writes on one handle, and the first must not make the others stale.
     const bool wrote_it = own != nullptr && own->fields.contains(field->name) &&
                           own->fields.at(field->name).written_on == handle.record_version &&
@@ -106,14 +113,15 @@ bool counts(const Field& field, const std::string& record, const Command& comman
          (command.done && std::ranges::count(situation.definition.field(command.field)->reopen_on, field.name) > 0);
 }
 
-/// A label whose claim has passed to another gets the claim's fence, which fails and so tells it.
+/// A label whose claim has passed to another gets the claim's fence, which fails and so tells it. After that it may
+/// write as any bystander, but never finish the task.
 void add_lost_fences(Grounds& grounds, const Command& command, const Situation& situation) {
   for (const auto& [name, claim] : situation.scope.here->claims) {
     const FieldState& task = situation.before().field(name);
     const bool last_was_own = task.author == situation.who.identity &&
                               count_up_to(task.skips, claim.version) + 1 == task.count() && task.owner.empty();
     const bool is_lost = task.version > claim.version && !last_was_own && !is_skipped(task.skips, claim.version);
-    if (!is_lost || name == command.field || is_fenced(command, name)) continue;
+    if (!is_lost || (claim.told && name != command.field) || is_fenced(command, name)) continue;
     grounds.premises.push_back(
         {.field = name, .version = claim.version, .kind = std::string(kFence), .inferred = true});
   }
@@ -158,13 +166,16 @@ std::optional<Timestamp> reads_lost_until(const Situation& situation) {
 /// Whether the write could rest on a field of its record for which no read is kept.
 bool lacks_a_sight(const Sights& sights, const Command& command, const Situation& situation) {
   const RecordState& state = situation.before();
-  // Such a write says itself that it expects a new record.
-  if (!state.exists()) return command.expected_version != 0 && !sights.contains(state.record);
-  const Access access(situation.definition, situation.who);
   const auto here = sights.find(state.record);
+  // Such a write says itself that it expects a new record.
+  if (!state.exists() && (command.expected_version == 0 || here != sights.end())) return false;
+  const Access access(situation.definition, situation.who);
   return std::ranges::any_of(situation.definition.fields, [&](const Field& field) {
-    return state.field(field.name).version > 0 && access.can_read(field.name) &&
-           counts(field, "", command, situation) && (here == sights.end() || !here->second.contains(field.name));
+    if (!access.can_read(field.name) || !counts(field, "", command, situation)) return false;
+    if (state.exists() && state.field(field.name).version == 0) return false;
+    if (here == sights.end() || !here->second.contains(field.name)) return true;
+    // A model's later read does not stand in for the one that is gone.
+    return command.by_model && !here->second.at(field.name).handle;
   });
 }
 
@@ -217,15 +228,17 @@ Grounds grounds_of(const Command& command, const Situation& situation) {
                             limits::kRecordsReadInClaim));
     return grounds;
   }
-  for (const Handle& handle : command.seen) {
-    grounds.unknown = add_handle(sights, handle, situation);
+  std::vector<Handle> handles = command.seen;
+  std::ranges::sort(handles, std::greater(), &Handle::record_version);
+  for (const Handle& handle : handles) {
+    grounds.unknown = add_handle(sights, handle, command, situation);
     if (grounds.unknown) return grounds;
   }
   add_premises(grounds, sights, command, situation);
   if (uses_label) add_lost_fences(grounds, command, situation);
   if (uses_label) grounds.unknown = check_remembered(sights, claimed_at, command, situation);
   if (const Sight& written = sights[state.record][command.field]; written.version == grounds.replaced_version) {
-    grounds.written_on = written.handle;
+    grounds.written_on = owns_label(command, situation) ? written.handle : std::nullopt;
   }
   return grounds;
 }

@@ -58,6 +58,27 @@ std::optional<Refusal> check_basis(const Situation& situation, Row& row) {
                  Json::object({{"moved", to_json(row.moved)}}));
 }
 
+std::optional<Refusal> check_grants_basis(const Situation& situation, const Row& grant, Row& spend) {
+  for (const Citation& seen : grant.basis) {
+    if (seen.record == grant.record) continue;
+    const RecordState& state = situation.premised(seen.record);
+    const auto is_newer_value = [&](const Field& field) {
+      return field.mode != Mode::kTask && state.field(field.name).at > grant.at;
+    };
+    const bool has_changed =
+        !state.exists() || std::ranges::any_of(situation.catalog->find(class_of(seen.record))->fields, is_newer_value);
+    if (state.digest == seen.digest || !has_changed) continue;
+    spend.moved.push_back({.record = seen.record,
+                           .declared_digest = seen.digest,
+                           .current_digest = state.exists() ? std::optional(state.digest) : std::nullopt});
+  }
+  if (spend.moved.empty()) return std::nullopt;
+  return Refusal(Code::kStaleBasis,
+                 fmt::format("{} has changed since the grant, which rested on it; ask for a new grant",
+                             spend.moved.front().record),
+                 Json::object({{"moved", to_json(spend.moved)}}));
+}
+
 bool is_replaced(const Row& cited, const RecordState& state) {
   if (cited.saves_checkpoint()) return state.checkpoints.at(cited.role).seq != cited.seq;
   return cited.writes_field() && cited.op != ops::kAppend && state.field(cited.field).version != cited.version;

@@ -17,6 +17,10 @@ std::optional<Refusal> check_basis_covers(const Command& command, const Situatio
 /// STALE_BASIS, with what has moved added to the row.
 std::optional<Refusal> check_basis(const Situation& situation, Row& row);
 
+/// STALE_BASIS if another record in a grant's basis has had a value written since the grant. Claims do not count, since
+/// whoever spends the grant may have to take one first.
+std::optional<Refusal> check_grants_basis(const Situation& situation, const Row& grant, Row& spend);
+
 /// Whether what a cited row wrote has since given way to another value.
 bool is_replaced(const Row& cited, const RecordState& state);
 

@@ -51,7 +51,10 @@ void note_write(ScopedRead& read, const Command& command, const Row& row, const 
   if (command.releases()) {
     read.claims.erase(row.field);
   } else if (command.verb == Verb::kClaim) {
-    read.claims[row.field] = {*row.version, now};
+    OwnClaim& claim = read.claims[row.field];
+    // A holder that claims again goes on with the same work.
+    const bool goes_on = claim.version > 0 && claim.version == grounds.replaced_version;
+    claim = {*row.version, goes_on ? claim.at : now};
   }
   if (command.by_model) note_premises(read, row, now);
   const auto found = read.fields.find(row.field);
@@ -72,7 +75,7 @@ void note_refusal(ScopedRead& read, const std::string& record, const Row& row, T
   for (const Moved& moved : row.moved) {
     if ((moved.record.empty() ? row.record : moved.record) != record) continue;
     tell(moved.field);
-    if (moved.kind == kFence) read.claims.erase(moved.field);
+    if (moved.kind == kFence && read.claims.contains(moved.field)) read.claims.at(moved.field).told = true;
   }
   if (record != row.record) return;
   if (row.outcome == kind_of(Code::kStale).name) tell(row.field);

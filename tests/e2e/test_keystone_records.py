@@ -5,7 +5,7 @@ import time
 from functools import partial
 
 import pytest
-from harness import KSLATE, column, output, pick, race
+from harness import KSLATE, column, kslate, output, pick, race
 from keystone_mocks import ESCAPES, is_inert
 from keystone_support import Project, prepared
 
@@ -169,6 +169,15 @@ def test_a_conversation_is_resumed_in_a_new_process(project):
     assert "--role" in project.refused(*append, "No.", "--role", "narrator", status=2)
     assert "no transcript" in project.refused("conversation", "resume", "absent")
     assert column(project.ok("conversation", "list")["transcripts"], "next_turn") == [3]
+
+
+def test_a_conversation_goes_on_after_its_store_is_restored(project):
+    for number in (1, 2, 3):
+        if number == 2:
+            output(kslate("restore", "--store", project.store("conversation")))
+        twice(project, "conversation", "append", "t", f"turn {number}", "--role", "user", "--turn", number)
+    resumed = project.ok("conversation", "resume", "t")
+    assert (column(resumed["messages"], "content"), resumed["next_turn"]) == (["turn 1", "turn 2", "turn 3"], 4)
 
 
 def test_turns_appended_at_once_are_all_kept(project):

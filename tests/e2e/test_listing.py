@@ -91,7 +91,7 @@ def test_a_class_that_gains_an_index_answers_alike_before_and_after_it_is_built(
     assert (answers(), gateway.events("class_indexed")) == (expected, [])
     gateway.flags = ()
     gateway.restart()
-eventually(lambda: gateway.events("class_indexed"))
+    eventually(lambda: gateway.events("class_indexed"))
     assert answers() == expected
     assert things.claim_next(where={"size": 0}).ok()["record"] == "things/4"
 

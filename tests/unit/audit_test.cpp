@@ -27,6 +27,21 @@ TEST_P(Audit, RedactionLeavesTheSameTransitionsOpen) {
   EXPECT_EQ(verified(), "OK");
 }
 
+TEST_P(Audit, AGrantLapsesWhenAValueOfItsBasisChanges) {
+  for (const bool changes : {false, true}) {
+    const std::string id = fmt::format("{}", changes);
+    const Json source = put({}, "source", "note", id);
+    send({}, Op::kGrant, id, "permit",
+         fmt::format(R"({{"value": 1, "to": "apikey:b", "expires_seconds": 60, "expected_version": 0,
+                          "basis": [{{"record": "things/source", "digest": "{}"}}]}})",
+                     source.text("digest")));
+    site_->pass(1s);
+    claim({"b"}, "source");
+    if (changes) put({}, "source", "note", "rebuilt");
+    EXPECT_EQ(outcome(spend(id)), changes ? "STALE_BASIS" : "OK");
+  }
+}
+
 TEST_P(Audit, ImpactPassesThroughRecordsThatHaveExpired) {
   put({}, "source", "note", 1);
   put({}, "unrelated", "note", 1);

@@ -167,6 +167,43 @@ TEST_P(Labels, AModelDoesNotClaimATaskThatWasFinishedBehindItsBack) {
   EXPECT_EQ(outcome(claim(model, "t")), "HELD");
 }
 
+TEST_P(Labels, AgentsUnderTheDefaultLabelDoNotVouchForEachOthersWrites) {
+  const Caller either{"b", std::string(kDefaultMcpScope), true};
+  put({}, "t", "note", "old");
+  const std::string seen = seeing(read(either, "t"));
+  EXPECT_EQ(outcome(put(either, "t", "note", "new", seen)), "OK");
+  EXPECT_EQ(outcome(append(either, "t", seen)), "STALE_PREMISE");
+}
+
+TEST_P(Labels, ClaimingAgainKeepsWhatWasReadDuringTheClaim) {
+  claim(program, "t");
+  site_->pass(1s);
+  read(program, "source");
+  put({}, "source", "note", "new");
+  site_->pass(1s);
+  claim(program, "t");
+  EXPECT_EQ(outcome(append(program, "t")), "STALE_PREMISE");
+}
+
+TEST_P(Labels, ALabelCannotFinishAClaimThatAnotherLabelTookOver) {
+  claim(program, "t");
+  site_->pass(601s);
+  claim({"b", "rival"}, "t");
+  for (int times = 0; times < 2; ++times) EXPECT_EQ(outcome(claim(program, "t", kDone)), "STALE_PREMISE");
+  EXPECT_EQ(outcome(append(program, "t")), "OK");
+  EXPECT_EQ(claim({"b", "rival"}, "t", kDone).at("done"), Json(true));
+}
+
+TEST_P(Labels, AModelsNewReadDoesNotStandInForADeletedOne) {
+  put({}, "t", "note", "old");
+  read(model, "t");
+  site_->pass(25h);
+  work();
+  const Json again = read(model, "t");
+  EXPECT_EQ(append(model, "t").text("reason"), "forgotten");
+  EXPECT_EQ(outcome(append(model, "t", seeing(again))), "OK");
+}
+
 TEST_P(Labels, AQuotaBoundsNewReadsForEachIdentity) {
   open("", {.read_mebibytes_per_day = 1});
   put({}, "t", "note", 1);

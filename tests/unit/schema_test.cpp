@@ -106,7 +106,7 @@ TEST(Schema, RefusesAValueThatWouldTakeTooManySteps) {
       violation(schema, fmt::format("[{}]", fmt::join(std::vector(1000, 1), ","))).value().starts_with("checking it"));
 }
 
-TEST(PolicyLimits, NameWhatIsTooLarge) {
+TEST(PolicyLimits, NameTheirCause) {
   const auto fault_of = [](const std::string& spec) -> std::string {
     try {
       policy_of(spec);
@@ -124,10 +124,12 @@ TEST(PolicyLimits, NameWhatIsTooLarge) {
       fmt::format("{{fields: {{a: {{description: &s {}}}, b: {{enum: [{}]}}}}}}", std::string(100'000, 'x'),
                   fmt::join(std::vector<std::string>(300, "*s"), ", "));
   EXPECT_EQ(fault_of(fields(1000, "{}")), "");
-  for (const auto& [spec, cause] : {std::pair<std::string, const char*>(fields(1001, "{}"), "1000 fields"),
-                                    {fields(1, "{description: " + std::string(1 << 20, 'x') + "}"), "1048576 bytes"},
-                                    {fields(1000, R"({schema: {pattern: '\pL{100}'}})"), "patterns"},
-                                    {aliases, "aliases"}}) {
+  for (const auto& [spec, cause] :
+       {std::pair<std::string, const char*>(fields(1001, "{}"), "1000 fields"),
+        {fields(1, "{description: " + std::string(1 << 20, 'x') + "}"), "1048576 bytes"},
+        {fields(1000, R"({schema: {pattern: '\pL{100}'}})"), "patterns"},
+        {"{fields: {state: {}}, roles: {r: {}}, checkpoint: {required: [r]}}", "gate nothing"},
+        {aliases, "aliases"}}) {
     EXPECT_NE(fault_of(spec).find(cause), std::string::npos) << cause;
   }
 }

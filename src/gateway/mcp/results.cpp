@@ -25,6 +25,10 @@ std::string what_moved(const std::vector<Moved>& moved, Op op) {
   if (std::ranges::count(moved, kFence, &Moved::kind) > 0)
     return text + "You no longer hold the task. Stop work on it, unless kslate_claim gives it to you again.";
   text += "Read it with kslate_read and decide afresh; do not resend the same write.";
+  if (moved.front().current_version > moved.front().declared_version + 1) {
+    text += fmt::format(" If it is a list and comes back truncated, read that `field` to its end, from `after` {}.",
+                        moved.front().declared_version == 0 ? -1 : moved.front().declared_version);
+  }
   if (op == Op::kSpend) return text + " Do not do the action. If the grant rested on what moved, ask for a new grant.";
   return text + (op == Op::kClaim ? " The task is not finished yet." : "") +
          " Work that already fits the current text need not be done again: send it with the `seen` of that read.";

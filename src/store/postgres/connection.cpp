@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "model/refusal.h"
 
 namespace kslate::postgres {
 namespace {
@@ -38,11 +39,15 @@ Result::Result(pg_result* result) : result_(result, PQclear) {}
 
 int Result::size() const { return PQntuples(result_.get()); }
 
-std::string Result::text(int row, int column) const { return PQgetvalue(result_.get(), row, column); }
-
-int64_t Result::integer(int row, int column) const {
-  return parse_integer(PQgetvalue(result_.get(), row, column)).value_or(0);
+const char* Result::cell(int row, int column) const {
+  // A table is empty for a moment while a dump is being loaded.
+  if (row >= size()) throw Refusal(Code::kUnavailable, "the database lacks a row that every store has");
+  return PQgetvalue(result_.get(), row, column);
 }
+
+std::string Result::text(int row, int column) const { return cell(row, column); }
+
+int64_t Result::integer(int row, int column) const { return parse_integer(cell(row, column)).value_or(0); }
 
 bool Result::is_null(int row, int column) const { return PQgetisnull(result_.get(), row, column) != 0; }
 

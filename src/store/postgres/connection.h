@@ -49,6 +49,8 @@ class Result {
   }
 
  private:
+  const char* cell(int row, int column) const;
+
   std::shared_ptr<pg_result> result_;
 };
 
