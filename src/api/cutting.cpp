@@ -45,7 +45,7 @@ void collect(Json& node, std::string record, std::string field, bool holds_field
 
 void cut_largest(std::vector<Candidate> candidates, size_t bytes, size_t max_bytes, bool offers_parts,
                  std::vector<Cut>& cuts) {
-  std::ranges::stable_sort(candidates, std::greater(), &Candidate::bytes);
+  std::ranges::sort(candidates, std::greater(), &Candidate::bytes);
   for (Candidate& candidate : candidates) {
     if (bytes <= max_bytes || candidate.bytes < kSmallestCutBytes) return;
     auto& [name, value] = *candidate.member;

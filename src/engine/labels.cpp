@@ -97,8 +97,7 @@ Scope Label::scope_of(Batch& batch, const std::string& record) {
           .read_since = [this, &batch](Timestamp since) { return read_since(batch, since); },
           .forgotten = batch.seen(trace_key(identity_, label_)).forgotten,
           .restored_at = batch.origin().restored_at,
-          .had_earlier_life = batch.had_earlier_life(record),
-          .is_shared = label_ == kDefaultMcpScope};
+          .had_earlier_life = batch.had_earlier_life(record)};
 }
 
 std::map<std::string, const ScopedRead*> Label::read_since(Batch& batch, Timestamp since) {

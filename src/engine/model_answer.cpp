@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/cutting.h"
+#include "base/crypto.h"
 #include "base/text.h"
 #include "model/limits.h"
 #include "rules/handles.h"
@@ -63,7 +64,8 @@ Json piece_of(const std::vector<Cut>& cuts, const std::string& part, Shown& show
 void add_handle(Json& object, const std::string& record, const Shown& shown, const Catalog& catalog) {
   const auto found = shown.records.find(record);
   if (found == shown.records.end()) return;
-  const std::string handle = handle_for(*catalog.require(class_of(record)), record, found->second);
+  const std::string handle =
+      handle_for(*catalog.require(class_of(record)), record, found->second, random_hex(kNonceBytes));
   if (!handle.empty()) object.add("seen", handle);
 }
 

@@ -323,7 +323,7 @@ void explain_stale(Store& store, const Overtaken& overtaken, Json& body) {
   const bool expected_exists = expected > 0 && expected < version && !is_skipped(state->field(field).skips, expected);
   const std::string before = expected_exists ? diffable(load_version(store, *state, field, expected)) : "";
   add_written(body, current);
-  body.add("diff", unified_diff(before, diffable(current), fmt::format("{}@{}", field, expected),
+  body.add("diff", unified_diff(before, diffable(current), fmt::format("{}@{}", field, expected_exists ? expected : 0),
                                 fmt::format("{}@{}", field, version)));
 }
 

@@ -63,6 +63,7 @@ Check type(const Site& site) {
     names.insert(name.as_string());
   }
   std::vector<bool (Json::*)() const> allowed;
+  allowed.reserve(names.size());
   for (const std::string& name : names) allowed.push_back(tests.at(name));
   return require(
       [allowed](Run&, const Json& value) {

@@ -21,6 +21,8 @@ struct Handle {
   /// Hex digits, each for four of the class's fields in order.
   std::string mask;
   std::string check;
+  /// Tells this answer from others that showed the same.
+  std::string nonce;
 };
 
 /// One write, as its caller asked for it.

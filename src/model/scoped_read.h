@@ -3,15 +3,10 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "base/time.h"
 
 namespace kslate {
-
-/// The label of MCP's calls that name none, so that an agent on default settings has premises too. All agents with one
-/// identity share it.
-inline constexpr std::string_view kDefaultMcpScope = "mcp";
 
 /// The version of a field that a label's writes rest on.
 struct Seen {
@@ -24,8 +19,8 @@ struct Seen {
   int64_t record_version = 0;
   /// A refusal has told the model that the field moved, so its next read replaces `version`.
   bool told = false;
-  /// Set if the label wrote `version` itself, on a handle of this record version.
-  std::optional<int64_t> written_on;
+  /// If the label wrote `version` itself, on a handle: the end of that handle.
+  std::string written_on;
   /// Only a piece of the value was shown. That vouches for nothing, but a write is still refused once it has moved.
   bool is_piece = false;
 

@@ -31,7 +31,8 @@ std::optional<Refusal> check_holder(const FieldState& task, const Principal& who
   }
   if (must_hold && (!holds || command.expected_version.value_or(task.version) != task.version)) {
     return Refusal(Code::kNotHolder,
-                   fmt::format("this claim on {} is not the current one; claim it again", command.field),
+                   holds ? fmt::format("this claim on {} is not the current one; claim it again", command.field)
+                         : fmt::format("you do not hold {}; claim it first", command.field),
                    Json::object({{"current_version", task.version}}));
   }
   return std::nullopt;

@@ -118,7 +118,7 @@ Check check_target(const Command& command, const Situation& situation) {
   if (!command.epoch.empty() && command.epoch != state.epoch) {
     return Refusal(Code::kStale, "the record is not in that epoch any more; read it again");
   }
-  if (command.record_version.value_or(current) < current) {
+  if (command.verb == Verb::kCheckpoint && command.record_version.value_or(record_version_read(situation)) < current) {
     return Refusal(Code::kStale,
                    fmt::format("the saved checkpoint had read up to version {}; resume from it", current));
   }

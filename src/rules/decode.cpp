@@ -178,6 +178,7 @@ const Field& known_field(const RecordClass& definition, std::string_view name) {
   const Field* field = definition.field(name);
   if (field != nullptr) return *field;
   std::vector<std::string_view> names;
+  names.reserve(definition.fields.size());
   for (const Field& known : definition.fields) names.push_back(known.name);
   throw malformed(fmt::format("the class {} has no field {}; its fields are: {}", definition.name, in_quotes(name),
                               some_of(names)));

@@ -23,7 +23,8 @@ std::string check_of(const std::string& epoch, int64_t record_version, const std
 
 }  // namespace
 
-std::string handle_for(const RecordClass& definition, const std::string& record, const ShownRecord& shown) {
+std::string handle_for(const RecordClass& definition, const std::string& record, const ShownRecord& shown,
+                       std::string_view nonce) {
   std::vector<const Field*> fields;
   std::vector<size_t> digits;
   for (size_t index = 0; index < definition.fields.size(); ++index) {
@@ -36,16 +37,17 @@ std::string handle_for(const RecordClass& definition, const std::string& record,
   if (fields.empty() || shown.epoch.empty()) return "";
   std::string mask;
   for (const size_t digit : digits) mask.push_back(kHexDigits[digit]);
-  return fmt::format("{}@{}-{}-{}", record, shown.record_version, mask,
-                     check_of(shown.epoch, shown.record_version, fields));
+  return fmt::format("{}@{}-{}-{}{}", record, shown.record_version, mask,
+                     check_of(shown.epoch, shown.record_version, fields), nonce);
 }
 
 std::vector<Handle> parse_handles(std::string_view text) {
-  static const RE2 pattern(R"([\s,]*([\w.-]+/[^/\pC]+?)@(\d+)-([0-9a-f]+)-([0-9a-f]{6})(?:[\s,]+|$))");
+  static const RE2 pattern(R"([\s,]*([\w.-]+/[^/\pC]+?)@(\d+)-([0-9a-f]+)-([0-9a-f]{6})([0-9a-f]{4})(?:[\s,]+|$))");
   std::vector<Handle> handles;
   for (re2::StringPiece rest(text.data(), text.size()); !rest.empty();) {
     Handle& handle = handles.emplace_back();
-    if (!RE2::Consume(&rest, pattern, &handle.record, &handle.record_version, &handle.mask, &handle.check)) {
+    if (!RE2::Consume(&rest, pattern, &handle.record, &handle.record_version, &handle.mask, &handle.check,
+                      &handle.nonce)) {
       throw malformed("seen must hold the `seen` of one or more answers, just as they gave it, not " + in_quotes(text));
     }
     if (handles.size() > limits::kHandles) throw malformed(fmt::format("seen has over {} handles", limits::kHandles));

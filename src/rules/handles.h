@@ -4,13 +4,16 @@
 #include "model/record_class.h"
 #include "model/state.h"
 
-// A handle, such as `tasks/t@7-b1-3fa9c2`, names a record version and the fields that one answer showed of it. Its last
-// part is a hash that also covers the epoch and those fields' names, so a model cannot make one up from a version, and
-// it fits no other life of the record.
+// A handle, such as `tasks/t@7-b1-3fa9c2e07d`, names a record version and the fields that one answer showed of it. Its
+// last part begins with a hash that also covers the epoch and those fields' names, so a model cannot make one up from
+// a version, and it fits no other life of the record. The rest is random.
 namespace kslate {
 
-/// Empty if the answer showed no field whole.
-std::string handle_for(const RecordClass& definition, const std::string& record, const ShownRecord& shown);
+inline constexpr size_t kNonceBytes = 2;
+
+/// Empty if the answer showed no field whole. `nonce` is that many random bytes, in hex.
+std::string handle_for(const RecordClass& definition, const std::string& record, const ShownRecord& shown,
+                       std::string_view nonce);
 
 /// Reads handles that are separated by spaces or commas. Throws MALFORMED.
 std::vector<Handle> parse_handles(std::string_view text);

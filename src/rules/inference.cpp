@@ -16,8 +16,8 @@ struct Sight {
   int64_t version = 0;
   std::string epoch;
   bool is_fresh = true;
-  /// The record version of the handle that it comes from.
-  std::optional<int64_t> handle;
+  /// The end of the handle that it comes from; empty for a stored read.
+  std::string handle;
 };
 
 /// By record, then by field.
@@ -70,14 +70,8 @@ const RecordClass& class_of_record(const std::string& record, const Situation& s
   return record == situation.state.record ? situation.definition : *situation.catalog->find(class_of(record));
 }
 
-/// Whether the label's earlier writes on the same handle are this author's. Under a shared label only a claim tells.
-bool owns_label(const Command& command, const Situation& situation) {
-  return !situation.scope.is_shared || command.done || std::ranges::any_of(command.premises(), &Premise::is_fence);
-}
-
 /// A handle outranks the stored reads of the fields that it names. The newest handles must be added first.
-std::optional<Refusal> add_handle(Sights& sights, const Handle& handle, const Command& command,
-                                  const Situation& situation) {
+std::optional<Refusal> add_handle(Sights& sights, const Handle& handle, const Situation& situation) {
   const RecordClass& definition = class_of_record(handle.record, situation);
   if (!Access(definition, situation.who).admitted()) return no_role_in(definition, situation.who);
   const RecordState& state = situation.premised(handle.record);
@@ -86,18 +80,17 @@ std::optional<Refusal> add_handle(Sights& sights, const Handle& handle, const Co
     return read_again("unknown_handle",
                       fmt::format("seen is not from {} as it now is; read it and decide again", handle.record));
   }
-  const ScopedRead* own =
-      handle.record == situation.state.record && owns_label(command, situation) ? situation.scope.here : nullptr;
+  const ScopedRead* own = handle.record == situation.state.record ? situation.scope.here : nullptr;
+  const std::string name = handle.check + handle.nonce;
   for (const Field* field : *fields) {
     Sight& sight = sights[handle.record][field->name];
-    if (sight.handle) continue;
+    if (!sight.handle.empty()) continue;
     // One decision can be several writes on one handle, and the first must not make the others stale.
-    const bool wrote_it = own != nullptr && own->fields.contains(field->name) &&
-                          own->fields.at(field->name).written_on == handle.record_version &&
-                          own->fields.at(field->name).epoch == state.epoch;
+    const bool wrote_it =
+        own != nullptr && own->fields.contains(field->name) && own->fields.at(field->name).written_on == name;
     sight = {wrote_it ? own->fields.at(field->name).version
                       : situation.version_then(state, field->name, handle.record_version),
-             state.epoch, true, handle.record_version};
+             state.epoch, true, name};
   }
   return std::nullopt;
 }
@@ -175,7 +168,7 @@ bool lacks_a_sight(const Sights& sights, const Command& command, const Situation
     if (state.exists() && state.field(field.name).version == 0) return false;
     if (here == sights.end() || !here->second.contains(field.name)) return true;
     // A model's later read does not stand in for the one that is gone.
-    return command.by_model && !here->second.at(field.name).handle;
+    return command.by_model && here->second.at(field.name).handle.empty();
   });
 }
 
@@ -231,14 +224,14 @@ Grounds grounds_of(const Command& command, const Situation& situation) {
   std::vector<Handle> handles = command.seen;
   std::ranges::sort(handles, std::greater(), &Handle::record_version);
   for (const Handle& handle : handles) {
-    grounds.unknown = add_handle(sights, handle, command, situation);
+    grounds.unknown = add_handle(sights, handle, situation);
     if (grounds.unknown) return grounds;
   }
   add_premises(grounds, sights, command, situation);
   if (uses_label) add_lost_fences(grounds, command, situation);
   if (uses_label) grounds.unknown = check_remembered(sights, claimed_at, command, situation);
   if (const Sight& written = sights[state.record][command.field]; written.version == grounds.replaced_version) {
-    grounds.written_on = owns_label(command, situation) ? written.handle : std::nullopt;
+    grounds.written_on = written.handle;
   }
   return grounds;
 }

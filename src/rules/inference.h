@@ -16,8 +16,8 @@ struct Grounds {
   bool lacks_read = false;
   /// The written field's version before the write.
   int64_t replaced_version = 0;
-  /// The record version of a handle that vouches for `replaced_version`.
-  std::optional<int64_t> written_on;
+  /// The end of a handle that vouches for `replaced_version`; empty if none does.
+  std::string written_on;
   /// Set if the gateway cannot tell what the author was shown.
   std::optional<Refusal> unknown;
 };

@@ -40,7 +40,7 @@ void note_read(ScopedRead& read, const ShownRecord& shown, Timestamp at, bool by
               .epoch = shown.epoch,
               .record_version = field.is_newest ? shown.record_version : seen.record_version,
               .told = by_model && !field.is_newest,
-              .written_on = unmoved ? seen.written_on : std::nullopt};
+              .written_on = unmoved ? seen.written_on : ""};
     }
     seen.at = at;
   }
@@ -58,9 +58,10 @@ void note_write(ScopedRead& read, const Command& command, const Row& row, const 
   }
   if (command.by_model) note_premises(read, row, now);
   const auto found = read.fields.find(row.field);
-  if (found == read.fields.end() && !grounds.written_on) return;
-  const bool saw_previous = grounds.written_on || (found->second.version == grounds.replaced_version &&
-                                                   (found->second.epoch.empty() || found->second.epoch == row.epoch));
+  if (found == read.fields.end() && grounds.written_on.empty()) return;
+  const bool saw_previous =
+      !grounds.written_on.empty() || (found->second.version == grounds.replaced_version &&
+                                      (found->second.epoch.empty() || found->second.epoch == row.epoch));
   // These leave nothing of the previous version that the author could have missed.
   const bool replaces_all = command.verb == Verb::kClaim || (command.by_model && command.verb != Verb::kAppend);
   if (!saw_previous && !replaces_all) return;
@@ -78,7 +79,11 @@ void note_refusal(ScopedRead& read, const std::string& record, const Row& row, T
     if (moved.kind == kFence && read.claims.contains(moved.field)) read.claims.at(moved.field).told = true;
   }
   if (record != row.record) return;
-  if (row.outcome == kind_of(Code::kStale).name) tell(row.field);
+  for (auto& [field, seen] : read.fields) {
+    // A stale checkpoint is about every field.
+    const bool is_about_it = field == row.field || row.op == ops::kCheckpoint;
+    seen.told = seen.told || (is_about_it && row.outcome == kind_of(Code::kStale).name);
+  }
   if (row.reason == kForgottenReason) read.warned_at = now;
 }
 

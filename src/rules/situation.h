@@ -20,8 +20,6 @@ struct Scope {
   std::optional<Timestamp> restored_at;
   /// Whether the record's id was in use before this life.
   bool had_earlier_life = false;
-  /// Other agents may write under it too.
-  bool is_shared = false;
 };
 
 /// Everything beyond the write itself that a decision rests on.

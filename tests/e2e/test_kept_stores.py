@@ -107,6 +107,13 @@ def test_idempotency_keys_are_remembered(serve, store, recorded):
         retry.plan("something else", 1).refused("KEY_REUSED")
 
 
+def test_labelled_reads_stay_premises(serve, store):
+    read = {"plan": {"version": 1, "at": "2026-12-01T00:00:00.000000Z"}}
+    sql(store, f"INSERT INTO scoped_reads VALUES ('cases/early', 'apikey:lead', 'old', 0, '{json.dumps(read)}')")
+    case = serve("--no-worker", store=store, policy=None).client().record("cases/early")
+    assert column(case.scoped("old").put("note", 1).refused("STALE_PREMISE")["moved"], "field") == ["plan"]
+
+
 def test_lapsed_claims_are_taken_over_and_their_fences_fail(cases):
     worker = cases.by("worker/1")
     for name in CASES:
@@ -144,7 +151,8 @@ def test_writes_continue_the_chains_and_the_indexes(cases, recorded):
         lead.record(request["record"]).put("status", "closed", expected_version=1, answers=request["seq"]).ok()
     assert cases.ids({"team": "green", "status": "closed"}) == CASES
     assert cases.ids({"team": "red"}) == cases.requests() == []
-    assert lead.record("alerts/disk").put("text", "third life").ok()["seq"] == 1
+    last_version = lead.record("alerts/disk").archive().ok()["snapshot"]["record_version"]
+    assert pick(lead.record("alerts/disk").put("text", "third life").ok(), "seq", "version") == (1, last_version + 1)
     lead.record("memos/orphan").put("text", "refused").refused("CLASS_GONE")
 
     lead.gateway.kill()

@@ -119,7 +119,9 @@ def test_an_unknown_stateless_method(agent, method):
 
 
 def test_an_unknown_tool(agent):
-    assert fault(agent.post(tool_call("erase"))) == (200, -32602)
+    unknown = agent.post(tool_call("erase"))
+    assert fault(unknown) == (200, -32602)
+    assert "kslate_read" in unknown.body["error"]["message"]
 
 
 @pytest.mark.parametrize(

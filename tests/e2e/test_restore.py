@@ -127,7 +127,7 @@ def carry_on(gateway):
 def assert_nothing_fits(gateway, memory):
     for name in RECORDS:
         record, plan = changes_of(gateway)[name], memory.plans[name]
-        record.plan("lost", plan).refused("STALE")
+        assert f"plan@{plan}\n" not in record.plan("lost", plan).refused("STALE").get("diff", "")
         record.put("note", "lost", based_on=[on("plan", plan)]).refused("STALE_PREMISE")
         record.put("note", "lost", based_on=[fence("work", memory.claims[name])]).refused("STALE_PREMISE")
         changes_of(gateway)["paid"].put("note", "lost", based_on=[record.at("plan", plan)]).refused("STALE_PREMISE")
@@ -371,6 +371,17 @@ def test_a_gateway_whose_database_is_replaced_restores_it_and_serves_again(serve
         assert outcome_or_none(partial(gateway.client().get, path, cursor=lost.cursors[path])) != "OK"
     await_new_start(gateway)
     assert_restored(gateway, lost)
+
+
+@POSTGRES
+def test_a_dump_that_is_still_being_loaded_is_not_restored(serve, new_store, back_up):
+    original = serve(policy=OWNERS)
+    backup, lost = lose_history(original, lambda: back_up(original))
+    store = new_store()
+    run("pg_restore", "--no-owner", "--section=pre-data", "--section=data", f"--dbname={store}", backup)
+    assert "still being loaded" in failure(kslate("restore", "--store", store))
+    run("pg_restore", "--no-owner", "--section=post-data", f"--dbname={store}", backup)
+    assert_restored(serve(store=store, policy=None), lost)
 
 
 @POSTGRES

@@ -131,7 +131,7 @@ TEST_P(Labels, AHandleRestsAWriteOnJustWhatItsAnswerShowed) {
   EXPECT_EQ(outcome(append(model, "t", seeing(current))), "OK");
   EXPECT_EQ(append(model, "t", seeing(old)).at("moved").as_array().front().at("current_version"), Json(1));
   EXPECT_EQ(append({}, "elsewhere", seeing(old)).at("moved").as_array().at(1).at("declared_version"), Json(5));
-  EXPECT_EQ(append(model, "t", R"(, "seen": "things/t@12-f-000000")").text("reason"), "unknown_handle");
+  EXPECT_EQ(append(model, "t", R"(, "seen": "things/t@12-f-0000000000")").text("reason"), "unknown_handle");
   EXPECT_EQ(outcome(append(model, "t", R"(, "seen": "things/t@12")")), "MALFORMED");
 }
 
@@ -167,12 +167,27 @@ TEST_P(Labels, AModelDoesNotClaimATaskThatWasFinishedBehindItsBack) {
   EXPECT_EQ(outcome(claim(model, "t")), "HELD");
 }
 
-TEST_P(Labels, AgentsUnderTheDefaultLabelDoNotVouchForEachOthersWrites) {
-  const Caller either{"b", std::string(kDefaultMcpScope), true};
+TEST_P(Labels, AgentsUnderOneLabelDoNotVouchForEachOthersWrites) {
   put({}, "t", "note", "old");
-  const std::string seen = seeing(read(either, "t"));
-  EXPECT_EQ(outcome(put(either, "t", "note", "new", seen)), "OK");
-  EXPECT_EQ(outcome(append(either, "t", seen)), "STALE_PREMISE");
+  const std::string one = seeing(read(model, "t"));
+  std::string other;
+  while ((other = seeing(read(model, "t"))) == one) continue;
+  EXPECT_EQ(outcome(put(model, "t", "note", "new", one)), "OK");
+  EXPECT_EQ(outcome(append(model, "t", other)), "STALE_PREMISE");
+  EXPECT_EQ(outcome(append(model, "t", one)), "OK");
+}
+
+TEST_P(Labels, ACheckpointOnOldReadsDoesNotReplaceANewerOne) {
+  const auto save = [&](const Caller& by) {
+    return outcome(send(by, Op::kCheckpoint, "t", "", R"({"document": {}})"));
+  };
+  put({}, "t", "note", "old");
+  read(model, "t");
+  put({}, "t", "note", "new");
+  EXPECT_EQ(save({}), "OK");
+  EXPECT_EQ(save(model), "STALE");
+  send(model, Op::kResume, "t");
+  EXPECT_EQ(save(model), "OK");
 }
 
 TEST_P(Labels, ClaimingAgainKeepsWhatWasReadDuringTheClaim) {

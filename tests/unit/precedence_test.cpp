@@ -59,7 +59,7 @@ const std::vector<Fault> kFaults{
     {11, "STALE", "not 7", [](Attempt& a) { a.body.set("expected_version", 7); }, Verb::kPut},
     {11, "STALE", "epoch", [](Attempt& a) { a.body.set("epoch", "e0"); }, Verb::kClaim},
     {11, "HELD", "apikey:rival", [](Attempt& a) { hold_work(a, a.now + std::chrono::seconds(1)); }, Verb::kClaim},
-    {11, "NOT_HOLDER", "claim it again",
+    {11, "NOT_HOLDER", "claim it first",
      [](Attempt& a) {
        a.body.set("done", true);
        if (a.body.find("lease_seconds") == nullptr) a.body.add("lease_seconds", 0);

@@ -13,6 +13,9 @@ namespace kslate::http {
 
 inline constexpr std::string_view kMcpPath = "/mcp";
 
+/// The scope of the calls that name none, so that an agent on default settings has premises too.
+inline constexpr std::string_view kDefaultMcpScope = "mcp";
+
 /// The tool calls under way, so that `notifications/cancelled`, which comes on another connection, can end a wait. Any
 /// thread may call it.
 class McpCalls {

@@ -49,6 +49,7 @@ constexpr auto kGuardWords =
 /// the write through unguarded.
 void check_unknown(const Tool& tool, const std::string& name, const std::vector<Parameter>& parameters) {
   std::vector<std::string_view> own;
+  own.reserve(parameters.size());
   for (const Parameter& parameter : parameters) own.push_back(parameter.name);
   const auto is_in_name = [&](std::string_view word) { return name.find(word) != std::string::npos; };
   const bool is_meant = !nearest_name(name, own).empty() || std::ranges::count(argument_names(), name) > 0 ||

@@ -187,7 +187,11 @@ bool Exchange::check_revision(std::string_view method, const Json& params) const
 
 std::optional<Call> Exchange::call_tool(const Json& params) {
   const Tool* tool = find_tool(params.text("name"));
-  if (tool == nullptr) throw RpcError(200, kInvalidParams, "there is no tool " + in_quotes(params.text("name")));
+  if (tool == nullptr) {
+    throw RpcError(
+        200, kInvalidParams,
+        fmt::format("there is no tool {}; the tools are: {}", in_quotes(params.text("name")), some_of(tool_names())));
+  }
   op_ = tool->op;
   try {
     return call_of(*tool, object_in(params, "arguments"), is_versioned_);

@@ -49,9 +49,10 @@ std::string advice_for(const Json& refusal, Op op) {
   static const std::map<std::string_view, std::string_view> by_error{
       {"STALE",
        "The field or its record is not as you expected. Read it with kslate_read and decide afresh. If your change "
-       "still "
-       "makes sense, send it with the version that you have just read as expected_version."},
-      {"HELD", "Another agent holds this task. Leave it: take other work with kslate_claim_next, or use kslate_wait."},
+       "still makes sense, send it with the version that you have just read as expected_version."},
+      {"HELD",
+       "Unless you made that claim yourself, leave the task: take other work with kslate_claim_next, or use "
+       "kslate_wait."},
       {"NOT_HOLDER", "You do not hold this task. Stop work on it, unless kslate_claim gives it to you."},
       {"EVIDENCE_REQUIRED", "Send it again with evidence: what you saw that supports it."},
       {"PREMISE_REQUIRED",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
 namespace kslate::mcp {
 namespace {
@@ -198,7 +199,7 @@ bool Tool::is_destructive() const {
 const std::vector<std::string_view>& argument_names() {
   static const std::vector<std::string_view> names = [] {
     std::vector<std::string_view> all;
-    for (const Parameter& parameter : kOwnParameters) all.push_back(parameter.name);
+    std::ranges::transform(kOwnParameters, std::back_inserter(all), &Parameter::name);
     for (const Operation& operation : operations()) {
       for (const Parameter& parameter : operation.parameters) all.push_back(parameter.name);
     }
@@ -210,6 +211,12 @@ const std::vector<std::string_view>& argument_names() {
 const Tool* find_tool(std::string_view name) {
   const auto found = std::ranges::find(tools(), name, &Tool::name);
   return found == tools().end() ? nullptr : &*found;
+}
+
+std::vector<std::string_view> tool_names() {
+  std::vector<std::string_view> names(tools().size());
+  std::ranges::transform(tools(), names.begin(), &Tool::name);
+  return names;
 }
 
 Json describe_tools() {

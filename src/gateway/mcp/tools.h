@@ -27,6 +27,8 @@ struct Tool {
 /// Null if there is no such tool.
 const Tool* find_tool(std::string_view name);
 
+std::vector<std::string_view> tool_names();
+
 /// The names that kslate's tools and operations take as arguments.
 const std::vector<std::string_view>& argument_names();
 

@@ -59,7 +59,17 @@ class PostgresStore final : public Store {
   Origin origin() override {
     const Result found =
         query("SELECT content, (objects <> kslate.objects() OR server <> kslate.server())::int FROM kslate.origin");
-    return decode_origin(found.text(0, 0), found.integer(0, 1) != 0);
+    Origin origin = decode_origin(found.text(0, 0), found.integer(0, 1) != 0);
+    // A dump gives each table its key once that table is loaded.
+    const auto tables_without_key = [&] {
+      return query(
+                 "SELECT FROM pg_class WHERE relnamespace = 'kslate'::regnamespace AND relkind = 'r' "
+                 "AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = pg_class.oid AND indisprimary)")
+          .size();
+    };
+    if (origin.is_copy && tables_without_key() > 0)
+      throw Refusal(Code::kUnavailable, "a dump is still being loaded into the database");
+    return origin;
   }
 
   bool replace_origin(const std::string& generation, const Origin& next) override {
