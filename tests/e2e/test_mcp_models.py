@@ -151,6 +151,15 @@ def test_one_refusal_excuses_one_read(task, it):
 
 
 @embedded
+def test_a_model_is_not_invited_to_reopen_a_finished_task(new_agent, task, it):
+    it("claim", field="work").ok()
+    it("release", field="work", done=True).ok()
+    late = new_agent().on(task)("claim", field="work")
+    late.refused("STALE")
+    assert "kslate_claim_next" in late.advice and "expected_version" not in late.advice
+
+
+@embedded
 def test_a_wait_that_the_host_abandoned_does_not_vouch_for_a_write(task, it):
     version = it("read").ok()["record_version"]
     while_waiting(lambda: it("wait", after=version), lambda: task.put("title", "second").ok()).ok()

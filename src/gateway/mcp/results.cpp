@@ -79,6 +79,8 @@ std::string advice_for(const Json& refusal, Op op) {
        "It may have been written. Repeat it with the same idempotency_key or, if it had none, read before you retry."}};
   if (refusal.text("error") == kind_of(Code::kStalePremise).name)
     return what_moved(from_json<std::vector<Moved>>(refusal.at("moved")), op);
+  if (op == Op::kClaim && refusal.text("error") == kind_of(Code::kStale).name)
+    return "Others have worked on this task. Take new work with kslate_claim_next, or check this one with kslate_read.";
   const auto found = by_error.find(refusal.text("error"));
   return std::string(found != by_error.end() ? found->second : "A retry will not help. Tell the person who runs you.");
 }
