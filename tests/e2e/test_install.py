@@ -180,7 +180,7 @@ def test_completions_complete(unpacked, tmp_path, shell):
     # Without this folder, fish starts a job in the background that reads every man page.
     (tmp_path / ".local/share/fish/generated_completions").mkdir(parents=True)
     for line, expected in {
-        "kslate re": {"release", "redact", "request", "requests", "resume", "revoke"},
+        "kslate re": {"release", "redact", "request", "requests", "restore", "resume", "revoke"},
         "kslate --json ver": {"verify", "version"},
         "kslate serve --tls": {"--tls-cert", "--tls-key"},
         "kslate serve --log-level ": {"debug", "info", "warning", "error"},
