@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from databases import locked
+from databases import holding
 from harness import column, eventually, sql
 
 pytestmark = pytest.mark.postgres
@@ -14,6 +14,17 @@ pytestmark = pytest.mark.postgres
 def backends(store, condition):
     [(count,)] = sql(store, f"SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND {condition}")
     return count
+
+
+def stalled_before_locking(store):
+    """Holding the record's own lock would not do, since a batch soon gives up waiting for that."""
+    sql(
+        store,
+        """CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0
+              AS $$ BEGIN PERFORM pg_advisory_xact_lock_shared(7); RETURN NEW; END $$;
+            CREATE TRIGGER stall BEFORE INSERT ON records FOR EACH ROW EXECUTE FUNCTION stall()""",
+    )
+    return holding(store, "SELECT pg_advisory_xact_lock(7)")
 
 
 def test_a_gateway_paused_in_mid_batch_blocks_the_others_for_at_most_ten_seconds(serve, record_property):
@@ -27,7 +38,7 @@ def test_a_gateway_paused_in_mid_batch_blocks_the_others_for_at_most_ten_seconds
 
     with ThreadPoolExecutor(6) as pool:
         try:
-            with locked(store, job.name):
+            with stalled_before_locking(store):
                 # Spaced out, so that they could each become a batch that takes its turn at the lock.
                 writes = []
                 for number in range(6):

@@ -119,8 +119,10 @@ class Fleet : public testing::TestWithParam<std::string> {
   std::optional<Engine> engine_;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): a class's name cannot be put in parentheses.
 #define KSLATE_ON_BOTH_STORES(suite) \
   class suite : public Fleet {};     \
   INSTANTIATE_TEST_SUITE_P(On, suite, testing::Values("embedded", "postgres"))
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace kslate
