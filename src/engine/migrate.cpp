@@ -31,7 +31,7 @@ class Copier {
         if (row.op == ops::kRedact) wanted.archives.insert({row.record, row.epoch});
         tally = {tally.chains + (row.seq == 1 ? 1 : 0), tally.rows + 1};
       }
-      in_batch(wanted, [&](Batch& batch) {
+      run_batch(to_, catalog_, wanted, [&](Batch& batch) {
         for (const NewRow& added : rows) chain_for(batch, added.row).adopt(added);
       });
       position = page.reached;
@@ -48,7 +48,7 @@ class Copier {
       std::erase_if(page.chains, [](const ListedChain& chain) { return !chain.archived; });
       Wanted wanted;
       for (const ListedChain& chain : page.chains) wanted.records.insert(chain.state->record);
-      in_batch(wanted, [&](Batch& batch) {
+      run_batch(to_, catalog_, wanted, [&](Batch& batch) {
         for (const auto& [state, archived] : page.chains) {
           if (batch.current(state->record).state().epoch == state->epoch) batch.retire(state->record, Fate::kArchived);
         }
@@ -138,10 +138,6 @@ class Copier {
       throw chain_broken(row.seq, Damage::kLink, "a row of " + row.record + " before it is missing");
     }
     return *chain;
-  }
-
-  void in_batch(const Wanted& wanted, const std::function<void(Batch&)>& work) {
-    run_batch(to_, catalog_, wanted, work);
   }
 
   Store& from_;

@@ -15,7 +15,6 @@ namespace {
 /// Longer than any wait for a lock.
 constexpr std::chrono::seconds kAnswerTimeout{15};
 constexpr int kPollMilliseconds = 100;
-constexpr std::string_view kReadOnly = "25006";
 
 std::string first_line(std::string_view message) { return std::string(message.substr(0, message.find('\n'))); }
 

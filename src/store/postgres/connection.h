@@ -17,6 +17,9 @@ struct pg_result;
 
 namespace kslate::postgres {
 
+/// The SQLSTATE with which a server that takes no writes refuses one.
+inline constexpr std::string_view kReadOnly = "25006";
+
 /// A gateway asks for class changes several times a second, so this much silence means that the database hangs.
 inline constexpr std::chrono::seconds kSilenceLimit{3};
 

@@ -21,7 +21,6 @@ constexpr Duration kLongestBackoff = 1s;
 
 constexpr std::string_view kSerializationFailure = "40001";
 constexpr std::string_view kDeadlock = "40P01";
-constexpr std::string_view kReadOnly = "25006";
 
 auto steady_now() { return std::chrono::steady_clock::now(); }
 

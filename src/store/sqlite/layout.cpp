@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "model/state.h"
+#include "store/sqlite/chains.h"
 #include "store/store.h"
 
 namespace kslate::sqlite {
@@ -88,8 +89,7 @@ void migrate(Database& database, int64_t format) {
   for (Query archives = database.query("SELECT record, epoch, state FROM chains WHERE status != 'live'");
        archives.next();) {
     const RecordState state = decode_state(archives.text(0), archives.text(1), archives.text(2));
-    database.run("INSERT INTO last_versions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET version = max(version, ?2)",
-                 name_hash(state.record), state.record_version);
+    save_last_versions(database, {.last_versions = {{name_hash(state.record), state.record_version}}});
   }
   database.run("COMMIT");
 }
