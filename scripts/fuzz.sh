@@ -16,7 +16,7 @@ for target in "$@"; do
   corpus=$folder/corpus/$target
   mkdir -p "$corpus"
   if [ "$target" = policy ]; then
-    cp tests/e2e/*.yaml "$corpus"
+    cp tests/policies/*.yaml "$corpus"
     cp tests/fuzz/policy.yaml "$corpus/fuzz.yaml"
   fi
   [ ! -d "tests/fuzz/seeds/$target" ] || cp "tests/fuzz/seeds/$target"/* "$corpus"

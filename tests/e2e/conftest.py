@@ -12,7 +12,7 @@ pytest.register_assert_rewrite("keystone_support")
 from callers import running_gateway  # noqa: E402
 from certificates import Authority  # noqa: E402
 from databases import running_pgbouncer  # noqa: E402
-from harness import KSLATE, OWNERS, TICKETS, Gateway, tickets_yaml  # noqa: E402
+from harness import KSLATE, OWNERS, TICKETS, Gateway, shared_gateway, tickets_yaml  # noqa: E402
 from issuers import running_issuers  # noqa: E402
 from keystone_support import prepared  # noqa: E402
 from postgres_server import running_postgres  # noqa: E402
@@ -97,17 +97,6 @@ def own_postgres(set_up, cleanup):
     server = cleanup.enter_context(running_postgres())
     front = cleanup.enter_context(running_pgbouncer(server)) if set_up == "pgbouncer" else server
     return server, front.url()
-
-
-@contextmanager
-def shared_gateway(tmp_path_factory, empty_store, **files):
-    with empty_store() as store:
-        shared = Gateway(tmp_path_factory.mktemp("gateway"), store, **files)
-        try:
-            yield shared.start()
-            shared.stop()
-        finally:
-            shared.kill()
 
 
 @pytest.fixture(scope="session")

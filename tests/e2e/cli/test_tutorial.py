@@ -3,30 +3,15 @@
 import os
 import re
 import shutil
-import socket
 import subprocess
 import sys
 from pathlib import Path
 
-from harness import KSLATE, ROOT, kslate, output
+from harness import KSLATE, NEXT_COMMAND, ROOT, kslate, output, steps_of
+from postgres_server import free_port
 
-NEXT_COMMAND = "-- next command --"
 # Installing the SDK takes most of this.
 TUTORIAL_TIMEOUT = 120
-
-
-def steps_of(page):
-    """Each command with the output shown for it. An `sh` block is one command that prints nothing."""
-    for language, block in re.findall(r"^```(\w+)\n(.*?)^```$", page, re.MULTILINE | re.DOTALL):
-        if language == "sh":
-            yield block, ""
-        else:
-            yield from (step.split("\n", 1) for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:])
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def test_the_tutorial_installs_the_wheel_and_prints_what_it_says(tmp_path):

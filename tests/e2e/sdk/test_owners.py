@@ -361,7 +361,7 @@ def test_a_lost_refusal_is_not_taken_for_a_commit(server, connect, worker):
 @pytest.mark.parametrize(("moment", "actions"), [("deciding", 1), ("acting", 0)])
 def test_the_next_run_acts_only_if_the_killed_one_had_not_spent(server, worker, moment, actions):
     settings = server.client("worker/0").settings | {"PYTHONPATH": str(ROOT / "sdk/python/src")}
-    command = [sys.executable, Path(__file__).with_name("sdk_spender.py"), moment]
+    command = [sys.executable, Path(__file__).with_name("spender.py"), moment]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=environment(settings), **pipes) as process:
         reached = process.stdout.readline()

@@ -53,7 +53,7 @@ def halfway_reviewer(server, lead, cleanup):
     """A process that holds the review of ONE, and has saved a checkpoint."""
     settings = {"KSLATE_SERVER": server.url, "KSLATE_APIKEY": token_of("worker/0")}
     process = subprocess.Popen(
-        [sys.executable, Path(__file__).with_name("sdk_reviewer.py")],
+        [sys.executable, Path(__file__).with_name("reviewer.py")],
         env=os.environ | settings | {"PYTHONPATH": str(ROOT / "sdk/python/src")},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

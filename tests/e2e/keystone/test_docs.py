@@ -4,9 +4,9 @@ import os
 import re
 import subprocess
 
-from harness import ROOT, output
+from harness import NEXT_COMMAND, ROOT, output, steps_of
 from keystone_support import KEYSTONE
-from test_tutorial import NEXT_COMMAND, free_port, steps_of
+from postgres_server import free_port
 
 REFERENCE = (ROOT / "docs/keystone-commands.md").read_text()
 WALK_TIMEOUT = 120

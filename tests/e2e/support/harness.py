@@ -13,7 +13,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -22,12 +22,13 @@ from urllib.parse import urlencode, urlsplit
 
 from postgres_server import program
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 KSLATE = Path(os.environ.get("KSLATE_TEST_BIN", ROOT / "bin")) / "kslate"
-POLICY = Path(__file__).with_name("policy.yaml").read_text()
-TICKETS = Path(__file__).with_name("tickets.yaml").read_text()
-OWNERS = Path(__file__).with_name("owners.yaml").read_text()
+POLICY = (ROOT / "tests/policies/policy.yaml").read_text()
+TICKETS = (ROOT / "tests/policies/tickets.yaml").read_text()
+OWNERS = (ROOT / "tests/policies/owners.yaml").read_text()
 TIMEOUT = 20
+NEXT_COMMAND = "-- next command --"
 
 WORKERS = [f"worker/{number}" for number in range(16)]
 NAMES = ["lead", "both", "guest", "union", "stranger", "worker", "worker/0/child", *WORKERS]
@@ -195,6 +196,15 @@ def install_node_modules(folder):
 def blocks(text, language):
     """The code blocks of a Markdown text."""
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+def steps_of(page):
+    """Each command with the output shown for it. An `sh` block is one command that prints nothing."""
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```$", page, re.MULTILINE | re.DOTALL):
+        if language == "sh":
+            yield block, ""
+        else:
+            yield from (step.split("\n", 1) for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:])
 
 
 def is_postgres(store):
@@ -571,6 +581,17 @@ class Gateway:
             for series, _, value in samples
             if series.partition("{")[0] == name and all(label in series for label in wanted)
         )
+
+
+@contextmanager
+def shared_gateway(tmp_path_factory, empty_store, **files):
+    with empty_store() as store:
+        shared = Gateway(tmp_path_factory.mktemp("gateway"), store, **files)
+        try:
+            yield shared.start()
+            shared.stop()
+        finally:
+            shared.kill()
 
 
 def request_head(method, path, *headers):

@@ -12,7 +12,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
-from conftest import shared_gateway
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
@@ -46,6 +45,7 @@ from harness import (
     on,
     output,
     race,
+    shared_gateway,
     sleep_past,
     tickets_yaml,
     token_of,
