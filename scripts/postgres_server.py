@@ -3,6 +3,8 @@
 As a script, it runs a command with KSLATE_TEST_POSTGRES set to the URL of such a server.
 """
 
+import atexit
+import functools
 import itertools
 import os
 import shutil
@@ -11,17 +13,25 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 # PostgreSQL refuses to run as root.
 USER = "postgres" if os.geteuid() == 0 else None
 
+_reservations = ExitStack()
+atexit.register(_reservations.close)
+
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    """A loopback port that stays reserved until this process ends, even while its server is down.
+
+    Linux never hands out a bound port as a free one, but lets a server that sets SO_REUSEADDR listen on it.
+    """
+    holder = _reservations.enter_context(socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return int(holder.getsockname()[1])
 
 
 def program(name: str) -> str:
@@ -31,9 +41,13 @@ def program(name: str) -> str:
 
 
 class Postgres:
-    """One server, with its data and log in `folder`. The superuser `postgres` needs no password."""
+    """One server, with its data and log in `folder`. The superuser `postgres` needs no password.
 
-    def __init__(self, parent: Path | None = None) -> None:
+    Without `fsync` its commits still outlast a crash of the server, though not one of the machine.
+    """
+
+    def __init__(self, parent: Path | None = None, fsync: bool = True) -> None:
+        self.fsync = fsync
         self.folder = Path(tempfile.mkdtemp(prefix="kslate-postgres-", dir=parent))
         self.data = self.folder / "data"
         self.port = free_port()
@@ -50,7 +64,7 @@ class Postgres:
         return done.stdout
 
     def create(self) -> None:
-        self.run("initdb", "--no-sync", "--auth=trust", "--username=postgres", "-E", "UTF8", "--locale=C", self.data)
+        subprocess.run(["cp", "-a", _template().data, self.data], check=True)
 
     def copy_of(self, server: "Postgres") -> None:
         """Takes a base backup of a running server, in place of `create`."""
@@ -58,6 +72,7 @@ class Postgres:
 
     def start(self) -> None:
         options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c max_connections=200"
+        options += f" -c fsync={self.fsync}"
         self.run("pg_ctl", "start", "--wait", "-D", self.data, "-l", self.folder / "log", "-o", options)
 
     def stop(self, mode: str = "fast") -> None:
@@ -81,9 +96,19 @@ class Postgres:
         return name
 
 
+@functools.cache
+def _template() -> Postgres:
+    """A server that is never started. Copying its files takes a tenth of the time of initdb."""
+    template = Postgres()
+    atexit.register(template.remove)
+    settings = ["--auth=trust", "--username=postgres", "-E", "UTF8", "--locale=C"]
+    template.run("initdb", "--no-sync", *settings, template.data)
+    return template
+
+
 @contextmanager
-def running_postgres(parent: Path | None = None) -> Iterator[Postgres]:
-    server = Postgres(parent)
+def running_postgres(parent: Path | None = None, fsync: bool = True) -> Iterator[Postgres]:
+    server = Postgres(parent, fsync)
     try:
         server.create()
         server.start()
@@ -93,6 +118,6 @@ def running_postgres(parent: Path | None = None) -> Iterator[Postgres]:
 
 
 if __name__ == "__main__":
-    with running_postgres() as postgres:
+    with running_postgres(fsync=False) as postgres:
         status = subprocess.call(sys.argv[1:], env={**os.environ, "KSLATE_TEST_POSTGRES": postgres.url()})
     sys.exit(status)

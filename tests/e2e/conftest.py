@@ -1,4 +1,4 @@
-"""Every test that uses a store runs once for each set-up that its markers allow."""
+"""Shared fixtures. A test runs on the embedded store, unless its markers ask for other set-ups; see pytest.ini."""
 
 import itertools
 import signal
@@ -19,7 +19,6 @@ from postgres_server import running_postgres  # noqa: E402
 
 JOB_NUMBERS = itertools.count(1)
 TICKET_CLASSES = 160
-EXCLUDED_BY = {"embedded": {"postgres"}, "postgres": {"embedded"}, "pgbouncer": {"embedded", "unpooled"}}
 
 
 def pytest_sessionstart():
@@ -27,13 +26,23 @@ def pytest_sessionstart():
         pytest.exit(f"{KSLATE} is missing: run `make` first", returncode=1)
 
 
-def pytest_collection_modifyitems(config, items):
-    def wanted(item):
-        set_up = item.callspec.params.get("set_up") if hasattr(item, "callspec") else None
-        return not set_up or not any(map(item.get_closest_marker, EXCLUDED_BY[set_up]))
+def set_up_of(test):
+    return test.callspec.params["set_up"]
 
-    config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
-    items[:] = filter(wanted, items)
+
+def set_ups_of(test):
+    marked = test.get_closest_marker
+    if marked("embedded"):
+        return ["embedded"]
+    if marked("postgres"):
+        stores = ["postgres"]
+    else:
+        stores = ["embedded", "postgres"] if marked("both_stores") else ["embedded"]
+    return [*stores, "pgbouncer"] if marked("pooled") else stores
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if "set_up" not in item.fixturenames or set_up_of(item) in set_ups_of(item)]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -42,17 +51,15 @@ def control_c():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-@pytest.fixture(scope="session", params=EXCLUDED_BY)
+@pytest.fixture(scope="session", params=["embedded", "postgres", "pgbouncer"])
 def set_up(request):
     return request.param
 
 
 @pytest.fixture(scope="session")
 def postgres():
-    """The server for all tests that leave it running. It never crashes, so it need not wait for the disk."""
-    with running_postgres() as server:
-        server.sql("ALTER SYSTEM SET fsync = off")
-        server.sql("SELECT pg_reload_conf()")
+    """The server for all tests that leave it running."""
+    with running_postgres(fsync=False) as server:
         yield server
 
 
@@ -94,7 +101,7 @@ def new_store(empty_store, cleanup):
 @pytest.fixture
 def own_postgres(set_up, cleanup):
     """A server that this test may stop, and the URL by which this set-up reaches it."""
-    server = cleanup.enter_context(running_postgres())
+    server = cleanup.enter_context(running_postgres(fsync=False))
     front = cleanup.enter_context(running_pgbouncer(server)) if set_up == "pgbouncer" else server
     return server, front.url()
 

@@ -109,6 +109,7 @@ def test_scope_and_idempotency_key(job):
     assert answer(job, *write)["replayed"]
 
 
+@pytest.mark.both_stores
 def test_an_export_verifies_as_a_file(job, tmp_path):
     job.put("memo", [2**64 - 1, 0.1, "\0\u2028"]).ok()
     job.checkpoint({"goal": 1}).ok()

@@ -8,8 +8,6 @@ from functools import partial
 import pytest
 from harness import KSLATE, TICKETS, TIMEOUT, column, failure, kslate, on, output, pick, token_of, while_waiting
 
-pytestmark = pytest.mark.unpooled
-
 
 @pytest.fixture
 def cli(tickets):
@@ -41,6 +39,7 @@ def test_ls_prints_a_record_a_line(cli, tickets):
     failure(cli("ls", tickets.name, "--where", "status"), 2)
 
 
+@pytest.mark.both_stores
 def test_claim_next_and_release_done_work_through_a_queue(cli, tickets):
     take = partial(cli, "claim", "--next", tickets.name, "work", "--where", "status=open")
     tickets["a"].put("status", "closed").ok()
@@ -56,6 +55,7 @@ def test_claim_next_and_release_done_work_through_a_queue(cli, tickets):
     assert tickets.ids(task="work", state="done") == ["b"]
 
 
+@pytest.mark.both_stores
 def test_watch_prints_the_rows_of_a_class_or_a_record(cli, tickets):
     for name in "ab":
         tickets[name].put("note", name).ok()
@@ -143,6 +143,7 @@ def test_resume_says_that_a_checkpoint_is_redacted(cli, ticket):
     assert "redacted" in output(cli("resume", ticket.name))
 
 
+@pytest.mark.both_stores
 def test_the_reading_commands_need_no_gateway(cli, tickets, ticket):
     ticket.put("team", "red").ok()
     tickets["b"].put("note", 1, based_on=[ticket.at("team", 1)]).ok()

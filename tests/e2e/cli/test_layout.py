@@ -41,6 +41,7 @@ def test_history(story):
     ]
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize(
     ("flags", "rows"),
     [

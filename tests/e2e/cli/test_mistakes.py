@@ -6,8 +6,6 @@ import subprocess
 import pytest
 from harness import OWNERS, cite, failure, kslate, output, token_of
 
-pytestmark = pytest.mark.embedded
-
 
 @pytest.mark.parametrize("command", [[], ["put"], ["mcp"]], ids=str)
 def test_help_is_a_command(command):

@@ -7,8 +7,6 @@ from functools import partial
 import pytest
 from harness import OWNERS, cite, class_yaml, column, eventually, failure, kslate, output, pick, while_waiting
 
-pytestmark = pytest.mark.embedded
-
 
 def run(record, command, *arguments, **options):
     return record.client.cli(command, record.name, *arguments, **options)

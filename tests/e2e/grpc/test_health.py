@@ -12,7 +12,6 @@ def health(channel, service=""):
     return channel.unary_unary("/grpc.health.v1.Health/Check")(text_field(1, service), timeout=TIMEOUT)
 
 
-@pytest.mark.embedded
 def test_health_needs_no_credential(serve):
     with open_channel(serve(*WITH_GRPC)) as channel:
         assert health(channel) == health(channel, "kslate.v1.Kslate") == SERVING
@@ -20,7 +19,6 @@ def test_health_needs_no_credential(serve):
 
 
 @pytest.mark.postgres
-@pytest.mark.unpooled
 def test_health_follows_the_database(own_postgres, serve):
     server, store = own_postgres
     with open_channel(serve(*WITH_GRPC, store=store)) as channel:

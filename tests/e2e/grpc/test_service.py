@@ -52,8 +52,6 @@ from harness import (
     while_waiting,
 )
 
-pytestmark = pytest.mark.embedded
-
 NUMBERS = itertools.count(1)
 QUEUES = [f"queue-{number}" for number in range(8)]
 BRIEF = class_yaml("brief", ttl="{ after: 1, onExpire: archive }")
@@ -114,6 +112,7 @@ def test_an_empty_request_gets_an_answer_or_a_refusal(stub):
             assert error in ("MALFORMED", "NOT_FOUND"), method
 
 
+@pytest.mark.both_stores
 def test_reads_show_all_that_http_shows(gateway, stub, queue):
     client, ticket, other = gateway.client(), queue["a"], queue["b"]
     why = {"evidence": "an alert", "invocation": {"model": "m"}}
@@ -409,6 +408,7 @@ def test_a_call_past_its_deadline_takes_no_work(gateway, stub, queue):
     assert queue.by("worker/0").claim_next().ok()["attempts"] == 1
 
 
+@pytest.mark.both_stores
 def test_watch_streams_rows_and_resumes_from_a_cursor(stub, queue):
     events = stub.Watch(class_name=queue.name)
     start = next(events)

@@ -20,6 +20,8 @@ from harness import (
     write,
 )
 
+pytestmark = pytest.mark.both_stores
+
 
 def values_until_now(tickets, feed):
     """All that the feed has yet to give. A last write shows that there is no more."""
@@ -30,6 +32,7 @@ def values_until_now(tickets, feed):
     return values
 
 
+@pytest.mark.pooled
 def test_a_watch_starts_now_and_carries_every_kind_of_row(new_tickets):
     tickets, others = new_tickets(), new_tickets()
     ticket = tickets["a"]
@@ -46,6 +49,7 @@ def test_a_watch_starts_now_and_carries_every_kind_of_row(new_tickets):
         assert re.fullmatch(r"[\w.~-]+", feed.cursor, re.ASCII)
 
 
+@pytest.mark.pooled
 def test_a_watch_resumes_after_any_event(tickets):
     tickets.client.transact(*(write("append", tickets[number % 2], "steps", value=number) for number in range(4))).ok()
     with tickets.watch(cursor="start") as feed:
@@ -75,14 +79,12 @@ def test_a_bad_watch_is_refused_before_it_streams(tickets):
     tickets.client.get("/v1/watch/missing").refused("NOT_FOUND")
 
 
-@pytest.mark.unpooled
 def test_a_reader_that_falls_behind_holds_up_no_write_and_loses_no_row(tickets, ticket):
     with tickets.watch() as feed:
         digests = [ticket.append("steps", "x" * 400_000).ok()["digest"] for _ in range(30)]
         assert column(feed.take(30), "digest") == digests
 
 
-@pytest.mark.unpooled
 def test_a_cursor_outlasts_a_restart_and_the_expiry_of_its_row(serve):
     gateway = serve("--worker-interval", "20ms", policy=class_yaml("brief", ttl="{ after: 1s }"))
     brief = gateway.client().records("brief")
@@ -99,7 +101,6 @@ def test_a_cursor_outlasts_a_restart_and_the_expiry_of_its_row(serve):
         assert column(resumed.take(1), "value") == ["next"]
 
 
-@pytest.mark.unpooled
 @pytest.mark.parametrize("loss", ["key", "role"])
 def test_a_watch_ends_with_its_key_or_role(serve, loss):
     gateway = serve(policy=TICKETS)
@@ -128,7 +129,6 @@ def test_a_waiting_read_answers_once_the_record_is_past_the_version(ticket):
     assert moved.ok() == ticket.get().ok() == ticket.get(after=1, wait_seconds=60).ok()
 
 
-@pytest.mark.unpooled
 def test_a_waiting_read_that_runs_out_answers_as_a_plain_one(tickets, ticket):
     ticket.put("note", 1).ok()
     unmoved, missing = race([partial(tickets[name].get, after=1, wait_seconds=1) for name in "ab"])
@@ -137,6 +137,7 @@ def test_a_waiting_read_that_runs_out_answers_as_a_plain_one(tickets, ticket):
     ticket.get(after=1, wait_seconds=61).refused("MALFORMED")
 
 
+@pytest.mark.pooled
 @pytest.mark.postgres
 def test_a_write_through_one_gateway_wakes_those_waiting_on_another(pair):
     here, there = pair
@@ -164,6 +165,7 @@ def stalled_commit(record, then):
         yield reply
 
 
+@pytest.mark.pooled
 @pytest.mark.postgres
 @pytest.mark.parametrize(
     ("then", "status", "late"),
@@ -185,6 +187,7 @@ def test_a_feed_is_whole_when_a_later_write_commits_first(pair, then, status, la
         assert column(whole.take(len(late) + 2), "value") == ["overtook", *late, "end"]
 
 
+@pytest.mark.pooled
 @pytest.mark.postgres
 def test_a_reader_that_keeps_changing_gateway_under_load_gets_each_row_once_and_in_order(pair):
     def append(tickets):

@@ -83,6 +83,7 @@ def test_the_schemas_are_valid_json_schema(document):
         jsonschema.Draft202012Validator.check_schema(schema)
 
 
+@pytest.mark.both_stores
 def test_real_traffic_fits_the_schemas(document, gateway, job):
     plan = {"value": "a", "expected_version": 0, "evidence": "e", "invocation": {"model": "m"}}
     calls = [
@@ -104,6 +105,7 @@ def test_real_traffic_fits_the_schemas(document, gateway, job):
     check_traffic(document, gateway.client("both"), calls)
 
 
+@pytest.mark.both_stores
 def test_fleet_traffic_fits_the_schemas(document, tickets):
     first, second = tickets["a"], tickets["b"]
     plan = write("put", first, "plan", value="a", expected_version=0, evidence="e")
@@ -131,6 +133,7 @@ def test_fleet_traffic_fits_the_schemas(document, tickets):
         validate(document, described, feed.take(1)[0], "text/event-stream")
 
 
+@pytest.mark.both_stores
 def test_owners_traffic_fits_the_schemas(document, change, paper):
     first, path = cite(paper.put("note", 1).ok()), change.path
     paper.put("note", 2).ok()

@@ -8,8 +8,6 @@ from grpc_client import WITH_GRPC, Stub, open_channel, refusal_in
 from harness import fence, on
 from mcp_client import HttpAgent
 
-pytestmark = pytest.mark.embedded
-
 RECORD = "jobs/job-1"
 GOAL = {"goal": "free some space"}
 PLAN = {"field": "plan", "evidence": "disk at 93%"}

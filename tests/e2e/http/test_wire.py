@@ -40,6 +40,7 @@ def test_a_body_is_json_whatever_its_content_type(job):
     assert job.value("memo") == "a=b&c"
 
 
+@pytest.mark.both_stores
 def test_a_connection_is_kept_alive_after_refusals_and_streams(gateway, job):
     requests = [
         (put_head(job) + BODY, 201),
@@ -129,6 +130,7 @@ def test_connections_past_the_limit_are_told_to_retry(serve):
     eventually(lambda: gateway.client().get("/v1/whoami").outcome == "OK")
 
 
+@pytest.mark.both_stores
 def test_writes_past_the_queues_limit_are_shed_whole(serve):
     job = serve("--max-queue", "1").client().record("jobs/job-1")
     replies = race([lambda: job.append("steps", 1)] * 32)
@@ -136,6 +138,7 @@ def test_writes_past_the_queues_limit_are_shed_whole(serve):
     assert len(job.history()) == sum(reply.outcome == "OK" for reply in replies)
 
 
+@pytest.mark.both_stores
 def test_sigterm_lets_a_started_request_finish(serve):
     gateway = serve()
     job = gateway.client().record("jobs/job-1")

@@ -44,6 +44,7 @@ def test_without_a_role_every_call_is_denied(job):
     stranger.put("memo", 2).refused("SCOPE_DENIED")
 
 
+@pytest.mark.both_stores
 def test_unreadable_fields_are_left_out(job):
     job.plan("secret", 0).ok()
     job.put("status", "open", expected_version=0).ok()
@@ -62,12 +63,14 @@ def test_naming_an_unreadable_field_is_denied_even_to_its_writer(job):
     guest.put("memo", 1, based_on=[on("plan", 1)]).refused("SCOPE_DENIED")
 
 
+@pytest.mark.both_stores
 def test_export_and_verify_need_every_field(job):
     job.put("status", "open", expected_version=0).ok()
     job.by("guest").get("/export").refused("SCOPE_DENIED")
     job.by("guest").verify().refused("SCOPE_DENIED")
 
 
+@pytest.mark.both_stores
 def test_blame_leaves_out_refusals_of_unreadable_fields(job):
     job.put("status", "open", expected_version=0).ok()
     job.put("memo", "secret", based_on=[on("status", 0)]).refused("STALE_PREMISE")

@@ -60,7 +60,7 @@ def test_whoami_and_a_weak_identity_give_the_strength(callers, name):
     assert pick(caller.put("http", new_record(), "bound"), "required", "presented") == ("sa-bound", STRENGTHS[name])
 
 
-@pytest.mark.unpooled
+@pytest.mark.both_stores
 def test_blame_shows_each_strength_and_the_chain_verifies(serve, tls_flags, corp, callers_of, servers_ca):
     gateway = serve("--identity", "mtls,oidc,apikey", *tls_flags, *corp.flags(), policy=DESK)
     callers = callers_of(gateway)

@@ -24,7 +24,7 @@ def hosted(project_at, serve):
     return make
 
 
-@pytest.mark.unpooled
+@pytest.mark.both_stores
 def test_a_change_is_delivered_with_all_owners_at_a_gateway(hosted):
     project, gateway = hosted(*OWNERS)
     project.advance("closed")
@@ -37,7 +37,6 @@ def test_a_change_is_delivered_with_all_owners_at_a_gateway(hosted):
     assert pick(authors, "grant", "spend") == ("apikey:keystone/identity", "apikey:keystone/ledger")
 
 
-@pytest.mark.embedded
 def test_the_gateway_lets_only_identity_grant_and_only_ledger_spend(hosted):
     project, gateway = hosted("identity", stage="reviewed")
     grant = ("identity", "grant", "d", "--basis", project.basis())
@@ -58,7 +57,6 @@ def test_the_gateway_lets_only_identity_grant_and_only_ledger_spend(hosted):
     assert project.ok("verify")["ok"]
 
 
-@pytest.mark.embedded
 def test_verify_fails_if_an_owner_writes_what_its_citations_do_not_bear_out(hosted):
     project, gateway = hosted("goal")
     project.advance("merged")
@@ -70,7 +68,6 @@ def test_verify_fails_if_an_owner_writes_what_its_citations_do_not_bear_out(host
     assert "d: goal has two merges of it" in project.report("verify")["problems"]
 
 
-@pytest.mark.embedded
 def test_a_gateway_that_is_away_is_a_missing_source_and_stops_the_merge(hosted):
     project, gateway = hosted("identity", stage="reviewed")
     project.grant()
@@ -81,7 +78,6 @@ def test_a_gateway_that_is_away_is_a_missing_source_and_stops_the_merge(hosted):
     assert project.merges() == []
 
 
-@pytest.mark.embedded
 def test_a_gateway_without_the_class_is_not_taken_for_an_empty_store(hosted):
     project, gateway = hosted("mem", stage="reviewed")
     project.ok("init", "--gateway", f"ledger={gateway.url}")
@@ -89,7 +85,6 @@ def test_a_gateway_without_the_class_is_not_taken_for_an_empty_store(hosted):
     assert project.report("verify")["problems"][0].startswith("ledger: ")
 
 
-@pytest.mark.embedded
 def test_an_owner_with_records_moves_to_a_gateway_only_with_its_store(project_at, serve):
     project = project_at("closed")
     gateway = serve(policy=project.text("policy", "ledger"), keys=KEYS, store=project_at("closed").store("ledger"))

@@ -28,7 +28,6 @@ def over_http(*gateways):
     return {"urls": [f"{gateway.url}/mcp" for gateway in gateways], "token": gateways[0].client().token}
 
 
-@pytest.mark.embedded
 @pytest.mark.parametrize("transport", ["http", "stdio"])
 @pytest.mark.parametrize("client", VERSIONS)
 def test_a_client_calls_every_tool_for_records_and_work(drive, tickets, ticket, client, transport):
@@ -68,7 +67,6 @@ def test_a_client_calls_every_tool_for_records_and_work(drive, tickets, ticket, 
     assert ticket.field("chore").ok()["owner"] == (None if transport == "stdio" else "apikey:lead")
 
 
-@pytest.mark.embedded
 @pytest.mark.parametrize("client", VERSIONS)
 def test_a_client_calls_every_tool_for_owners(drive, owners, change, client):
     at, permit = {"record": change.name}, {"record": change.name, "field": "permit", "value": "deploy"}
@@ -91,7 +89,6 @@ def test_a_client_calls_every_tool_for_owners(drive, owners, change, client):
 
 
 @pytest.mark.postgres
-@pytest.mark.unpooled
 @pytest.mark.parametrize("client", ["v1", "v2"])
 def test_a_client_that_starts_on_one_gateway_can_call_another(drive, fleet, client):
     at = {"record": "jobs/job-1"}

@@ -155,7 +155,6 @@ def test_a_folder_that_was_not_set_up_says_how(tmp_path):
 
 
 @pytest.mark.postgres
-@pytest.mark.unpooled
 def test_while_agents_needs_an_embedded_store(new_gateway):
     assert "embedded" in failure(kslate(*new_gateway("--while-agents").arguments), 2)
 

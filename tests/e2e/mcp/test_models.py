@@ -8,9 +8,6 @@ import pytest
 from harness import Gateway, cite, class_yaml, column, eventually, on, pick, sleep_past, while_waiting
 from mcp_client import HttpAgent, StdioAgent, notification, tool_call
 
-pytestmark = pytest.mark.unpooled
-embedded = pytest.mark.embedded
-
 FIELDS = """{
     team: { mode: soft, index: true }, title: { mode: soft }, details: { mode: soft }, plan: {},
     hint: { mode: soft, infer: false }, steps: { mode: append }, result: { mode: soft },
@@ -129,6 +126,7 @@ def fitting(result):
     return result
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("tool", ["read", "list"])
 def test_a_read_in_the_same_turn_as_a_write_does_not_vouch_for_it(task, it, look, tool):
     look(tool)
@@ -139,7 +137,6 @@ def test_a_read_in_the_same_turn_as_a_write_does_not_vouch_for_it(task, it, look
     assert rests_on(answer(it))["title"] == 2
 
 
-@embedded
 def test_one_refusal_excuses_one_read(task, it):
     it("read").ok()
     for title in ["second", "third"]:
@@ -150,7 +147,6 @@ def test_one_refusal_excuses_one_read(task, it):
     answer(it).ok()
 
 
-@embedded
 def test_a_model_is_not_invited_to_reopen_a_finished_task(new_agent, task, it):
     it("claim", field="work").ok()
     it("release", field="work", done=True).ok()
@@ -159,14 +155,12 @@ def test_a_model_is_not_invited_to_reopen_a_finished_task(new_agent, task, it):
     assert "kslate_claim_next" in late.advice and "expected_version" not in late.advice
 
 
-@embedded
 def test_a_wait_that_the_host_abandoned_does_not_vouch_for_a_write(task, it):
     version = it("read").ok()["record_version"]
     while_waiting(lambda: it("wait", after=version), lambda: task.put("title", "second").ok()).ok()
     assert moved(answer(it)) == ["title"]
 
 
-@embedded
 @pytest.mark.parametrize("tool", ["list", "wait", "view", "history", "blame"])
 def test_whatever_shows_a_value_makes_it_a_premise_and_gives_a_handle(new_agent, task, it, look, tool):
     seen = look(tool)
@@ -174,7 +168,6 @@ def test_whatever_shows_a_value_makes_it_a_premise_and_gives_a_handle(new_agent,
     assert moved(answer(it)) == moved(answer(new_agent().on(task), seen=seen)) == ["title"]
 
 
-@embedded
 def test_a_listing_does_not_vouch_for_the_entries_that_it_leaves_out(task, it, look):
     task.append("steps", "one").ok()
     seen = look("list")
@@ -183,7 +176,6 @@ def test_a_listing_does_not_vouch_for_the_entries_that_it_leaves_out(task, it, l
     assert (premises.get("title"), premises.get("steps")) == (1, None)
 
 
-@embedded
 def test_premises_that_a_model_names_add_to_what_it_read(task, it):
     it("read").ok()
     task.put("title", "second").ok()
@@ -192,7 +184,6 @@ def test_premises_that_a_model_names_add_to_what_it_read(task, it):
     assert rests_on(answer(it))["title"] == 2
 
 
-@embedded
 def test_every_decision_rests_on_what_was_read(task, it):
     asked = task.ask("plan", "p").ok()["request"]
     task.grant("deploy", to="apikey:lead").ok()
@@ -214,6 +205,7 @@ def test_every_decision_rests_on_what_was_read(task, it):
     it("release", field="work").ok()
 
 
+@pytest.mark.both_stores
 def test_other_records_are_premises_only_if_read_during_the_claim(agent, it, new_task):
     before, during = new_task(), new_task()
     agent.on(before)("read").ok()
@@ -230,7 +222,6 @@ def test_other_records_are_premises_only_if_read_during_the_claim(agent, it, new
     answer(it).ok()
 
 
-@embedded
 def test_over_http_each_identity_has_a_scope_by_default(office, task):
     first, second = (HttpAgent(office.client(name)).on(task) for name in ("lead", "both"))
     first("read").ok()
@@ -240,6 +231,7 @@ def test_over_http_each_identity_has_a_scope_by_default(office, task):
     assert rests_on(answer(second)) == rests_on(answer(first, scope="mine")) == {}
 
 
+@pytest.mark.both_stores
 def test_a_handle_spares_the_refusal_and_serves_several_writes(task, it):
     it("claim", field="work").ok()
     it("read").ok()
@@ -252,7 +244,6 @@ def test_a_handle_spares_the_refusal_and_serves_several_writes(task, it):
     assert (release.ok()["done"], rests_on(release)["title"]) == (True, 2)
 
 
-@embedded
 def test_a_stale_handle_outranks_a_later_read(task, it):
     old = it("read").ok()["seen"]
     task.put("title", "second").ok()
@@ -263,7 +254,6 @@ def test_a_stale_handle_outranks_a_later_read(task, it):
         assert rests_on(answer(it, seen=both))["title"] == 2
 
 
-@embedded
 def test_a_handle_excuses_only_its_holders_own_writes(task, it):
     seen = it("read").ok()["seen"]
     answer(it, seen=seen).ok()
@@ -271,7 +261,6 @@ def test_a_handle_excuses_only_its_holders_own_writes(task, it):
     assert moved(it("append", field="steps", value="s", seen=seen)) == ["result"]
 
 
-@embedded
 def test_a_handle_needs_no_stored_read(new_agent, task, new_task):
     other, reader = new_task(), new_agent()
     seen = " ".join(reader.on(record)("read", field="title").ok()["seen"] for record in (task, other))
@@ -285,7 +274,6 @@ def test_a_handle_needs_no_stored_read(new_agent, task, new_task):
     task.put("result", "r", seen=seen).refused("STALE_PREMISE")
 
 
-@embedded
 def test_a_handle_cannot_be_made_up(agent, task, it, new_task):
     other = new_task()
     seen, foreign = (agent.on(record)("read", field="title").ok()["seen"] for record in (task, other))
@@ -306,7 +294,6 @@ def test_a_handle_cannot_be_made_up(agent, task, it, new_task):
     assert task.field("result").ok()["version"] == 0
 
 
-@embedded
 def test_a_handle_does_not_fit_the_next_life_of_its_record(office, agent):
     record = office.client().record(f"brief/{next(NUMBERS)}")
     it = agent.on(record)
@@ -318,7 +305,6 @@ def test_a_handle_does_not_fit_the_next_life_of_its_record(office, agent):
     assert answer(it, seen=seen, scope="new").refused("STALE_PREMISE")["reason"] == "unknown_handle"
 
 
-@embedded
 def test_a_second_claim_is_refused_unless_it_renews(task, it):
     version = it("claim", field="work").ok()["version"]
     assert "renew" in it("claim", field="work").refused("HELD")["message"]
@@ -326,7 +312,6 @@ def test_a_second_claim_is_refused_unless_it_renews(task, it):
     assert finish(it).ok()["done"]
 
 
-@embedded
 def test_a_release_that_does_not_finish_says_why(task, it):
     it("claim", field="work").ok()
     task.put("details", "more").ok()
@@ -336,7 +321,6 @@ def test_a_release_that_does_not_finish_says_why(task, it):
     assert (task.history()[0]["unseen"], task.field("work").ok()["state"]) == (["details"], "free")
 
 
-@embedded
 @pytest.mark.parametrize("field", ["title", "hint"], ids=["an input", "an input with infer off"])
 def test_a_finish_rests_on_the_tasks_inputs_and_current_work_is_kept(task, it, field):
     it("claim", field="work").ok()
@@ -349,7 +333,6 @@ def test_a_finish_rests_on_the_tasks_inputs_and_current_work_is_kept(task, it, f
     assert task.field("work").ok()["state"] == "done"
 
 
-@embedded
 def test_a_task_that_needs_premises_is_renewed_and_released_without_them(office, task):
     with StdioAgent(env=office.client().settings) as agent:
         agent.on(task)("claim", field="guarded", lease_seconds=2, based_on=[on("title", 1)]).ok()
@@ -358,7 +341,6 @@ def test_a_task_that_needs_premises_is_renewed_and_released_without_them(office,
     assert pick(task.history()[0], "op", "outcome") == ("release", "APPLIED")
 
 
-@embedded
 @pytest.mark.parametrize("value", [LONG, {"lines": LONG.split("\n")}], ids=["text", "JSON"])
 def test_a_cut_value_is_seen_once_its_last_part_is_fetched(task, it, value):
     it("read").ok()
@@ -377,7 +359,6 @@ def test_a_cut_value_is_seen_once_its_last_part_is_fetched(task, it, value):
     assert (text if value is LONG else json.loads(text)) == value
 
 
-@embedded
 def test_a_write_on_the_start_of_a_value_is_refused_once_it_has_changed(task, it):
     task.put("details", LONG).ok()
     it("read", part=it("read").ok()["fields"]["details"]["value_cut"]["part"]).ok()
@@ -385,7 +366,6 @@ def test_a_write_on_the_start_of_a_value_is_refused_once_it_has_changed(task, it
     assert moved(answer(it)) == ["details"]
 
 
-@embedded
 def test_a_record_that_is_cut_whole_is_seen_once_its_last_part_is_fetched(office, agent):
     record = office.client().record(f"wide/{next(NUMBERS)}")
     it = agent.on(record)
@@ -397,7 +377,6 @@ def test_a_record_that_is_cut_whole_is_seen_once_its_last_part_is_fetched(office
     assert moved(it("put", field=WIDE[1], value="late")) == [WIDE[0]]
 
 
-@embedded
 def test_a_part_belongs_to_one_value(task, it):
     task.put("details", LONG).ok()
     part = it("read", field="details").ok()["value_cut"]["part"]
@@ -409,7 +388,6 @@ def test_a_part_belongs_to_one_value(task, it):
     assert "without part" in it("read", field="details", part=part).refused("MALFORMED")["message"]
 
 
-@embedded
 def test_a_long_list_is_seen_only_without_a_gap(task, it):
     it("read").ok()
     entries = [f"{number} {'x' * 2000}" for number in range(20)]
@@ -429,7 +407,6 @@ def test_a_long_list_is_seen_only_without_a_gap(task, it):
     assert rests_on(answer(it))["steps"] == len(entries)
 
 
-@embedded
 def test_a_long_listing_comes_in_pages(agent, team, new_task):
     names, listed, page = [new_task().name for _ in range(40)], [], {"next": ""}
     while "next" in page:
@@ -438,7 +415,6 @@ def test_a_long_listing_comes_in_pages(agent, team, new_task):
     assert column(listed, "record") == names == [item["seen"].partition("@")[0] for item in listed]
 
 
-@embedded
 def test_every_kind_of_answer_fits_a_host(office, agent, team, task, it):
     evidence = {"evidence": "e" * 60_000}
     for version in range(2):
@@ -483,7 +459,6 @@ def test_every_kind_of_answer_fits_a_host(office, agent, team, task, it):
     assert list(refusals["STALE"].body["value_cut"]) == list(results["receipt"].body["based_on_cut"]) == ["bytes"]
 
 
-@embedded
 def test_an_argument_that_a_host_adds_is_ignored_but_a_mistyped_one_is_not(task, it):
     added = {"wait_for_previous": True, "explanation": "why I call it", "toolCallId": "call-7"}
     it("read", **added).ok()
@@ -493,7 +468,6 @@ def test_an_argument_that_a_host_adds_is_ignored_but_a_mistyped_one_is_not(task,
     assert answer(it, **added).ok()["version"] == 1
 
 
-@embedded
 def test_a_wait_longer_than_a_hosts_patience_is_shortened_and_not_refused(agent, team, task, it):
     asked = task.ask("title", "t").ok()["request"]
     task.decline(asked).ok()
@@ -502,6 +476,7 @@ def test_a_wait_longer_than_a_hosts_patience_is_shortened_and_not_refused(agent,
     assert agent.call("claim_next", cls="desk", field="work", where=team, wait_seconds=3600).ok()["op"] == "claim"
 
 
+@pytest.mark.both_stores
 def test_over_http_a_cancellation_ends_only_its_own_wait(office, team, new_task):
     agent = HttpAgent(office.client())
     namesakes = [HttpAgent(office.client("both")), HttpAgent(office.client().with_header("X-Kslate-Scope", "other"))]
@@ -526,7 +501,6 @@ def test_over_http_a_cancellation_ends_only_its_own_wait(office, team, new_task)
     assert sorted(task.field("work").ok()["state"] for task in tasks) == ["free", "held"]
 
 
-@embedded
 def test_the_advice_fits_the_call(task, it):
     task.grant("deploy", to="apikey:lead").ok()
     it("read").ok()

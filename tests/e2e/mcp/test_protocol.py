@@ -18,8 +18,6 @@ from mcp_client import (
     tool_call,
 )
 
-pytestmark = pytest.mark.embedded
-
 PAGE = "https://app.example"
 
 

@@ -11,8 +11,6 @@ import pytest
 from harness import KSLATE, column, eventually, failure, fence, kslate, on, output, pick, sleep_past
 from mcp_client import META, Result, StdioAgent, notification, request, tool_call
 
-pytestmark = pytest.mark.embedded
-
 
 @pytest.fixture
 def new_agent(cleanup):

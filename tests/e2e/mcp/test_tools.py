@@ -6,8 +6,6 @@ import pytest
 from harness import cite, column, fence, on, pick, while_waiting
 from mcp_client import META, HttpAgent, Result, StdioAgent, request
 
-pytestmark = pytest.mark.embedded
-
 PLACEHOLDERS = [0, "", [], {}, None, False]
 
 

@@ -23,7 +23,7 @@ def follow(commands, **variables):
     output(subprocess.run(["bash", "-euc", commands], env=env, capture_output=True, text=True, timeout=TIMEOUT))
 
 
-@pytest.mark.unpooled
+@pytest.mark.both_stores
 def test_a_backup_taken_under_load_is_restored(serve, set_up, new_store, tmp_path):
     embedded = set_up == "embedded"
     back_up, restore = procedures("Embedded store" if embedded else "PostgreSQL")
@@ -62,7 +62,6 @@ def test_a_backup_taken_under_load_is_restored(serve, set_up, new_store, tmp_pat
 
 
 @pytest.mark.postgres
-@pytest.mark.unpooled
 def test_while_one_gateway_restarts_the_other_refuses_nothing(serve):
     first, receipts = serve(), []
     second = serve(store=first.store)
@@ -73,7 +72,6 @@ def test_while_one_gateway_restarts_the_other_refuses_nothing(serve):
     assert stored_digests(first, receipts) == set(column(receipts, "digest"))
 
 
-@pytest.mark.embedded
 def test_a_backup_is_of_the_store_that_the_environment_names(serve, tmp_path):
     gateway = serve()
     gateway.client().record("jobs/job-1").put("memo", "kept").ok()

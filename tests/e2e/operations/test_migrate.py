@@ -81,6 +81,7 @@ def contents(gateway, epochs):
     return [re.sub(r'"next":"[0-9a-f]+_', '"next":"', reply.text) for reply in replies]
 
 
+@pytest.mark.pooled
 def test_a_store_goes_to_postgres_and_back_unchanged(serve, new_store, tmp_path):
     original = serve("--worker-interval", "50ms", store=tmp_path / "first", policy=KEPT + class_yaml("removed"))
     receipt, epochs = fill(original)
@@ -109,6 +110,7 @@ def test_a_store_goes_to_postgres_and_back_unchanged(serve, new_store, tmp_path)
         assert gateway.client().get("/v1/verify").ok()["ok"]
 
 
+@pytest.mark.pooled
 def test_the_feed_redactions_queues_and_impact_go_there_and_back(serve, new_store, tmp_path):
     def answers(tickets):
         with tickets.watch(cursor="start") as feed:
@@ -168,6 +170,7 @@ def test_a_record_that_expires_after_the_move_is_archived(serve, ends):
     assert "last words" in record.through(moved).archive().text
 
 
+@pytest.mark.pooled
 def test_a_target_that_is_not_empty_is_refused(serve, ends):
     for store in ends:
         gateway = serve(store=store)
@@ -202,6 +205,7 @@ def test_a_broken_chain_fails_the_migration(serve, ends):
     assert "notes/a" in failure(migrate(*ends))
 
 
+@pytest.mark.pooled
 def test_a_database_that_changes_during_the_copy_fails_the_migration(serve, tmp_path):
     gateway = serve()
     with load([gateway], []):

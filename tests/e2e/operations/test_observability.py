@@ -10,6 +10,7 @@ from harness import Client, token_of
 SAMPLE = re.compile(r'[a-z_]+(\{[a-z_]+="[^"]*"(,[a-z_]+="[^"]*")*\})? [-+.e0-9]+')
 
 
+@pytest.mark.both_stores
 def test_requests_are_counted_by_outcome(serve):
     gateway = serve()
     job = gateway.client().record("jobs/job-1")
@@ -37,6 +38,7 @@ def test_metrics_are_prometheus_text_without_callers_words(gateway):
         assert line.startswith(("# HELP ", "# TYPE ")) or SAMPLE.fullmatch(line)
 
 
+@pytest.mark.both_stores
 def test_the_log_is_json_lines_and_never_holds_a_token(serve):
     gateway = serve("--log-level", "debug")
     job = gateway.client().record("jobs/job-1")
@@ -55,7 +57,6 @@ def test_the_log_is_json_lines_and_never_holds_a_token(serve):
     assert any("SCOPE_DENIED" in entry.values() for entry in gateway.events("refused"))
 
 
-@pytest.mark.embedded
 def test_the_store_never_holds_a_token(gateway, job):
     job.keyed("k").scoped("turn").put("memo", 1).ok()
     for path in Path(gateway.store).iterdir():

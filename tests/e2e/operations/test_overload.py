@@ -98,7 +98,6 @@ def with_large_rows(gateway):
     return gateway
 
 
-@pytest.mark.embedded
 def test_five_thousand_connections_are_served_under_the_usual_limit_on_open_files(serve, crowd):
     limits = _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (1024, hard))
@@ -119,7 +118,6 @@ def test_five_thousand_connections_are_served_under_the_usual_limit_on_open_file
     eventually(lambda: others_connected(gateway) == 0)
 
 
-@pytest.mark.embedded
 def test_a_gateway_out_of_files_serves_its_connections_and_then_accepts_again(serve, crowd):
     gateway = serve(*PATIENT)
     [early] = crowd(gateway, 1, WHOAMI)
@@ -137,7 +135,6 @@ def test_a_gateway_out_of_files_serves_its_connections_and_then_accepts_again(se
     assert_others_are_served(gateway)
 
 
-@pytest.mark.embedded
 def test_thousands_of_connections_past_the_limit_are_turned_away(serve, crowd):
     gateway = serve("--max-connections", "100")
     admitted = crowd(gateway, 100, WHOAMI)
@@ -154,7 +151,6 @@ def test_thousands_of_connections_past_the_limit_are_turned_away(serve, crowd):
     assert_peak_under(gateway, 150)
 
 
-@pytest.mark.embedded
 def test_silent_connections_past_the_limit_are_not_kept_as_idle_ones(serve, crowd):
     gateway = serve("--max-connections", "100", "--request-timeout", "1s")
     assert outcomes(map(Reply.read, crowd(gateway, 100, WHOAMI))) == {"OK": 100}
@@ -162,7 +158,6 @@ def test_silent_connections_past_the_limit_are_not_kept_as_idle_ones(serve, crow
     eventually(lambda: answered(excess) == excess)
 
 
-@pytest.mark.embedded
 def test_thousands_of_unfinished_headers_hold_up_nobody(serve, crowd):
     gateway = serve(*PATIENT)
     head = request_head("GET", "/v1/whoami", "Padding: " + "x" * 8000)
@@ -174,7 +169,6 @@ def test_thousands_of_unfinished_headers_hold_up_nobody(serve, crowd):
     Reply.read(connections[0]).ok()
 
 
-@pytest.mark.embedded
 def test_a_trickle_of_bytes_does_not_put_off_the_timeout(serve, crowd):
     gateway = serve("--request-timeout", "500ms")
     head = request_head("PUT", f"{RECORD}/fields/memo", f"Content-Length: {MIB}")
@@ -189,7 +183,6 @@ def test_a_trickle_of_bytes_does_not_put_off_the_timeout(serve, crowd):
     assert {Reply.read(connection).status for connection in connections} == {408}
 
 
-@pytest.mark.embedded
 def test_thousands_of_unfinished_bodies_take_bounded_memory(serve, crowd):
     gateway = serve(*PATIENT)
     # Together more than a gigabyte.
@@ -204,7 +197,6 @@ def test_thousands_of_unfinished_bodies_take_bounded_memory(serve, crowd):
     assert gateway.client().record("jobs/job-1").put("memo", LARGE_VALUE).ok()["seq"] == 1
 
 
-@pytest.mark.embedded
 @pytest.mark.parametrize("value_bytes", [100, len(LARGE_VALUE)], ids=["small write", "large write"])
 def test_one_identitys_unfinished_bodies_leave_room_for_others(serve, crowd, value_bytes):
     gateway = serve(*PATIENT)
@@ -213,7 +205,6 @@ def test_one_identitys_unfinished_bodies_leave_room_for_others(serve, crowd, val
     gateway.client("both").record("jobs/job-2").put("memo", "x" * value_bytes).ok()
 
 
-@pytest.mark.embedded
 def test_two_identities_together_leave_room_for_a_third(serve, crowd):
     gateway = serve(*PATIENT)
     for name in ("lead", "guest"):
@@ -223,7 +214,6 @@ def test_two_identities_together_leave_room_for_a_third(serve, crowd):
     gateway.client("both").record("jobs/job-2").put("memo", LARGE_VALUE).ok()
 
 
-@pytest.mark.embedded
 def test_a_watch_does_not_keep_a_body_that_came_with_it(serve, crowd):
     gateway = serve(*PATIENT)
     for _ in range(300):
@@ -232,7 +222,6 @@ def test_a_watch_does_not_keep_a_body_that_came_with_it(serve, crowd):
     assert_peak_under(gateway, 150)
 
 
-@pytest.mark.embedded
 @pytest.mark.parametrize(
     ("value", "rounds", "beginnings"),
     [(LARGE_VALUE, 1, {b"HTTP/1.1 200"}), ("x" * 16_000, 12, {b"", b"HTTP/1.1 200"})],
@@ -251,7 +240,6 @@ def test_batches_of_mcp_reads_that_nobody_takes_have_bounded_memory(serve, crowd
     assert_peak_under(gateway, 450)
 
 
-@pytest.mark.embedded
 def test_a_labelled_read_that_the_store_counts_as_seen_is_never_answered_as_refused(serve, crowd):
     gateway = with_large_rows(serve(*PATIENT))
     connections = crowd(gateway, 60, request_head("GET", RECORD))
@@ -269,7 +257,6 @@ SLOW_READS = pytest.mark.parametrize(
 )
 
 
-@pytest.mark.embedded
 @SLOW_READS
 def test_answers_that_nobody_reads_take_bounded_memory(serve, crowd, path):
     gateway = with_large_rows(serve(*PATIENT))
@@ -279,7 +266,6 @@ def test_answers_that_nobody_reads_take_bounded_memory(serve, crowd, path):
     assert_peak_under(gateway, 450)
 
 
-@pytest.mark.embedded
 @pytest.mark.parametrize(
     ("method", "operation", "members", "count"),
     [("GetField", "get_field", {"field": "memo"}, 1000), ("Export", "export", {}, 400)],
@@ -309,7 +295,6 @@ def test_grpc_answers_that_nobody_reads_take_bounded_memory(serve, cleanup, meth
     eventually(lambda: gateway.client().record("jobs/job-1").field("memo").outcome == "OK")
 
 
-@pytest.mark.embedded
 @SLOW_READS
 def test_a_client_that_stops_reading_is_dropped(serve, crowd, path):
     gateway = with_large_rows(serve("--request-timeout", "1s"))
@@ -318,7 +303,6 @@ def test_a_client_that_stops_reading_is_dropped(serve, crowd, path):
     eventually(lambda: others_connected(gateway) == 0)
 
 
-@pytest.mark.embedded
 def test_rows_do_not_pile_up_for_watchers_that_have_stopped_reading(serve, crowd):
     gateway = serve(*PATIENT)
     jobs = gateway.client().records("jobs")
@@ -332,7 +316,7 @@ def test_rows_do_not_pile_up_for_watchers_that_have_stopped_reading(serve, crowd
     assert_peak_under(gateway, 200)
 
 
-@pytest.mark.unpooled
+@pytest.mark.both_stores
 def test_thousands_of_watchers_get_every_row_and_leave_no_read_refused(serve, crowd):
     gateway = serve(*PATIENT)
     job = gateway.client().record("jobs/job-1")
@@ -365,7 +349,7 @@ def stored_bytes(gateway):
     return sum(file.stat().st_size for file in Path(gateway.store).iterdir())
 
 
-@pytest.mark.unpooled
+@pytest.mark.both_stores
 def test_a_flood_of_new_labels_ends_at_the_identitys_quota(serve, crowd):
     gateway = serve("--read-quota", "1")
     job = gateway.client().record("jobs/job-1")
@@ -391,7 +375,6 @@ def test_a_flood_of_new_labels_ends_at_the_identitys_quota(serve, crowd):
     assert stored_bytes(gateway) - before < 2 * MIB
 
 
-@pytest.mark.embedded
 def test_labelled_listings_have_a_quota_by_default(serve):
     gateway = serve()
     jobs = gateway.client().records("jobs")
@@ -408,7 +391,7 @@ def test_labelled_listings_have_a_quota_by_default(serve):
     assert stored_bytes(gateway) - before < 80 * MIB
 
 
-@pytest.mark.unpooled
+@pytest.mark.both_stores
 def test_a_full_queue_sheds_writes_and_keeps_exactly_those_it_acknowledged(serve, crowd):
     gateway = serve("--max-queue", "2", *PATIENT)
     connections = crowd(gateway, 200)
@@ -431,7 +414,6 @@ def test_a_full_queue_sheds_writes_and_keeps_exactly_those_it_acknowledged(serve
     assert_others_are_served(gateway)
 
 
-@pytest.mark.embedded
 def test_a_flood_of_refused_writes_is_shed_by_default_while_others_are_served(serve, crowd):
     gateway = serve()
     connections = crowd(gateway, 200)

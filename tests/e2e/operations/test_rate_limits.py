@@ -51,14 +51,12 @@ def rows(gateway):
     return Counter(column(gateway.client("both").record(RECORD).export(), "outcome"))
 
 
-@pytest.mark.embedded
 @pytest.mark.parametrize("flags", [(), ("--rate-limit", "0")], ids=["by default", "at 0"])
 def test_calls_are_not_limited(serve, flags):
     client = serve(*flags).client()
     assert outcomes(client.get("/v1/whoami") for _ in range(500)) == {"OK": 500}
 
 
-@pytest.mark.embedded
 def test_a_burst_is_served_and_then_writes_are_shed_without_a_row(serve):
     gateway = serve("--rate-limit", "5")
     job = gateway.client().record(RECORD)
@@ -70,7 +68,6 @@ def test_a_burst_is_served_and_then_writes_are_shed_without_a_row(serve):
     assert gateway.metric("kslate_requests_total", outcome="OVERLOADED") == 1
 
 
-@pytest.mark.embedded
 def test_calls_that_race_do_not_pass_the_limit(serve):
     client = serve("--rate-limit", "10").client()
     allowance = Allowance(10, 1)
@@ -79,14 +76,12 @@ def test_calls_that_race_do_not_pass_the_limit(serve):
     assert allowance.covers(seen["OK"])
 
 
-@pytest.mark.embedded
 def test_a_caller_that_keeps_retrying_is_served_again(serve):
     client = serve("--rate-limit", "2").client()
     until_overloaded(lambda: client.get("/v1/whoami"))
     eventually(lambda: client.get("/v1/whoami").outcome == "OK")
 
 
-@pytest.mark.embedded
 def test_a_pause_saves_up_no_more_than_one_burst(serve):
     client = serve("--rate-limit", "10").client()
     client.get("/v1/whoami").ok()
@@ -95,7 +90,6 @@ def test_a_pause_saves_up_no_more_than_one_burst(serve):
     assert allowance.covers(len(until_overloaded(lambda: client.get("/v1/whoami"))))
 
 
-@pytest.mark.embedded
 def test_other_identities_and_probes_are_not_held_back(serve):
     gateway = serve("--rate-limit", "2")
     client = gateway.client("worker/0")
@@ -106,7 +100,6 @@ def test_other_identities_and_probes_are_not_held_back(serve):
         assert {prober.get(path).status for prober in [client, gateway.client(None)] * 10} == {200}
 
 
-@pytest.mark.embedded
 def test_all_transports_draw_on_one_allowance(serve):
     gateway = serve("--rate-limit", "10", *WITH_GRPC)
     # The first gRPC call compiles the messages, which would stretch the allowance.
@@ -123,7 +116,6 @@ def test_all_transports_draw_on_one_allowance(serve):
     assert allowance.covers(sum(seen[transport, "OK"] for transport in TRANSPORTS))
 
 
-@pytest.mark.embedded
 def test_a_write_that_was_shed_does_not_use_up_its_idempotency_key(serve):
     job = serve("--rate-limit", "2").client().record(RECORD)
     keys = []
@@ -137,7 +129,7 @@ def test_a_write_that_was_shed_does_not_use_up_its_idempotency_key(serve):
     assert column(job.by("both").export(), "value") == [1] * len(served) + [2]
 
 
-@pytest.mark.unpooled
+@pytest.mark.both_stores
 @pytest.mark.parametrize(("name", "field", "code"), DENIALS)
 def test_denials_past_the_limit_leave_no_row_and_permitted_calls_go_on(serve, name, field, code):
     gateway = serve("--denial-limit", "3")
@@ -152,7 +144,6 @@ def test_denials_past_the_limit_leave_no_row_and_permitted_calls_go_on(serve, na
     job.by("worker/1").put("count", 1).refused("SCOPE_DENIED")
 
 
-@pytest.mark.embedded
 def test_both_denials_and_all_transports_draw_on_one_allowance(serve):
     gateway = serve("--denial-limit", "3", *WITH_GRPC)
     allowance = Allowance(3, 60)
@@ -164,7 +155,7 @@ def test_both_denials_and_all_transports_draw_on_one_allowance(serve):
     assert rows(gateway) == seen
 
 
-@pytest.mark.unpooled
+@pytest.mark.both_stores
 def test_denials_that_race_do_not_pass_the_limit(serve):
     gateway = serve("--denial-limit", "5")
     job = gateway.client("worker/0").record(RECORD)
@@ -175,14 +166,12 @@ def test_denials_that_race_do_not_pass_the_limit(serve):
     assert rows(gateway) == {"SCOPE_DENIED": seen["SCOPE_DENIED"]}
 
 
-@pytest.mark.embedded
 def test_a_denied_transaction_is_charged_only_for_the_rows_that_it_leaves(serve):
     job = serve("--denial-limit", "3").client("worker/0").record(RECORD)
     for _ in range(3):
         job.client.transact(*[write("put", job, "count", value=1)] * 20).refused("SCOPE_DENIED")
 
 
-@pytest.mark.embedded
 def test_every_row_of_a_denied_transaction_counts(serve):
     gateway = serve("--denial-limit", "3")
     job = gateway.client("worker/0").record(RECORD)
@@ -194,7 +183,6 @@ def test_every_row_of_a_denied_transaction_counts(serve):
     job.client.transact(writes[0]).ok()
 
 
-@pytest.mark.embedded
 def test_other_refusals_neither_count_as_denials_nor_are_shed(serve):
     gateway = serve("--denial-limit", "1")
     job = gateway.client().record(RECORD)
@@ -207,7 +195,6 @@ def test_other_refusals_neither_count_as_denials_nor_are_shed(serve):
     assert rows(gateway) == {"STALE": 4, "SCOPE_DENIED": 1, "WEAK_IDENTITY": 1}
 
 
-@pytest.mark.embedded
 def test_the_allowance_of_denials_comes_back_over_the_minute(serve):
     job = serve("--denial-limit", "30").client("worker/0").record(RECORD)
     allowance = Allowance(30, 60)
@@ -216,7 +203,6 @@ def test_the_allowance_of_denials_comes_back_over_the_minute(serve):
     assert allowance.covers(len(denied) + 1)
 
 
-@pytest.mark.embedded
 def test_a_denial_limit_of_0_records_more_denials_than_the_default_would(serve):
     gateway = serve("--denial-limit", "0")
     job = gateway.client("worker/0").record(RECORD)
@@ -225,7 +211,6 @@ def test_a_denial_limit_of_0_records_more_denials_than_the_default_would(serve):
 
 
 @pytest.mark.postgres
-@pytest.mark.unpooled
 def test_each_gateway_keeps_its_own_count(serve):
     flags = ("--rate-limit", "2", "--denial-limit", "1")
     first = serve(*flags)
@@ -237,7 +222,6 @@ def test_each_gateway_keeps_its_own_count(serve):
     job.through(second).put("memo", 1).ok()
 
 
-@pytest.mark.embedded
 @pytest.mark.parametrize("flag", ["--rate-limit", "--denial-limit"])
 @pytest.mark.parametrize("value", ["-1", "many"])
 def test_a_limit_must_be_a_count(new_gateway, flag, value):

@@ -12,6 +12,7 @@ def own(serve):
     return serve(policy=BOTH)
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("hangup", [True, False], ids=["SIGHUP", "change on disk"])
 def test_a_changed_class_gets_a_new_revision(own, hangup):
     record = own.client().record("kept/1")
@@ -21,6 +22,7 @@ def test_a_changed_class_gets_a_new_revision(own, hangup):
     assert column(record.export(), "class_revision") == [1, 2]
 
 
+@pytest.mark.both_stores
 def test_sighup_reads_again_and_an_unchanged_class_keeps_its_revision(own):
     own.reload(own.policy, BOTH)
     record = own.client().record("kept/1")
@@ -35,6 +37,8 @@ def test_a_bad_policy_is_logged_and_the_last_good_one_stays(own):
     assert own.metric("kslate_policy_reloads_total") >= 1
 
 
+@pytest.mark.pooled
+@pytest.mark.both_stores
 def test_the_mode_of_a_field_can_change_only_while_it_holds_no_data(own):
     record = own.client().record("kept/1")
     record.put("text", 1).ok()
@@ -46,6 +50,8 @@ def test_the_mode_of_a_field_can_change_only_while_it_holds_no_data(own):
     assert record.put("text", 2).ok()["version"] == 2
 
 
+@pytest.mark.pooled
+@pytest.mark.both_stores
 def test_a_removed_class_is_a_tombstone_until_it_returns(own):
     record = own.client().record("extra/1")
     record.put("text", "kept").ok()
@@ -63,12 +69,14 @@ def test_a_removed_class_is_a_tombstone_until_it_returns(own):
     assert pick(record.put("text", "back").ok(), "version", "seq") == (2, 3)
 
 
+@pytest.mark.both_stores
 def test_classes_live_in_the_store(own):
     own.policy = None
     own.restart()
     assert own.classes() == ["extra", "kept"]
 
 
+@pytest.mark.both_stores
 def test_a_class_from_another_policy_is_not_retired(own, serve):
     own.stop()
     assert serve(store=own.store, policy=class_yaml("third")).classes() == ["extra", "kept", "third"]
@@ -85,6 +93,7 @@ def test_bad_keys_are_logged_and_the_last_good_ones_stay(own):
     assert own.client().get("/v1/whoami").ok()["identity"] == "apikey:lead"
 
 
+@pytest.mark.both_stores
 def test_dropping_a_field_does_not_make_a_narrow_reader_a_reader_of_everything(serve):
     roles = """{ lead: { identities: [apikey:lead], read: ["*"], write: ["*"] },
                  guest: { identities: [apikey:guest], read: [open] } }"""

@@ -27,7 +27,7 @@ from harness import (
 )
 from postgres_server import Postgres, program
 
-pytestmark = pytest.mark.unpooled
+pytestmark = pytest.mark.both_stores
 
 EMBEDDED, POSTGRES = pytest.mark.embedded, pytest.mark.postgres
 # One is in the backup, and the other is created after it.
@@ -263,7 +263,7 @@ def test_the_command_declares_that_a_snapshot_of_the_files_was_put_back(serve, n
 @POSTGRES
 def test_the_command_declares_that_a_server_was_put_back_from_a_base_backup(own_postgres, serve, cleanup):
     server, store = own_postgres
-    copy = Postgres()
+    copy = Postgres(fsync=False)
     cleanup.callback(copy.remove)
     _, lost = lose_history(serve(store=store, policy=OWNERS), lambda: copy.copy_of(server))
     copy.start()
@@ -387,7 +387,7 @@ def test_a_dump_that_is_still_being_loaded_is_not_restored(serve, new_store, bac
 @POSTGRES
 def test_a_failover_to_a_standby_that_lagged_is_a_restore(own_postgres, cleanup, serve):
     primary, _ = own_postgres
-    standby = Postgres()
+    standby = Postgres(fsync=False)
     cleanup.callback(standby.remove)
     gateway = serve(
         store=f"postgres://postgres@127.0.0.1:{primary.port},127.0.0.1:{standby.port}/postgres", policy=OWNERS

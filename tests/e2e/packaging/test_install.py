@@ -230,7 +230,6 @@ def test_the_units_commands_serve_reload_and_stop(installed, tmp_path, cleanup):
     assert json.loads(output(kslate("get", "tasks/t1", "plan", "--json", "--store", store)))["value"] == "kept"
 
 
-@pytest.mark.embedded
 def test_pip_installs_the_sdk_from_a_git_url(serve, tmp_path):
     # A repository of its own, so that the test sees uncommitted changes and also runs from a source archive.
     source = tmp_path / "source"

@@ -20,7 +20,7 @@ from harness import (
     write,
 )
 
-pytestmark = pytest.mark.unpooled
+pytestmark = pytest.mark.both_stores
 
 ACTION = {"merge": "abc123", "into": ["main", 1]}
 HOLDER = "apikey:worker/0"

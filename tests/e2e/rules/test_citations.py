@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 from harness import cite, column, outcomes, pick, race, write
 
-pytestmark = pytest.mark.unpooled
+pytestmark = pytest.mark.both_stores
 
 NO_ROW = "sha256:" + "0" * 64
 

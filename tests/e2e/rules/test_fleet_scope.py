@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 from harness import TICKETS, class_yaml, column, on, pick, while_waiting, write
 
-pytestmark = pytest.mark.unpooled
+pytestmark = pytest.mark.both_stores
 
 SECRET = "hunter2"
 TRACES = {"evidence": SECRET, "invocation": {"prompt": SECRET}}

@@ -60,7 +60,7 @@ def test_a_bad_query_is_malformed(tickets):
     tickets.client.records("missing").list().refused("NOT_FOUND")
 
 
-@pytest.mark.unpooled
+@pytest.mark.both_stores
 def test_an_expired_record_is_neither_listed_nor_handed_out(serve):
     brief = serve("--no-worker", policy=tickets_yaml("brief", ttl="{ after: 1s }")).client().records("brief")
     brief["a"].put("team", "red").ok()
@@ -71,7 +71,7 @@ def test_an_expired_record_is_neither_listed_nor_handed_out(serve):
     assert (brief.ids({"team": "red"}), brief.ids({"team": None})) == ([], ["a"])
 
 
-@pytest.mark.unpooled
+@pytest.mark.both_stores
 def test_a_class_that_gains_an_index_answers_alike_before_and_after_it_is_built(serve):
     def answers():
         return [things.ids({"size": size}) for size in (0, 1, None)], things.ids(task="work", state="free")
@@ -96,7 +96,7 @@ def test_a_class_that_gains_an_index_answers_alike_before_and_after_it_is_built(
     assert things.claim_next(where={"size": 0}).ok()["record"] == "things/4"
 
 
-@pytest.mark.unpooled
+@pytest.mark.both_stores
 def test_a_single_run_of_the_worker_builds_a_new_index(serve):
     gateway = serve("--no-worker", policy=class_yaml("things", "{ size: { mode: soft } }"))
     gateway.client().record("things/a").put("size", 1).ok()

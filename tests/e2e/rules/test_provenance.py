@@ -145,7 +145,7 @@ def test_a_write_rests_on_a_version_that_its_own_transaction_replaced(tickets, t
     assert (impact(ticket, "plan", 1), impact(ticket, "plan", 2)) == ([(1, "a", "note", 1)], [])
 
 
-@pytest.mark.unpooled
+@pytest.mark.both_stores
 def test_a_long_walk_says_that_it_stopped_early(tickets, ticket):
     ticket.plan("a", 0).ok()
     log = tickets["log"]

@@ -158,14 +158,14 @@ def test_a_waiting_claimer_gets_new_released_and_lapsed_work(tickets, ticket):
     assert tickets.claim_next("chore", wait_seconds=60).ok()["took_over_from"] == "apikey:worker/0"
 
 
-@pytest.mark.unpooled
+@pytest.mark.both_stores
 def test_a_wait_that_nothing_fits_ends_with_no_content(tickets, ticket):
     wait = partial(tickets.claim_next, where={"status": "open"}, wait_seconds=1)
     reply = while_waiting(wait, partial(ticket.put, "status", "closed"))
     assert (reply.status, reply.text) == (204, "")
 
 
-@pytest.mark.unpooled
+@pytest.mark.both_stores
 def test_a_claimer_that_hung_up_takes_nothing(tickets, ticket):
     body = b'{"wait_seconds": 60}'
     with tickets.client.gateway.connect() as connection:
@@ -201,7 +201,6 @@ def test_sixteen_workers_take_each_job_once(tickets):
 
 
 @pytest.mark.postgres
-@pytest.mark.unpooled
 def test_sixteen_workers_on_two_gateways_take_each_of_a_thousand_jobs_once(pair):
     check_each_job_is_taken_once(pair, 1000)
 
@@ -224,7 +223,6 @@ def test_a_waiting_retry_gets_the_job_that_its_first_try_won(serve, new_store):
 
 
 @pytest.mark.postgres
-@pytest.mark.unpooled
 def test_a_write_that_reopens_a_task_needs_no_second_connection_from_a_pooler(own_postgres, cleanup, serve):
     pooler = cleanup.enter_context(running_pgbouncer(own_postgres[0], pool_size=1))
     ticket = serve(store=pooler.url(), policy=TICKETS).client().record("tickets/a")

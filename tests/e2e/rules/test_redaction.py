@@ -93,7 +93,7 @@ def test_a_refused_redaction_erases_nothing(tickets, ticket):
     assert "CHAIN_BROKEN" in failure(verify_export([erased(rows[0]), *rows[1:]]))
 
 
-@pytest.mark.unpooled
+@pytest.mark.both_stores
 def test_a_missing_payload_cannot_hide_behind_the_redaction_of_another(serve):
     gateway = serve(policy=TICKETS)
     ticket = gateway.client().record("tickets/a")

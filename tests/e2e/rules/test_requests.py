@@ -19,7 +19,7 @@ from harness import (
     write,
 )
 
-pytestmark = pytest.mark.unpooled
+pytestmark = pytest.mark.both_stores
 
 
 @pytest.fixture

@@ -42,7 +42,7 @@ def test_a_premise_must_name_a_real_class_and_field(tickets, ticket):
         ticket.put("note", 1, based_on=[on(field, 0, record=record)]).refused("MALFORMED")
 
 
-@pytest.mark.unpooled
+@pytest.mark.both_stores
 def test_a_premise_does_not_outlive_its_record(serve):
     lead = serve("--no-worker", policy=tickets_yaml("brief", ttl="{ after: 1s }") + tickets_yaml("kept")).client()
     cause, effect = lead.record("brief/a"), lead.record("kept/a")

@@ -3,7 +3,7 @@
 import pytest
 from harness import OWNERS, cite, column, on, pick, write
 
-pytestmark = pytest.mark.unpooled
+pytestmark = pytest.mark.both_stores
 
 
 def move(record, value, version, field="status", **members):

@@ -3,7 +3,7 @@
 import pytest
 from harness import OWNERS, cite, class_yaml, column, on, pick, sleep_past, write
 
-pytestmark = pytest.mark.unpooled
+pytestmark = pytest.mark.both_stores
 
 
 def states(record):

@@ -11,9 +11,8 @@ import kslate
 import pytest
 from harness import HTTP_STATUS, KEYS, class_yaml, column, eventually, fence, on, sleep_past, token_of
 from kslate._settings import is_loopback
-from sdk_support import REVIEWS, Awaited, http_server, proxy, start_again
-
-pytestmark = pytest.mark.embedded
+from postgres_server import free_port
+from sdk_support import REVIEWS, Awaited, http_server, proxy
 
 ONE = "reviews/1"
 
@@ -34,7 +33,7 @@ def connect(request, cleanup):
 
 @pytest.fixture
 def server(serve):
-    return serve(policy=REVIEWS)
+    return serve(policy=REVIEWS, port=free_port())
 
 
 @pytest.fixture
@@ -56,6 +55,7 @@ def test_every_operation_and_error_has_its_name_in_the_sdk(server):
         assert getattr(kslate, code.title().replace("_", "")).code == code
 
 
+@pytest.mark.both_stores
 def test_a_record_from_first_write_to_audit(client):
     assert client.whoami()["identity"] == "apikey:lead"
     assert client.list_classes()["classes"] == ["reviews"]
@@ -258,12 +258,12 @@ def test_a_watch_starts_when_it_is_called_and_fails_when_it_is_read(client):
         next(refused)
 
 
-def test_a_watch_outlives_a_gateway_but_not_its_key(client, server, monkeypatch):
+def test_a_watch_outlives_a_gateway_but_not_its_key(client, server):
     client.put(ONE, "note", "before")
     rows = client.watch("reviews", cursor="start")
     assert next(rows)["value"] == "before"
     server.kill()
-    start_again(server, monkeypatch)
+    server.start()
     client.put(ONE, "note", "after")
     assert next(rows)["value"] == "after"
     server.keys.write_text(KEYS.replace(token_of("lead"), "another-token-altogether"))

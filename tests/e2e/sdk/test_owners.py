@@ -15,8 +15,6 @@ from harness import ROOT, TIMEOUT, class_yaml, column, environment, on, pick, ra
 from kslate import Append, AsyncClient, Client, Grant, Put, Revoke, Spend, run
 from sdk_support import Awaited, agent, proxy
 
-pytestmark = pytest.mark.embedded
-
 RELEASES = class_yaml(
     "releases",
     """{

@@ -9,8 +9,6 @@ from harness import class_yaml, column, on, token_of
 from kslate import Append, AsyncClient, Client, Grant, Put, Spend, no_premises, run
 from sdk_support import agent, with_versions_from
 
-pytestmark = pytest.mark.embedded
-
 QUOTES = class_yaml(
     "quotes",
     """{

@@ -17,9 +17,8 @@ import kslate
 import pytest
 from harness import ROOT, TIMEOUT, column, eventually, fence, on, token_of
 from kslate import Append, AsyncClient, Client, Put, run
-from sdk_support import REVIEWS, agent, proxy, start_again
-
-pytestmark = pytest.mark.embedded
+from postgres_server import free_port
+from sdk_support import REVIEWS, agent, proxy
 
 ONE = "reviews/1"
 QUEUE = {"cls": "reviews", "claim_field": "review"}
@@ -27,7 +26,7 @@ QUEUE = {"cls": "reviews", "claim_field": "review"}
 
 @pytest.fixture
 def server(serve):
-    return serve(policy=REVIEWS)
+    return serve(policy=REVIEWS, port=free_port())
 
 
 @pytest.fixture
@@ -380,7 +379,7 @@ def test_dropped_replies_cause_no_second_claim_or_append(server, lead, connect):
 
 
 @pytest.mark.parametrize("ending", ["stop", "kill"])
-def test_a_worker_rides_out_gateway_restarts(server, lead, connect, monkeypatch, caplog, ending):
+def test_a_worker_rides_out_gateway_restarts(server, lead, connect, caplog, ending):
     deciding, back = threading.Event(), threading.Event()
 
     def decide(record):
@@ -392,7 +391,7 @@ def test_a_worker_rides_out_gateway_restarts(server, lead, connect, monkeypatch,
         caplog.clear()
         getattr(server, ending)()
         eventually(lambda: complaint in caplog.text)
-        start_again(server, monkeypatch)
+        server.start()
 
     with working((decide, connect("worker/0", retries=1)), lease_seconds=2) as finished:
         assert deciding.wait(TIMEOUT)

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 from harness import column, eventually, sql
 
-pytestmark = pytest.mark.postgres
+pytestmark = [pytest.mark.postgres, pytest.mark.pooled]
 
 
 class Relay(socketserver.BaseRequestHandler):

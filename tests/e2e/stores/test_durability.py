@@ -8,6 +8,7 @@ from harness import column, failure, fence, kslate, output
 from workload import load, stored_digests
 
 
+@pytest.mark.both_stores
 def test_kill_9_under_load_loses_no_acknowledged_write(serve):
     gateway, receipts = serve(), []
     for _ in range(3):
@@ -17,6 +18,8 @@ def test_kill_9_under_load_loses_no_acknowledged_write(serve):
         assert stored_digests(gateway, receipts) >= set(column(receipts, "digest"))
 
 
+@pytest.mark.pooled
+@pytest.mark.both_stores
 def test_sigterm_under_load_answers_every_write_that_it_applied(serve):
     gateway, receipts = serve(), []
     with load([gateway], receipts):
@@ -24,6 +27,7 @@ def test_sigterm_under_load_answers_every_write_that_it_applied(serve):
     assert stored_digests(gateway.start(), receipts) == set(column(receipts, "digest"))
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("end", ["stop", "kill"])
 def test_everything_is_remembered_across_a_restart(serve, end):
     gateway = serve()
@@ -46,7 +50,6 @@ def test_everything_is_remembered_across_a_restart(serve, end):
     worker.put("result", 1, based_on=[fence("work", 1)]).ok()
 
 
-@pytest.mark.embedded
 def test_a_full_disk_refuses_writes_and_loses_nothing(serve):
     gateway = serve()
     job = gateway.client().record("jobs/job-1")
@@ -67,7 +70,6 @@ def test_a_full_disk_refuses_writes_and_loses_nothing(serve):
     assert stored_digests(gateway.start(), receipts) == set(column(receipts, "digest"))
 
 
-@pytest.mark.embedded
 def test_a_backup_under_load_is_a_working_store(serve, tmp_path):
     gateway, receipts = serve(), []
     with load([gateway], receipts):
@@ -78,7 +80,6 @@ def test_a_backup_under_load_is_a_working_store(serve, tmp_path):
     restored.client().record("jobs/job-0").append("steps", "after the restore").ok()
 
 
-@pytest.mark.embedded
 def test_a_backup_does_not_overwrite_a_store(gateway, serve):
     other = serve()
     record = other.client().record("notes/precious")

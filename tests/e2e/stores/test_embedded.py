@@ -6,7 +6,6 @@ import pytest
 from harness import failure, kslate, output
 
 
-@pytest.mark.embedded
 def test_a_second_writing_process_is_refused(serve):
     gateway = serve()
     for command in (gateway.arguments, ["worker", "--store", gateway.store, "--once"]):
@@ -16,7 +15,6 @@ def test_a_second_writing_process_is_refused(serve):
     gateway.client().record("notes/a").put("text", 1).ok()
 
 
-@pytest.mark.embedded
 def test_a_store_from_a_newer_version_is_refused_untouched(serve):
     gateway = serve()
     gateway.stop()
@@ -29,7 +27,6 @@ def test_a_store_from_a_newer_version_is_refused_untouched(serve):
     assert database.read_bytes() == before
 
 
-@pytest.mark.embedded
 def test_a_file_that_is_no_store_is_refused_untouched(new_gateway, tmp_path):
     database = tmp_path / "kslate.db"
     database.write_text("somebody's notes\n" * 100)
@@ -37,13 +34,14 @@ def test_a_file_that_is_no_store_is_refused_untouched(new_gateway, tmp_path):
     assert database.read_text() == "somebody's notes\n" * 100
 
 
-@pytest.mark.embedded
 def test_reading_a_missing_store_does_not_create_it(tmp_path):
     missing = tmp_path / "missing"
     assert str(missing) in failure(kslate("verify", "--store", missing))
     assert not missing.exists()
 
 
+@pytest.mark.both_stores
+@pytest.mark.pooled
 def test_reading_commands_need_no_gateway(serve):
     gateway = serve()
     gateway.client().record("jobs/job-1").plan("a", 0).ok()

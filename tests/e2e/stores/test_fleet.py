@@ -15,6 +15,7 @@ def views(fleet, name="jobs/job-1"):
     return [gateway.client().record(name) for gateway in fleet]
 
 
+@pytest.mark.pooled
 @pytest.mark.parametrize("earlier_rows", [0, 1], ids=["unwritten record", "existing record"])
 def test_a_claim_race_has_one_winner(fleet, earlier_rows):
     for number in range(10):
@@ -40,6 +41,7 @@ def test_of_two_writes_that_rest_on_each_others_field_one_applies(fleet):
         assert third.get().ok()["record_version"] == 1 + number % 2
 
 
+@pytest.mark.pooled
 def test_a_read_through_one_gateway_is_the_premise_of_a_write_through_another(fleet):
     for number in range(20):
         first, second, third = views(fleet, f"jobs/job-{number}")
@@ -60,6 +62,7 @@ def test_a_retry_through_another_gateway_writes_once(fleet):
     assert third.field("steps").ok()["version"] == 1
 
 
+@pytest.mark.pooled
 def test_racing_retries_write_once(fleet):
     for number in range(20):
         jobs = views(fleet, f"jobs/job-{number // 2}")
@@ -69,6 +72,7 @@ def test_racing_retries_write_once(fleet):
         assert len(jobs[0].export()) == 1 + number % 2
 
 
+@pytest.mark.pooled
 def test_a_write_is_at_once_visible_through_every_gateway(fleet):
     jobs = views(fleet)
     for version, writer in zip(range(30), cycle(jobs)):
@@ -84,6 +88,7 @@ def test_a_lease_holds_through_every_gateway(fleet):
     third.put("result", 1, based_on=[fence("work", 1)]).ok()
 
 
+@pytest.mark.pooled
 def test_batches_over_the_same_records_keep_every_chain_in_order(fleet):
     def write(gateway, offset):
         for step in range(20):
@@ -105,6 +110,7 @@ def test_a_gateway_with_no_policy_serves_the_stored_classes(serve):
     second.client().record("jobs/job-1").plan("a", 0).ok()
 
 
+@pytest.mark.pooled
 def test_a_class_change_reaches_every_gateway_within_two_seconds(serve):
     kept = class_yaml("kept")
     first = serve(policy=kept + class_yaml("removed"))
@@ -119,6 +125,7 @@ def test_a_class_change_reaches_every_gateway_within_two_seconds(serve):
     assert column(first.client().record("kept/1").export(), "class_revision") == [2, 2]
 
 
+@pytest.mark.pooled
 @pytest.mark.parametrize("attempt", range(3))
 def test_gateways_can_start_at_once_on_an_empty_database(new_gateway, new_store, attempt):
     store = new_store()
@@ -132,6 +139,7 @@ def test_gateways_can_start_at_once_on_an_empty_database(new_gateway, new_store,
     assert sql(store, "SELECT count(*) FROM classes") == [(2,)]
 
 
+@pytest.mark.pooled
 def test_several_workers_expire_each_record_once(serve, cleanup):
     policy = class_yaml("archived", ttl="{ after: 300ms, onExpire: archive }")
     gateway = serve("--no-worker", policy=policy + class_yaml("deleted", ttl="{ after: 300ms }"))

@@ -12,7 +12,7 @@ from kept_stores import FIXTURES, SECRET, keystone
 from postgres_server import program
 
 pytestmark = [
-    pytest.mark.unpooled,
+    pytest.mark.both_stores,
     pytest.mark.parametrize("kept", sorted(FIXTURES.glob("format-*")), ids=lambda path: path.name),
 ]
 

@@ -36,6 +36,7 @@ def demote(primary):
     eventually(lambda: primary.sql("SHOW default_transaction_read_only") == "on")
 
 
+@pytest.mark.pooled
 def test_killing_a_gateway_under_load_loses_no_acknowledged_write(fleet):
     receipts = []
     for victim in fleet:
@@ -45,6 +46,7 @@ def test_killing_a_gateway_under_load_loses_no_acknowledged_write(fleet):
         assert stored_digests(victim.start(), receipts) >= set(column(receipts, "digest"))
 
 
+@pytest.mark.pooled
 @pytest.mark.parametrize("mode", ["fast", "immediate"])
 def test_restarting_postgres_under_load_loses_no_acknowledged_write(own_postgres, serve, mode):
     server, store = own_postgres
@@ -58,7 +60,6 @@ def test_restarting_postgres_under_load_loses_no_acknowledged_write(own_postgres
     assert stored_digests(fleet[0], receipts) >= set(column(receipts, "digest"))
 
 
-@pytest.mark.unpooled
 @pytest.mark.parametrize("order", [1, -1], ids=["primary first", "standby first"])
 def test_promoting_a_synchronous_standby_under_load_loses_no_acknowledged_write(own_postgres, cleanup, serve, order):
     primary, _ = own_postgres
@@ -71,7 +72,6 @@ def test_promoting_a_synchronous_standby_under_load_loses_no_acknowledged_write(
     assert stored_digests(fleet[0], receipts) >= set(column(receipts, "digest"))
 
 
-@pytest.mark.unpooled
 def test_a_switchover_under_load_loses_no_acknowledged_write(own_postgres, cleanup, serve):
     primary, _ = own_postgres
     standby = cleanup.enter_context(synchronous_standby(primary))
@@ -85,7 +85,6 @@ def test_a_switchover_under_load_loses_no_acknowledged_write(own_postgres, clean
     assert stored_digests(serve(store=standby.url(), policy=None), receipts) >= set(column(receipts, "digest"))
 
 
-@pytest.mark.unpooled
 def test_gateways_follow_a_switchover_and_do_not_take_it_for_a_restore(own_postgres, cleanup, serve):
     primary, _ = own_postgres
     standby = cleanup.enter_context(synchronous_standby(primary))
@@ -121,6 +120,7 @@ def test_gateways_follow_a_switchover_and_do_not_take_it_for_a_restore(own_postg
     assert writer.client().get("/v1/verify").ok()["ok"]
 
 
+@pytest.mark.pooled
 def test_while_the_database_is_down_calls_fail_promptly_and_then_recover(own_postgres, serve):
     server, store = own_postgres
     gateway = serve(store=store)
@@ -145,6 +145,7 @@ def test_while_the_database_is_down_calls_fail_promptly_and_then_recover(own_pos
     assert gateway.events("store_recovered")
 
 
+@pytest.mark.pooled
 def test_an_idle_gateway_notices_that_the_database_went_and_came_back(own_postgres, serve):
     server, store = own_postgres
     gateway = serve("--no-worker", store=store)
@@ -155,6 +156,7 @@ def test_an_idle_gateway_notices_that_the_database_went_and_came_back(own_postgr
     gateway.client().record("jobs/job-1").put("memo", 1).ok()
 
 
+@pytest.mark.pooled
 def test_a_gateway_stops_cleanly_while_the_database_is_down(own_postgres, serve):
     server, store = own_postgres
     gateway = serve(store=store)

@@ -4,7 +4,7 @@ import pytest
 from harness import eventually, kslate, output
 from postgres_server import free_port
 
-pytestmark = [pytest.mark.postgres, pytest.mark.unpooled]
+pytestmark = pytest.mark.postgres
 
 BAD_URLS = {
     "wrong password": "postgres://guarded:hush-wrong@{address}/postgres",

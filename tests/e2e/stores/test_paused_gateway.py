@@ -8,7 +8,7 @@ import pytest
 from databases import holding
 from harness import column, eventually, sql
 
-pytestmark = pytest.mark.postgres
+pytestmark = [pytest.mark.postgres, pytest.mark.pooled]
 
 
 def backends(store, condition):

@@ -46,6 +46,7 @@ def test_backup_points_to_pg_dump(gateway, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.pooled
 @pytest.mark.parametrize(
     "setting",
     [
@@ -88,7 +89,6 @@ def test_an_unfinished_migration_is_neither_served_nor_worked_on(serve):
         assert "did not finish" in failure(kslate(*command))
 
 
-@pytest.mark.unpooled
 @pytest.mark.parametrize("published_first", [True, False], ids=["before the store is made", "after"])
 def test_everything_works_under_a_publication_of_all_tables(serve, new_store, published_first):
     store = new_store()

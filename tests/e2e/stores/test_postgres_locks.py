@@ -62,6 +62,7 @@ def thing(serve):
     return keeper, serve("--no-worker", store=keeper.store, policy=None).client().record("things/a")
 
 
+@pytest.mark.pooled
 def test_a_change_of_mode_is_refused_if_the_fields_first_write_was_committing(thing, pool):
     keeper, record = thing
     with stalling_commits(keeper.store, "rows"):
@@ -76,6 +77,7 @@ def test_a_change_of_mode_is_refused_if_the_fields_first_write_was_committing(th
     assert record.through(keeper).value("size") == 1
 
 
+@pytest.mark.pooled
 def test_a_fields_first_write_is_refused_if_a_change_of_its_mode_was_committing(thing, pool):
     keeper, record = thing
     with stalling_commits(keeper.store, "classes"):
@@ -88,7 +90,6 @@ def test_a_fields_first_write_is_refused_if_a_change_of_its_mode_was_committing(
     assert record.claim("size").ok()["version"] == 1
 
 
-@pytest.mark.unpooled
 def test_a_new_index_waits_for_a_commit_however_long_it_stalls(serve, pool):
     gateway = serve("--worker-interval", "50ms", policy=SOFT)
     things = gateway.client().records("things")
@@ -107,6 +108,7 @@ def test_a_new_index_waits_for_a_commit_however_long_it_stalls(serve, pool):
     assert gateway.client().get("/v1/verify").ok()["ok"]
 
 
+@pytest.mark.pooled
 def test_only_the_writes_to_locked_records_wait_and_each_applies_once_its_lock_goes(serve, pool):
     gateway = serve("--no-worker")
     jobs = gateway.client().records("jobs")

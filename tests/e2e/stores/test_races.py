@@ -2,7 +2,10 @@
 
 from functools import partial
 
+import pytest
 from harness import WORKERS, column, on, outcomes, race
+
+pytestmark = pytest.mark.both_stores
 
 
 def test_sixteen_claimers_of_an_unwritten_record_have_one_winner(new_job):

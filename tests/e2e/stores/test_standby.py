@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from harness import column, eventually
 
-pytestmark = [pytest.mark.postgres, pytest.mark.unpooled]
+pytestmark = pytest.mark.postgres
 
 WAITING = "FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
 

@@ -36,6 +36,7 @@ def tampered(serve):
     return tamper
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize(
     ("statement", "seqs", "problem"),
     [
@@ -58,6 +59,7 @@ def test_verify_names_the_row_and_the_problem(tampered, statement, seqs, problem
     assert record.client.record("jobs/job-2").verify().ok()["ok"]
 
 
+@pytest.mark.both_stores
 def test_an_edited_value_is_never_served(tampered):
     record = tampered(replace_in("payload", "three", "forged", seq=3))
     for reply in (record.get(), record.field("plan"), record.get("/history"), record.blame("plan")):
@@ -67,6 +69,7 @@ def test_an_edited_value_is_never_served(tampered):
     assert (exported.returncode, "forged" in exported.stdout) == (1, False)
 
 
+@pytest.mark.both_stores
 def test_an_entry_forged_with_its_digest_breaks_the_link_to_the_next(serve):
     gateway = serve()
     job = gateway.client().record("jobs/job-1")
@@ -80,6 +83,7 @@ def test_an_entry_forged_with_its_digest_breaks_the_link_to_the_next(serve):
     assert pick(job.get().refused("CHAIN_BROKEN"), "seq", "problem") == (3, "link")
 
 
+@pytest.mark.both_stores
 def test_the_current_checkpoint_cannot_pass_for_erased(serve):
     gateway = serve()
     job = gateway.client().record("jobs/job-1")
@@ -92,6 +96,7 @@ def test_the_current_checkpoint_cannot_pass_for_erased(serve):
         assert reply.refused("CHAIN_BROKEN")["seq"] == 2
 
 
+@pytest.mark.both_stores
 def test_the_worker_leaves_an_unreadable_state_as_it_found_it(serve):
     gateway = serve("--no-worker", policy=class_yaml("brief", ttl="{ after: 1ms }"))
     gateway.client().record("brief/1").put("text", 1).ok()
@@ -142,6 +147,7 @@ def test_a_shortened_chain_shows_against_a_receipt(job, verify_rows):
     failure(job.client.cli("verify", job.name, "--expect", "sha256:" + "0" * 64))
 
 
+@pytest.mark.both_stores
 def test_a_damaged_row_is_named_by_class_wide_reads_and_holds_up_no_other_job(tampered):
     damaged = tampered(replace_in("payload", "three", "forged", seq=3))
     jobs = damaged.client.records("jobs")

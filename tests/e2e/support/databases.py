@@ -58,7 +58,7 @@ def running_pgbouncer(server, pool_size=20):
 
 @contextmanager
 def synchronous_standby(primary):
-    standby = Postgres()
+    standby = Postgres(fsync=False)
     try:
         standby.run("pg_basebackup", "-d", primary.url(), "-D", standby.data, "-R", "--checkpoint=fast", "--no-sync")
         standby.start()

@@ -1,6 +1,7 @@
 """Runs the real binary and talks to it."""
 
 import csv
+import fcntl
 import http.client
 import json
 import os
@@ -126,10 +127,12 @@ def sleep_past(timestamp):
 
 def eventually(probe):
     """Polls until `probe` returns something true, and returns that."""
-    deadline = time.monotonic() + TIMEOUT
+    started = time.monotonic()
     while not (result := probe()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.01)
+        waited = time.monotonic() - started
+        assert waited < TIMEOUT, "the condition never came true"
+        # A short wait ends promptly, and a long one leaves the processor to other tests.
+        time.sleep(min(0.002 + waited / 10, 0.05))
     return result
 
 
@@ -188,9 +191,13 @@ def failure(result, status=1):
 
 def install_node_modules(folder):
     # npm writes this file last, so an installation that was cut short is done again.
-    if not (folder / "node_modules" / ".package-lock.json").exists():
-        command = ["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"]
-        output(subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600))
+    installed = folder / "node_modules" / ".package-lock.json"
+    with (folder / "package-lock.json").open() as lock:
+        # Another worker may be installing them.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not installed.exists():
+            command = ["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"]
+            output(subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600))
 
 
 def blocks(text, language):
@@ -496,9 +503,11 @@ class Records:
 class Gateway:
     """A `kslate serve` process, with its policy, keys and log in one folder."""
 
-    def __init__(self, folder, store, flags=(), policy=POLICY, keys=KEYS):
+    def __init__(self, folder, store, flags=(), policy=POLICY, keys=KEYS, port=0):
         self.store = store
         self.flags = flags
+        # With 0 it gets a new port at each start.
+        self.port = port
         self.policy = folder / "policy.yaml" if policy else None
         self.keys = folder / "keys.yaml" if keys is not None else None
         self.log = folder / "gateway.log"
@@ -514,7 +523,7 @@ class Gateway:
     def arguments(self):
         policy = ["--policy", self.policy] if self.policy else []
         keys = ["--apikeys", self.keys] if self.keys else []
-        return ["serve", *policy, *keys, "--store", self.store, "--listen", "127.0.0.1:0", *self.flags]
+        return ["serve", *policy, *keys, "--store", self.store, "--listen", f"127.0.0.1:{self.port}", *self.flags]
 
     def start(self):
         with self.log.open("w") as log:

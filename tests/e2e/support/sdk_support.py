@@ -103,11 +103,3 @@ def _pass_on(gateway, method, path, headers, body):
         connection.request(method, path, body, dict(headers))
         response = connection.getresponse()
         return response.status, response.read()
-
-
-def start_again(gateway, monkeypatch):
-    """Starts a stopped gateway on the port that it had."""
-    address = gateway.url.removeprefix("http://")
-    arguments = [address if part == "127.0.0.1:0" else part for part in gateway.arguments]
-    monkeypatch.setattr(type(gateway), "arguments", arguments)
-    gateway.start()
