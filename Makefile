@@ -25,9 +25,10 @@ demo: all
 
 test: all
 	@scripts/setup.sh sdk test
-	$(NINJA) kslate_tests
+	$(NINJA) kslate_tests kslate_scenarios
 	$(PYTHON) scripts/postgres_server.py $(BUILD)/tests/unit/kslate_tests --gtest_brief=1
-	$(PYTHON) -m pytest -q tests/e2e
+	$(PYTHON) scripts/postgres_server.py $(BUILD)/tests/scenarios/kslate_scenarios --gtest_brief=1
+	$(PYTHON) -m pytest -q -n $$((2 * $(JOBS))) --dist loadfile tests/e2e
 	scripts/studio.sh test
 
 sanitize: sanitize-asan sanitize-tsan
@@ -35,7 +36,7 @@ sanitize: sanitize-asan sanitize-tsan
 sanitize-%:
 	@scripts/setup.sh build sdk test fuzz
 	cmake --preset $*
-	ninja -C build/$* -j$(JOBS) kslate keystone kslate_tests
+	ninja -C build/$* -j$(JOBS) kslate keystone kslate_tests kslate_scenarios
 	scripts/sanitize.sh $(PYTHON) $* $(SANITIZE)
 
 fuzz:

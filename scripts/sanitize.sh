@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the unit and end-to-end tests on a build with sanitizers, and fails if any process left a report.
+# Runs the unit tests, scenarios and end-to-end tests with sanitizers, and fails if any process left a report.
 # Usage: scripts/sanitize.sh PYTHON asan|tsan [PYTEST_ARGUMENT...]
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -16,6 +16,7 @@ export KSLATE_TEST_BIN=$build/bin
 
 status=0
 "$python" scripts/postgres_server.py "$build/tests/unit/kslate_tests" --gtest_brief=1 || status=1
+"$python" scripts/postgres_server.py "$build/tests/scenarios/kslate_scenarios" --gtest_brief=1 || status=1
 "$python" -m pytest -q -m 'not release_build' -k 'not pgbouncer' "$@" || status=1
 for report in "$build"/reports/*; do
   [ -f "$report" ] || continue
