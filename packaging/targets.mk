@@ -7,7 +7,7 @@ package: all
 
 fixtures: all
 	@scripts/setup.sh test
-	PYTHONPATH=scripts $(PYTHON) tests/e2e/kept_stores.py
+	PYTHONPATH=scripts $(PYTHON) tests/e2e/support/kept_stores.py
 
 lint: lint-packaging
 
