@@ -28,7 +28,7 @@ test: all
 	$(NINJA) kslate_tests kslate_scenarios
 	$(PYTHON) scripts/postgres_server.py $(BUILD)/tests/unit/kslate_tests --gtest_brief=1
 	$(PYTHON) scripts/postgres_server.py $(BUILD)/tests/scenarios/kslate_scenarios --gtest_brief=1
-	$(PYTHON) -m pytest -q -n $$((2 * $(JOBS))) --dist loadfile tests/e2e
+	$(PYTHON) -m pytest -q -n $$((2 * $(JOBS))) --maxprocesses 16 --dist loadgroup tests/e2e
 	scripts/studio.sh test
 
 sanitize: sanitize-asan sanitize-tsan

@@ -13,12 +13,13 @@ from callers import running_gateway  # noqa: E402
 from certificates import Authority  # noqa: E402
 from databases import running_pgbouncer  # noqa: E402
 from harness import KSLATE, OWNERS, TICKETS, Gateway, shared_gateway, tickets_yaml  # noqa: E402
-from issuers import running_issuers  # noqa: E402
+from issuers import Key, running_issuers  # noqa: E402
 from keystone_support import prepared  # noqa: E402
 from postgres_server import running_postgres  # noqa: E402
 
 JOB_NUMBERS = itertools.count(1)
-TICKET_CLASSES = 160
+TICKET_BATCH = 16
+SET_UPS = ["postgres", "pgbouncer", "embedded"]
 
 
 def pytest_sessionstart():
@@ -26,23 +27,37 @@ def pytest_sessionstart():
         pytest.exit(f"{KSLATE} is missing: run `make` first", returncode=1)
 
 
+def pytest_terminal_summary(terminalreporter):
+    for reason in sorted({report.longrepr[2] for report in terminalreporter.stats.get("skipped", [])}):
+        terminalreporter.write_line(reason, yellow=True, bold=True)
+
+
 def set_up_of(test):
-    return test.callspec.params["set_up"]
+    return test.callspec.params["set_up"] if "set_up" in test.fixturenames else None
 
 
 def set_ups_of(test):
     marked = test.get_closest_marker
     if marked("embedded"):
         return ["embedded"]
-    if marked("postgres"):
-        stores = ["postgres"]
-    else:
-        stores = ["embedded", "postgres"] if marked("both_stores") else ["embedded"]
-    return [*stores, "pgbouncer"] if marked("pooled") else stores
+    wanted = {
+        "embedded": not marked("postgres"),
+        "postgres": marked("postgres") or marked("both_stores"),
+        "pgbouncer": marked("pooled"),
+    }
+    return [name for name in SET_UPS if wanted[name]]
 
 
+def place_of(test):
+    """A group runs on one worker, so it starts first. Then come the set-ups in turn, so that each is started once."""
+    return not test.get_closest_marker("xdist_group"), [None, *SET_UPS].index(set_up_of(test))
+
+
+@pytest.hookimpl(hookwrapper=True)
 def pytest_collection_modifyitems(items):
-    items[:] = [item for item in items if "set_up" not in item.fixturenames or set_up_of(item) in set_ups_of(item)]
+    items[:] = [item for item in items if set_up_of(item) in (None, *set_ups_of(item))]
+    yield
+    items.sort(key=place_of)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -51,7 +66,7 @@ def control_c():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-@pytest.fixture(scope="session", params=["embedded", "postgres", "pgbouncer"])
+@pytest.fixture(scope="session", params=SET_UPS)
 def set_up(request):
     return request.param
 
@@ -116,9 +131,19 @@ def gateway(tmp_path_factory, empty_store):
 @pytest.fixture(scope="session")
 def new_tickets(tmp_path_factory, empty_store):
     """Hands out empty copies of the class in tickets.yaml, as `lead` sees them, all on one shared gateway."""
-    names = [f"tickets-{number}" for number in range(TICKET_CLASSES)]
-    with shared_gateway(tmp_path_factory, empty_store, policy="".join(map(tickets_yaml, names))) as shared:
-        yield lambda: shared.client().records(names.pop())
+
+    def policy(count):
+        return "".join(tickets_yaml(f"tickets-{number}") for number in range(count))
+
+    def take():
+        number = next(numbers)
+        if number and number % TICKET_BATCH == 0:
+            shared.reload(shared.policy, policy(number + TICKET_BATCH))
+        return shared.client().records(f"tickets-{number}")
+
+    numbers = itertools.count()
+    with shared_gateway(tmp_path_factory, empty_store, policy=policy(TICKET_BATCH)) as shared:
+        yield take
 
 
 @pytest.fixture
@@ -229,14 +254,20 @@ def agents_ca(new_authority):
 
 @pytest.fixture(scope="session")
 def new_issuer():
-    """Makes an OpenID provider with keys of its own."""
+    """Makes an OpenID provider with keys of its own, unless it is given an RSA key."""
     with running_issuers() as make:
         yield make
 
 
+@pytest.fixture(scope="session")
+def rsa_key():
+    """Made once, since that takes a third of a second."""
+    return Key("RS256")
+
+
 @pytest.fixture
-def issuer(new_issuer):
-    return new_issuer()
+def issuer(new_issuer, rsa_key):
+    return new_issuer(rsa_key)
 
 
 @pytest.fixture

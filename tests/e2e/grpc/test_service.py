@@ -8,6 +8,7 @@ import json
 import re
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -403,8 +404,10 @@ def test_a_call_past_its_deadline_takes_no_work(gateway, stub, queue):
     answered = gateway.metric("kslate_requests_total", operation="claim_next")
     error = error_of(lambda: call(request, timeout=0.3, metadata=[("authorization", f"Bearer {token_of('lead')}")]))
     assert error.code() == StatusCode.DEADLINE_EXCEEDED
-    eventually(lambda: gateway.metric("kslate_requests_total", operation="claim_next") > answered)
+    # The gateway learns of the deadline a moment after its caller. The work then wakes the wait.
+    time.sleep(0.5)
     queue["a"].put("team", "db").ok()
+    eventually(lambda: gateway.metric("kslate_requests_total", operation="claim_next") > answered)
     assert queue.by("worker/0").claim_next().ok()["attempts"] == 1
 
 

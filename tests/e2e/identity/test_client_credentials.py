@@ -15,6 +15,8 @@ from issuers import sleep_until_expired
 from mcp_client import StdioAgent
 from sdk_support import Awaited, agent
 
+pytestmark = pytest.mark.xdist_group("issuers")
+
 LEAD = token_of("lead")
 
 

@@ -28,6 +28,8 @@ from harness import (
 )
 from issuers import Key, claims_in, encode, running_issuers, sleep_until_expired
 
+pytestmark = pytest.mark.xdist_group("issuers")
+
 ALGORITHMS = ["RS256", "ES256"]
 ALICE = "oidc:corp/alice"
 METADATA = "/.well-known/oauth-protected-resource"

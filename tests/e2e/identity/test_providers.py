@@ -7,6 +7,8 @@ from callers import DESK, TRANSPORTS, Caller, new_record, running_gateway
 from certificates import serving
 from harness import KEYS, Gateway, column, failure, kslate, output, pick, token_of
 
+pytestmark = pytest.mark.xdist_group("issuers")
+
 STRENGTHS = {"apikey:lead": "shared-secret", "oidc:corp/alice": "issuer-declared", "mtls:ann": "issuer-declared"}
 
 

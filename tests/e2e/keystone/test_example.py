@@ -6,10 +6,13 @@ import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
+from itertools import cycle
 
 import pytest
 from harness import ROOT, output
 from keystone_support import KEYSTONE
+
+pytestmark = pytest.mark.xdist_group("delivery")
 
 DELIVER = ROOT / "examples/keystone/deliver.sh"
 ON_THE_PATH = ["goal", "planner", "dispatch", "run", "assurance", "identity", "ledger"]
@@ -75,19 +78,18 @@ def test_an_undamaged_copy_verifies(work):
     assert "ok: 14 stores" in output(run(work, KEYSTONE, "verify"))
 
 
-@pytest.mark.parametrize("owner", OWNERS)
-@pytest.mark.parametrize(
-    "edit",
-    [
-        """UPDATE rows SET payload = replace(payload, '"value":', '"value":"edited","was":')""",
-        "UPDATE rows SET header = replace(header, 'local:', 'other:')",
-        "DELETE FROM rows WHERE position = (SELECT max(position) FROM rows)",
-    ],
-    ids=["value", "writer", "newest row"],
-)
+EDITS = {
+    "value": """UPDATE rows SET payload = replace(payload, '"value":', '"value":"edited","was":')""",
+    "writer": "UPDATE rows SET header = replace(header, 'local:', 'other:')",
+    "newest row": "DELETE FROM rows WHERE position = (SELECT max(position) FROM rows)",
+}
+
+
+# One routine verifies every store, so the owners take the edits in turn.
+@pytest.mark.parametrize(("owner", "edit"), zip(OWNERS, cycle(EDITS)))
 def test_verify_names_an_edited_store(work, owner, edit):
     with store_of(work, owner) as store:
-        assert store.execute(edit).rowcount > 0
+        assert store.execute(EDITS[edit]).rowcount > 0
     assert any(problem.startswith(f"{owner}: ") for problem in problems_in(work))
 
 

@@ -6,6 +6,8 @@ import pytest
 from keystone_mocks import ESCAPES, MODEL_KEY, Model, Pause, is_inert, lose_answer, refuse
 from keystone_support import prepared
 
+pytestmark = pytest.mark.xdist_group("usage")
+
 HEADER = "id,model,input_tokens,output_tokens,cost\n"
 LINES = ["gen-1,small,1200,30,0.25\n", "gen-2,small,800,70,0.5\n", "gen-3,big,5,6,1.5\n"]
 BY_CALL = HEADER + "".join(LINES)

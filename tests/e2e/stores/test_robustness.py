@@ -13,6 +13,8 @@ from robustness.history import APPLIED, REPLAYED, Attempt, History, Request
 from robustness.judge import judge
 from robustness.planted import bugs
 
+pytestmark = pytest.mark.xdist_group("history")
+
 
 def checker(*arguments):
     command = [sys.executable, "-m", "robustness", *map(str, arguments)]

@@ -7,6 +7,7 @@ import json
 import subprocess
 import time
 from contextlib import contextmanager
+from functools import partial
 
 import httpx
 from cryptography.hazmat.primitives import hashes, serialization
@@ -73,10 +74,10 @@ class Key:
 
 
 class Issuer:
-    def __init__(self, http, origin):
+    def __init__(self, http, origin, rsa_key=None):
         self.http = http
         self.url = f"{origin}/issuer-{next(NUMBERS)}"
-        self.publish(Key("RS256"), Key("ES256"))
+        self.publish(rsa_key or Key("RS256"), Key("ES256"))
 
     def flags(self, alias="corp"):
         return ("--oidc-issuer", f"{alias}={self.url}")
@@ -130,4 +131,4 @@ def running_issuers(authority=None):
     ):
         origin = process.stdout.readline().strip()
         assert origin, "the issuer did not start"
-        yield lambda: Issuer(http, origin)
+        yield partial(Issuer, http, origin)

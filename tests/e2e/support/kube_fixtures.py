@@ -8,20 +8,11 @@ from kube_cluster import missing_tools, running_cluster
 from kube_pods import Process
 
 
-def notice():
-    return f"The Kubernetes tests cannot run without {', '.join(missing_tools())}: run scripts/kube-tools.sh"
-
-
-def pytest_terminal_summary(terminalreporter):
-    if missing_tools():
-        terminalreporter.write_line(notice(), yellow=True, bold=True)
-
-
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
     if missing_tools():
         give_up = pytest.fail if os.environ.get("KSLATE_TEST_KUBE") == "required" else pytest.skip
-        give_up(notice())
+        give_up(f"The Kubernetes tests cannot run without {', '.join(missing_tools())}: run scripts/kube-tools.sh")
     with running_cluster(tmp_path_factory.mktemp("cluster")) as shared:
         yield shared
 
