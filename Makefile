@@ -64,8 +64,8 @@ lint: configure lint-python
 	scripts/studio.sh lint
 	shellcheck .ci/run scripts/*.sh examples/*/*.sh
 	clang-format-19 --dry-run --Werror $(CXX_FILES)
-	$(NINJA) kslate keystone kslate_tests kslate_load kslate_fuzzers
-	scripts/tidy.sh $(BUILD) $(JOBS)
+	$(NINJA) kslate keystone kslate_tests kslate_scenarios kslate_load kslate_fuzzers
+	$(PYTHON) scripts/tidy.py $(BUILD) $(JOBS)
 
 format:
 	@scripts/setup.sh lint

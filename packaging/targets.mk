@@ -1,4 +1,7 @@
-.PHONY: package fixtures lint-packaging
+.PHONY: dist package fixtures lint-packaging
+
+dist: all
+	@packaging/dist.sh $(BUILD) build
 
 package: all
 	@scripts/setup.sh package
@@ -14,4 +17,4 @@ lint: lint-packaging
 lint-packaging:
 	@scripts/setup.sh lint
 	$(MYPY) --strict packaging/manual
-	shellcheck packaging/debian/*
+	shellcheck packaging/*.sh packaging/debian/*

@@ -1,5 +1,5 @@
 add_library(kslate_proto STATIC kslate/v1/kslate.proto)
 protobuf_generate(TARGET kslate_proto)
 target_include_directories(kslate_proto SYSTEM PUBLIC "${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(kslate_proto PUBLIC protobuf::libprotobuf)
+target_link_libraries(kslate_proto PUBLIC protobuf_static)
 target_compile_options(kslate_proto PRIVATE -O1)

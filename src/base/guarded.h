@@ -1,7 +1,8 @@
 #pragma once
 
-#include <mutex>
 #include <utility>
+
+#include "base/mutex.h"
 
 namespace kslate {
 
@@ -10,17 +11,17 @@ template <class T>
 class Guarded {
  public:
   T get() const {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     return value_;
   }
   void set(T value) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     std::swap(value_, value);
   }
 
  private:
-  mutable std::mutex mutex_;
-  T value_{};
+  mutable Mutex mutex_;
+  T value_ ABSL_GUARDED_BY(mutex_){};
 };
 
 }  // namespace kslate

@@ -7,7 +7,7 @@ ThreadPool::ThreadPool(size_t thread_count) {
 }
 
 void ThreadPool::post(std::function<void()> task) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   if (finishing_) {
     lock.unlock();
     task();
@@ -18,14 +18,9 @@ void ThreadPool::post(std::function<void()> task) {
   wake_.notify_one();
 }
 
-size_t ThreadPool::backlog() const {
-  const std::lock_guard lock(mutex_);
-  return tasks_.size();
-}
-
 void ThreadPool::finish() {
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     finishing_ = true;
   }
   wake_.notify_all();
@@ -35,8 +30,8 @@ void ThreadPool::finish() {
 
 void ThreadPool::serve() {
   for (;;) {
-    std::unique_lock lock(mutex_);
-    wake_.wait(lock, [this] { return finishing_ || !tasks_.empty(); });
+    Lock lock(mutex_);
+    wake_.wait(lock, [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return finishing_ || !tasks_.empty(); });
     if (tasks_.empty()) return;
     const auto task = std::move(tasks_.front());
     tasks_.pop_front();
@@ -49,14 +44,14 @@ Repeater::Repeater(std::function<Duration()> step)
     : thread_([this, step = std::move(step)] {
         for (;;) {
           const Duration rest = step();
-          std::unique_lock lock(mutex_);
-          if (wake_.wait_for(lock, rest, [this] { return stopping_; })) return;
+          Lock lock(mutex_);
+          if (wake_.wait_for(lock, rest, [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return stopping_; })) return;
         }
       }) {}
 
 Repeater::~Repeater() {
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     stopping_ = true;
   }
   wake_.notify_all();

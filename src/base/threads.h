@@ -3,10 +3,10 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
-#include <mutex>
 #include <thread>
 #include <vector>
 
+#include "base/mutex.h"
 #include "base/time.h"
 
 namespace kslate {
@@ -18,18 +18,17 @@ class ThreadPool {
   ~ThreadPool() { finish(); }
 
   void post(std::function<void()> task);
-  /// How many tasks wait, so that callers can bound the queue.
-  size_t backlog() const;
+
   /// Runs what is queued and joins the threads. A task posted afterwards runs on its poster's thread.
   void finish();
 
  private:
   void serve();
 
-  mutable std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable wake_;
-  std::deque<std::function<void()>> tasks_;
-  bool finishing_ = false;
+  std::deque<std::function<void()>> tasks_ ABSL_GUARDED_BY(mutex_);
+  bool finishing_ ABSL_GUARDED_BY(mutex_) = false;
   std::vector<std::thread> threads_;
 };
 
@@ -40,9 +39,9 @@ class Repeater {
   ~Repeater();
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable wake_;
-  bool stopping_ = false;
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::thread thread_;
 };
 

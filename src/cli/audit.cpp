@@ -10,25 +10,23 @@
 #include "base/crypto.h"
 #include "base/environment.h"
 #include "base/text.h"
-#include "cli/commands.h"
-#include "cli/gateway.h"
-#include "cli/input.h"
-#include "cli/terminal.h"
+#include "cli/calls.h"
 #include "client/citation_check.h"
 #include "client/export_check.h"
+#include "terminal/input.h"
 
 namespace kslate::cli {
 namespace {
 
-using OtherStores = std::map<std::string, Gateway>;
+using OtherStores = std::map<std::string, std::unique_ptr<Client>>;
 
 /// Another gateway's operator could use this one's token, so it gets a token of its own.
-ClientCredentials credentials_for(const std::string& name, const std::string& url, const Arguments& arguments) {
-  ClientCredentials credentials = arguments.credentials;
+ClientCredentials credentials_for(const std::string& name, const std::string& url, const Input& input) {
+  ClientCredentials credentials = credentials_of(input);
   const std::string variable =
       "KSLATE_APIKEY_" + absl::AsciiStrToUpper(absl::StrReplaceAll(name, {{"-", "_"}, {".", "_"}}));
   const std::string token = environment(variable.c_str());
-  if (token.empty() && without_closing_slashes(url) == without_closing_slashes(arguments.server)) return credentials;
+  if (token.empty() && without_closing_slashes(url) == without_closing_slashes(server_of(input))) return credentials;
   if (token.empty() && credentials.certificate_file.empty())
     throw UsageError(fmt::format("set {} to your token for the gateway of {}", variable, name));
   credentials.token = token;
@@ -36,27 +34,18 @@ ClientCredentials credentials_for(const std::string& name, const std::string& ur
   return credentials;
 }
 
-OtherStores open_others(const Arguments& arguments) {
+OtherStores open_others(const Input& input) {
   OtherStores stores;
-  for (const std::string& pair : arguments.with) {
+  for (const std::string& pair : input.all("--with")) {
     const std::string name = pair.substr(0, pair.find('='));
     if (!is_name(name) || name.size() + 1 >= pair.size() || stores.contains(name)) {
       throw UsageError("give --with once for each store, as NAME=DIR_OR_URL");
     }
     const std::string place = pair.substr(name.size() + 1);
     const bool is_gateway = place.starts_with("http://") || place.starts_with("https://");
-    stores.emplace(name,
-                   Arguments{.server = place,
-                             .credentials = is_gateway ? credentials_for(name, place, arguments) : ClientCredentials(),
-                             .store = is_gateway ? "" : place});
+    stores.emplace(name, is_gateway ? http_client(place, credentials_for(name, place, input)) : read_store(place));
   }
   return stores;
-}
-
-Call chain_call(Op op, const Arguments& arguments) {
-  Call call = call_for(op, arguments);
-  add_query(call, "epoch", arguments.epoch);
-  return call;
 }
 
 void read_export_file(const std::string& argument, ExportCheck& check) {
@@ -69,41 +58,42 @@ void read_export_file(const std::string& argument, ExportCheck& check) {
 }
 
 /// A gateway compares its state with the rows, and this process checks the rows for itself.
-Json verify_chain(const Arguments& arguments, CitationCheck& citations) {
-  bool met_expected = arguments.expect.empty();
+Json verify_chain(const Input& input, CitationCheck& citations) {
+  const std::string expected = input.text("--expect");
+  bool met_expected = expected.empty();
   std::vector<ForeignCitation> cited;
   ExportCheck check([&](const CheckedRow& row, std::string_view) {
-    met_expected = met_expected || row.digest == arguments.expect;
+    met_expected = met_expected || row.digest == expected;
     add_foreign_citations(row.row, cited);
   });
-  if (arguments.file.empty()) {
-    const Call call = chain_call(Op::kVerify, arguments);
-    Gateway gateway(arguments);
-    gateway.ask(call);
-    gateway.ask(chain_call(Op::kExport, arguments), [&](std::string_view bytes) { check.take(bytes); });
+  if (input.text("--file").empty()) {
+    const Call call = call_for(op<api::Verify>(), input);
+    const auto client = connect(input);
+    client->ask(call);
+    client->ask(call_for(op<api::Export>(), input), [&](std::string_view bytes) { check.take(bytes); });
   } else {
-    read_export_file(arguments.file, check);
+    read_export_file(input.text("--file"), check);
   }
   const RecordState& state = check.finish();
   if (!met_expected) {
-    throw chain_broken(
-        state.seq, Damage::kLink,
-        fmt::format("no row has the digest {}, so the chain was cut short or rewritten", arguments.expect));
+    throw chain_broken(state.seq, Damage::kLink,
+                       fmt::format("no row has the digest {}, so the chain was cut short or rewritten", expected));
   }
   for (const ForeignCitation& citation : cited) citations.check(citation);
-  if (!arguments.json) {
+  if (!input.wants_json()) {
     print_line(fmt::format("ok: {}, {}, head {}", state.record, counted(state.seq, "row", "rows"), state.head),
                Colour::kGreen);
   }
   return Json::object({{"ok", true}, {"record", state.record}, {"rows", state.seq}, {"head", state.head}});
 }
 
-Json verify_store(const Arguments& arguments, CitationCheck& citations) {
-  if (!arguments.expect.empty() || !arguments.epoch.empty()) throw UsageError("--expect and --epoch need a RECORD");
-  const auto [chains, rows, skipped] = verify_whole_store(Gateway(arguments).client(), citations);
+Json verify_store(const Input& input, CitationCheck& citations) {
+  if (!input.text("--expect").empty() || !input.text("--epoch").empty())
+    throw UsageError("--expect and --epoch need a RECORD");
+  const auto [chains, rows, skipped] = verify_whole_store(*connect(input), citations);
   if (chains == 0 && skipped > 0)
     throw Refusal(Code::kScopeDenied, "nothing was verified: you may read no record whole");
-  if (!arguments.json) {
+  if (!input.wants_json()) {
     print_line(fmt::format("ok: {}, {}", counted(chains, "chain", "chains"), counted(rows, "row", "rows")),
                Colour::kGreen);
     if (skipped > 0)
@@ -112,25 +102,23 @@ Json verify_store(const Arguments& arguments, CitationCheck& citations) {
   return Json::object({{"ok", true}, {"chains", chains}, {"rows", rows}, {"skipped", skipped}});
 }
 
-}  // namespace
-
-void export_rows(const Arguments& arguments) {
-  const Call call = chain_call(Op::kExport, arguments);
+void export_rows(const Input& input) {
+  const Call call = call_for(op<api::Export>(), input);
   ExportCheck check([](const CheckedRow&, std::string_view line) { print_json_text(line); });
-  Gateway(arguments).ask(call, [&](std::string_view bytes) { check.take(bytes); });
+  connect(input)->ask(call, [&](std::string_view bytes) { check.take(bytes); });
   check.finish();
 }
 
-void verify(const Arguments& arguments) {
-  OtherStores others = open_others(arguments);
+void verify(const Input& input) {
+  OtherStores others = open_others(input);
   CitationCheck citations(
-      [&](const std::string& name) { return others.contains(name) ? &others.at(name).client() : nullptr; });
-  const bool whole = arguments.record.empty() && arguments.file.empty();
-  Json result = whole ? verify_store(arguments, citations) : verify_chain(arguments, citations);
+      [&](const std::string& name) { return others.contains(name) ? others.at(name).get() : nullptr; });
+  const bool whole = input.text("RECORD").empty() && input.text("--file").empty();
+  Json result = whole ? verify_store(input, citations) : verify_chain(input, citations);
   if (citations.checked() + citations.unchecked() > 0) {
     result.add("citations_checked", citations.checked()).add("citations_unchecked", citations.unchecked());
   }
-  if (arguments.json) return print_json(result);
+  if (input.wants_json()) return print_json(result);
   if (citations.checked() > 0) {
     print_line(fmt::format("checked {} into other stores", counted(citations.checked(), "citation", "citations")));
   }
@@ -140,10 +128,30 @@ void verify(const Arguments& arguments) {
   }
 }
 
-void digest(const Arguments& arguments) {
-  const std::string file = arguments.file.empty() ? "-" : arguments.file;
+void digest(const Input& input) {
+  const std::string file = input.text("FILE", "-");
   const std::string digest = digest_of(canonical(json_argument(input_path(file), read_text(file))));
-  arguments.json ? print_json(Json::object({{"digest", digest}})) : print_line(digest);
+  if (input.wants_json()) return print_json(Json::object({{"digest", digest}}));
+  print_line(digest);
+}
+
+}  // namespace
+
+void add_audit_commands(Commands& commands) {
+  commands.push_back({"Audit", "export", "Print a record's rows as JSON Lines",
+                      record_arguments() + Arguments{kArchiveEpoch}, export_rows});
+  const Arguments what{
+      {"RECORD", "CLASS/ID", Argument::kOptional},
+      excluding("RECORD", file_argument("--file", "An export; - reads standard input")),
+      {"--expect", "A digest, as from a receipt, that the chain must hold", Argument::kOptional, "DIGEST"}};
+  const Argument others{"--with", "Another store that rows cite; may be repeated", Argument::kMany, "NAME=DIR_OR_URL"};
+  commands.push_back({"Audit", "verify", "Check a record, an export, or the whole store",
+                      what + client_arguments() + Arguments{others, kArchiveEpoch}, verify});
+  commands.push_back({"Audit",
+                      "digest",
+                      "Print the digest of a JSON document's canonical form",
+                      {{"FILE", "Standard input by default", Argument::kOptional}, kJson},
+                      digest});
 }
 
 }  // namespace kslate::cli

@@ -10,17 +10,18 @@
 
 #include <thread>
 
-#include "cli/arguments.h"
-#include "cli/gateway.h"
+#include "cli/commands.h"
 #include "policy/node.h"
+#include "server/local_files.h"
 
 namespace kslate::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kUrlFile = "gateway.url";
-constexpr const char* kAgentsFile = "agents.lock";
+using server::kAgentsFile;
+using server::kUrlFile;
+
 constexpr const char* kLogFile = "gateway.log";
 constexpr size_t kUrlBytes = 1024;
 constexpr size_t kStartLogBytes = 1 << 20;
@@ -71,14 +72,6 @@ pid_t spawn_detached(std::vector<std::string> words, const fs::path& log) {
 }
 
 }  // namespace
-
-Announcement::Announcement(const fs::path& store, const std::string& url)
-    : file_(store / kUrlFile, O_WRONLY | O_CREAT | O_TRUNC) {
-  file_.write(url + '\n');
-  file_.lock();
-}
-
-AgentWatch::AgentWatch(const fs::path& store) : file_(store / kAgentsFile, O_RDONLY | O_CREAT) {}
 
 LocalGateway::LocalGateway(const fs::path& folder)
     : folder_(fs::absolute(folder).lexically_normal()),

@@ -3,33 +3,9 @@
 #include "base/file.h"
 #include "client/client.h"
 
-// How the processes of one machine share the gateway of a folder that `kslate init` wrote. Both files are in the
-// store's folder, and mean something only while they are locked, so a crash leaves nothing stale.
-
 namespace kslate::cli {
 
-/// Tells agents where a gateway listens, for as long as it lives.
-class Announcement {
- public:
-  Announcement(const std::filesystem::path& store, const std::string& url);
-
- private:
-  File file_;
-};
-
-/// Tells a gateway that agents started when the last of them has gone.
-class AgentWatch {
- public:
-  explicit AgentWatch(const std::filesystem::path& store);
-
-  /// Once it is true, new agents wait until this object goes.
-  bool all_gone() const { return file_.try_lock(); }
-
- private:
-  File file_;
-};
-
-/// An agent's hold on the folder's gateway.
+/// An agent's hold on the gateway of a folder that `kslate init` wrote.
 class LocalGateway {
  public:
   /// Throws if the folder has no policy or no token.

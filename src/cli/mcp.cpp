@@ -9,14 +9,14 @@
 #include <atomic>
 #include <list>
 
-#include "cli/commands.h"
-#include "cli/gateway.h"
+#include "base/threads.h"
+#include "cli/calls.h"
 #include "cli/local_gateway.h"
-#include "cli/signals.h"
-#include "cli/terminal.h"
 #include "client/agent_session.h"
 #include "gateway/mcp/exchange.h"
 #include "model/limits.h"
+#include "model/record_class.h"
+#include "server/signals.h"
 
 namespace kslate::cli {
 namespace {
@@ -46,7 +46,7 @@ class StdioServer {
       if (cancelled && std::ranges::count(exchange->cancelled(), id) > 0) *cancelled = true;
     }
     const auto cancelled = std::make_shared<std::atomic<bool>>();
-    if (!call || !may_wait(*call)) return finish(*exchange, std::move(call), *cancelled);
+    if (!call || call->members.find("wait_seconds") == nullptr) return finish(*exchange, std::move(call), *cancelled);
     if (waiting_.size() >= kWaitingCalls) {
       // In a queue it would wait for longer than its host does.
       exchange->answer(reply_of({Code::kOverloaded, "too many of your calls are waiting already"}));
@@ -57,19 +57,14 @@ class StdioServer {
   }
 
  private:
-  static bool may_wait(const Call& call) {
-    return call.query.contains("wait_seconds") ||
-           (call.op == Op::kClaimNext && parse_json(call.body).find("wait_seconds") != nullptr);
-  }
-
   void finish(mcp::Exchange& exchange, std::optional<Call> call, const std::atomic<bool>& cancelled) {
-    const auto caller_remains = [&] { return !cancelled && Steady::now() < closing_at_.load(); };
+    const auto is_wanted = [&] { return !cancelled && Steady::now() < closing_at_.load(); };
     for (; call; call = exchange.next_call()) {
-      call->caller_remains = caller_remains;
+      call->is_wanted = is_wanted;
       exchange.answer(session_.send(std::move(*call)));
     }
     const Json body = exchange.body();
-    if (body.is_null() || !caller_remains()) return;
+    if (body.is_null() || !is_wanted()) return;
     // A host that has stopped reading ends the input too, so a failure here needs no handling.
     const std::string text = compact(body) + '\n';
     std::fwrite(text.data(), 1, text.size(), stdout);
@@ -83,7 +78,7 @@ class StdioServer {
 };
 
 /// Until the input ends or the process is asked to stop. Of a line that is too long, only enough is kept to show that.
-void for_each_line(const Signals& signals, const std::function<void(std::string_view)>& take) {
+void for_each_line(const server::Signals& signals, const std::function<void(std::string_view)>& take) {
   std::array<pollfd, 2> sources{{{STDIN_FILENO, POLLIN}, {signals.descriptor(), POLLIN}}};
   std::array<char, 64 << 10> block{};
   std::string line;
@@ -104,23 +99,32 @@ void for_each_line(const Signals& signals, const std::function<void(std::string_
   }
 }
 
-}  // namespace
-
-void serve_mcp(const Arguments& arguments) {
-  const Signals signals;
+void serve_mcp(const Input& input) {
+  const server::Signals signals;
+  const std::filesystem::path folder = input.text("DIR", ".");
   std::optional<LocalGateway> local;
-  if (arguments.local) local.emplace(arguments.folder);
-  const auto connect = [&] { return local ? local->connect() : connect_to_server(arguments); };
+  if (input.has("--local")) local.emplace(folder);
+  const auto connect = [&] { return local ? local->connect() : connect_to_server(input); };
   // So that a bad set-up stops the host's start, where its user will see it.
   const auto client = connect();
   if (local && !credentials_from_environment().token.empty() &&
-      client->send({.op = Op::kWhoami}, {}).status == kind_of(Code::kUnauthenticated).http_status) {
+      client->send({.op = op<api::Whoami>()}, {}).refused_with(Code::kUnauthenticated)) {
     throw std::runtime_error(
         fmt::format("KSLATE_APIKEY holds a token that is not in {}; unset it to use the folder's own",
-                    (std::filesystem::path(arguments.folder) / kKeysFile).string()));
+                    (folder / kKeysFile).string()));
   }
   StdioServer server(connect);
   for_each_line(signals, [&](std::string_view line) { server.take(line); });
+}
+
+}  // namespace
+
+void add_mcp_command(Commands& commands) {
+  const Arguments own{
+      excluding("--server", {"--local", "Use the folder's own gateway, and start it if need be", Argument::kFlag}),
+      needing("--local", {"DIR", "With --local: the folder that `kslate init` wrote", Argument::kOptional})};
+  commands.push_back(
+      {"Operate", "mcp", "Serve MCP on standard input and output, for one agent", own + server_arguments(), serve_mcp});
 }
 
 }  // namespace kslate::cli

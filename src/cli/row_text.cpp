@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/terminal.h"
+#include "cli/commands.h"
 #include "rules/premises.h"
 
 namespace kslate::cli {

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "api/request.h"
+#include "api/writes.h"
 #include "base/crypto.h"
 #include "json/codec.h"
 #include "log/log.h"
 #include "model/row.h"
-#include "rules/decode.h"
 
 namespace kslate {
 namespace {
@@ -25,11 +26,16 @@ constexpr Duration kRenewalTick = 100ms;
 constexpr Duration kShortLease = 3s;
 constexpr int kRenewalsPerLease = 3;
 
-bool may_pass(const Reply& reply) { return reply.status == 429 || reply.status == 503; }
+bool may_pass(const Reply& reply) {
+  return reply.refused_with(Code::kOverloaded) || reply.refused_with(Code::kUnavailable) ||
+         reply.refused_with(Code::kOutcomeUnknown);
+}
+
+bool is_wanted(const Call& call) { return !call.is_wanted || call.is_wanted(); }
 
 Call claim_call(const std::string& record, const std::string& field, const Json& body) {
-  Call call = call_on(Op::kClaim, record, field);
-  call.body = compact(body);
+  Call call = call_on(op<api::Claim>(), record, field);
+  call.members = body;
   return call;
 }
 
@@ -55,42 +61,39 @@ Reply AgentSession::forward(const Call& call) const {
 }
 
 Reply AgentSession::with_retries(Call call) const {
-  if (operation_of(call.op).writes() && call.idempotency_key.empty()) call.idempotency_key = random_hex(kKeyBytes);
+  if (call.op->writes() && call.idempotency_key.empty()) call.idempotency_key = random_hex(kKeyBytes);
   std::optional<Reply> in_doubt;
   const Steady::time_point start = Steady::now();
   for (int attempt = 1;; ++attempt) {
     Reply reply = forward(call);
     if (!may_pass(reply)) return reply;
     // A later try that wrote nothing says nothing about this one.
-    if (reply.body.text("error") == kind_of(Code::kOutcomeUnknown).name) in_doubt = reply;
-    if (attempt == kAttempts || Steady::now() - start > kRetryWindow || !call.caller_remains())
+    if (reply.refused_with(Code::kOutcomeUnknown)) in_doubt = reply;
+    if (attempt == kAttempts || Steady::now() - start > kRetryWindow || !is_wanted(call))
       return in_doubt.value_or(reply);
     std::this_thread::sleep_for(kFirstPause * (1 << attempt));
   }
 }
 
 Json AgentSession::field_of(const Call& call) const {
-  const Json definition = with_retries({.op = Op::kGetClass, .class_name = call.class_name}).body;
+  const Json definition = with_retries({.op = op<api::GetClass>(), .class_name = call.class_name}).answer;
   const Json* fields = definition.find("fields");
   const Json* field = fields != nullptr ? fields->find(call.field) : nullptr;
   return field != nullptr ? *field : Json::object();
 }
 
 Reply AgentSession::send(Call call) try {
-  check_label("scope", call.scope);
-  check_label("idempotency_key", call.idempotency_key);
+  check_short_text("scope", call.label);
+  check_short_text("idempotency_key", call.idempotency_key);
   // Agents with one prompt choose the same labels, so a label means something only within this process.
-  call.scope = call.scope.empty() ? name_ : sha256_hex(name_ + call.scope);
+  call.label = call.label.empty() ? name_ : sha256_hex(name_ + call.label);
   if (!call.idempotency_key.empty()) call.idempotency_key = sha256_hex(name_ + call.idempotency_key);
-  if (!operation_of(call.op).writes()) return with_retries(std::move(call));
-  Json body = parse_json(call.body);
-  if (call.op == Op::kClaim || call.op == Op::kClaimNext) {
-    const Json* lease = body.find("lease_seconds");
-    return lease != nullptr && *lease == Json(0) ? release(std::move(call), std::move(body))
-                                                 : claim(std::move(call), std::move(body));
+  if (!call.op->writes()) return with_retries(std::move(call));
+  if (call.op == op<api::Claim>() || call.op == op<api::ClaimNext>()) {
+    const Json* lease = call.members.find("lease_seconds");
+    return lease != nullptr && *lease == Json(0) ? release(std::move(call)) : claim(std::move(call));
   }
-  add_fences(call.record(), body);
-  call.body = compact(body);
+  add_fences(call.record(), call.members);
   return with_retries(std::move(call));
 } catch (const Refusal& refusal) {
   return reply_of(refusal);
@@ -99,7 +102,7 @@ Reply AgentSession::send(Call call) try {
 void AgentSession::add_fences(const std::string& record, Json& body) {
   const Json* declared = body.find("based_on");
   Json::Array premises = declared != nullptr ? declared->as_array() : Json::Array();
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   for (const Json& premise : premises) {
     // The gateway checks a fence against the identity, which other agents share.
     const Task task{premise.text("record").empty() ? record : premise.text("record"), premise.text("field")};
@@ -129,30 +132,36 @@ void AgentSession::set_instance(const Task& task, Json& body) const {
   }
 }
 
-Reply AgentSession::claim(Call call, Json body) {
-  std::unique_lock lock(mutex_);
+Reply AgentSession::claim(Call call) {
+  Json& body = call.members;
+  Lock lock(mutex_);
   set_instance({call.record(), call.field}, body);
   // The search for work can take a minute, and never concerns a claim that is being renewed.
-  if (call.op == Op::kClaimNext) lock.unlock();
-  call.body = compact(body);
-  Reply reply = with_retries(call);
-  if (reply.refused() || reply.status == 204) return reply;
+  Reply reply;
+  if (call.op == op<api::ClaimNext>()) {
+    lock.unlock();
+    reply = with_retries(call);
+    lock.lock();
+  } else {
+    reply = with_retries(call);
+  }
+  if (reply.refusal || reply.success == Success::kNoWork) return reply;
 
-  const Json& receipt = reply.body;
+  const Json& receipt = reply.answer;
   const Task task{receipt.text("record"), call.field};
   const Json* seconds = body.find("lease_seconds");
-  Claim taken{.version = receipt.at("version").as_int64(),
-              .members = Json::object({{"instance", body.at("instance")},
-                                       {"expected_version", receipt.at("version")},
-                                       {"epoch", receipt.at("epoch")}}),
-              .lease = seconds != nullptr ? std::chrono::seconds(seconds->as_int64())
-                                          : parse_duration(field_of(call).text("lease")).value_or(kShortLease)};
+  HeldClaim taken{.version = receipt.at("version").as_int64(),
+                  .members = Json::object({{"instance", body.at("instance")},
+                                           {"expected_version", receipt.at("version")},
+                                           {"epoch", receipt.at("epoch")}}),
+                  .lease = seconds != nullptr ? std::chrono::seconds(seconds->as_int64())
+                                              : parse_duration(field_of(call).text("lease")).value_or(kShortLease)};
   for (const char* name : {"evidence", "lease_seconds"}) {
     if (const Json* member = body.find(name)) taken.members.add(name, *member);
   }
   taken.renew_at = Steady::now() + taken.lease / kRenewalsPerLease;
-  if (!lock) lock.lock();
-  if (call.caller_remains()) {
+
+  if (is_wanted(call)) {
     claims_[task] = std::move(taken);
   } else {
     give_up(task, taken);
@@ -160,34 +169,31 @@ Reply AgentSession::claim(Call call, Json body) {
   return reply;
 }
 
-Reply AgentSession::release(Call call, Json body) {
-  const std::lock_guard lock(mutex_);
+Reply AgentSession::release(Call call) {
+  const Lock lock(mutex_);
   const Task task{call.record(), call.field};
-  set_instance(task, body);
-  call.body = compact(body);
+  set_instance(task, call.members);
   Reply reply = with_retries(std::move(call));
-  const std::string_view error = reply.body.text("error");
-  if (error.empty() || error == kind_of(Code::kHeld).name || error == kind_of(Code::kNotHolder).name)
-    claims_.erase(task);
+  if (!reply.refusal || reply.refused_with(Code::kHeld) || reply.refused_with(Code::kNotHolder)) claims_.erase(task);
   return reply;
 }
 
-void AgentSession::give_up(const Task& task, const Claim& claim) const {
+void AgentSession::give_up(const Task& task, const HeldClaim& claim) const {
   const Reply reply = with_retries(claim_call(task.first, task.second, Json(claim.members).set("lease_seconds", 0)));
-  if (reply.refused())
-    log(Level::kWarning, "release_failed", {{"record", task.first}, {"error", reply.body.text("error")}});
+  if (reply.refusal)
+    log(Level::kWarning, "release_failed", {{"record", task.first}, {"error", kind_of(reply.refusal->code).name}});
 }
 
 Duration AgentSession::renew_due() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   for (auto& [task, claim] : claims_) {
     if (Steady::now() < claim.renew_at) continue;
     const Reply reply = forward(claim_call(task.first, task.second, Json(claim.members).add("renew", true)));
     claim.renew_at =
         Steady::now() + (may_pass(reply) ? std::min<Duration>(1s, claim.lease / 10) : claim.lease / kRenewalsPerLease);
-    if (!reply.refused() || may_pass(reply)) continue;
+    if (!reply.refusal || may_pass(reply)) continue;
     claim.renew_at = Steady::time_point::max();
-    log(Level::kWarning, "claim_lost", {{"record", task.first}, {"error", reply.body.text("error")}});
+    log(Level::kWarning, "claim_lost", {{"record", task.first}, {"error", kind_of(reply.refusal->code).name}});
   }
   return kRenewalTick;
 }

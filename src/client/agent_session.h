@@ -1,14 +1,14 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "base/threads.h"
 #include "client/client.h"
 
 namespace kslate {
 
-/// One agent among several that share a credential. Its calls get a scope and an instance of its own, the fences of
+/// One agent among several that share a credential. Its calls get a label and an instance of its own, the fences of
 /// its claims, and safe retries. Its claims are renewed while it lives, and released when it goes. Any thread may call
 /// it.
 class AgentSession {
@@ -29,7 +29,7 @@ class AgentSession {
   /// A record and a task field.
   using Task = std::pair<std::string, std::string>;
 
-  struct Claim {
+  struct HeldClaim {
     int64_t version = 0;
     /// The members by which a renewal or release names it.
     Json members;
@@ -40,18 +40,18 @@ class AgentSession {
 
   Reply forward(const Call& call) const;
   Reply with_retries(Call call) const;
-  Reply claim(Call call, Json body);
-  Reply release(Call call, Json body);
+  Reply claim(Call call);
+  Reply release(Call call);
   void add_fences(const std::string& record, Json& body);
-  void set_instance(const Task& task, Json& body) const;
-  void give_up(const Task& task, const Claim& claim) const;
+  void set_instance(const Task& task, Json& body) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void give_up(const Task& task, const HeldClaim& claim) const;
   Duration renew_due();
 
   Connect connect_;
   std::string name_;
   /// Held through renewals and releases, so that one never overtakes the other.
-  std::mutex mutex_;
-  std::map<Task, Claim> claims_;
+  Mutex mutex_;
+  std::map<Task, HeldClaim> claims_ ABSL_GUARDED_BY(mutex_);
   std::optional<Repeater> renewer_;
 };
 

@@ -2,13 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "api/reads.h"
 #include "client/export_check.h"
-#include "model/limits.h"
 
 namespace kslate {
 namespace {
-
-bool is_not_found(const Reply& reply) { return reply.status == kind_of(Code::kNotFound).http_status; }
 
 /// Of one life of the record, or of the live one if `epoch` is empty.
 void add_applied_digests(Client& store, const std::string& record, const std::string& epoch,
@@ -16,21 +14,19 @@ void add_applied_digests(Client& store, const std::string& record, const std::st
   ExportCheck check([&](const CheckedRow& row, std::string_view) {
     if (row.row.applied()) digests.insert(row.digest);
   });
-  Call call = call_on(Op::kExport, record);
-  if (!epoch.empty()) call.query["epoch"] = epoch;
+  Call call = call_on(op<api::Export>(), record);
+  if (!epoch.empty()) call.members.add("epoch", epoch);
   Reply reply = store.send(call, [&](std::string_view bytes) { check.take(bytes); });
-  if (is_not_found(reply)) return;
-  if (reply.refused()) throw Refused(std::move(reply.body));
+  if (reply.refused_with(Code::kNotFound)) return;
+  if (reply.refusal) throw std::move(*reply.refusal);
   check.finish();
 }
 
 /// Those of its archives too, which only its class's history names.
 std::set<std::string> epochs_of(Client& store, const std::string& record) {
   std::set<std::string> epochs;
-  if (store.send(call_on(Op::kGetArchive, record), {}).refused()) return epochs;
-  Call call{.op = Op::kClassHistory,
-            .class_name = std::string(class_of(record)),
-            .query = {{"limit", std::to_string(limits::kPageRows)}}};
+  if (store.send(call_on(op<api::GetArchive>(), record), {}).refusal) return epochs;
+  const Call call{.op = op<api::ClassHistory>(), .class_name = std::string(class_of(record))};
   store.for_each(call, "rows", [&](const Json& row) {
     if (row.text("record") == record) epochs.emplace(row.text("epoch"));
   });
@@ -56,18 +52,17 @@ void CitationCheck::check(const ForeignCitation& cited) {
 }
 
 StoreTally verify_whole_store(Client& store, CitationCheck& citations) {
-  Call call{.op = Op::kVerifyStore};
+  Call call{.op = op<api::VerifyStore>()};
   StoreTally tally;
-  do {
-    const Json page = store.ask(call);
+  store.for_each_page(call, [&](const Json& page) {
     tally.chains += page.at("chains").as_int64();
     tally.rows += page.at("rows").as_int64();
     tally.skipped += page.at("skipped").as_int64();
     if (const Json* found = page.find("foreign_citations")) {
       for (const Json& item : found->as_array()) citations.check(from_json<ForeignCitation>(item));
     }
-    call.query["cursor"] = page.text("next");
-  } while (!call.query["cursor"].empty());
+    return true;
+  });
   return tally;
 }
 

@@ -35,7 +35,7 @@ struct StoreTally {
   int64_t skipped = 0;
 };
 
-/// Verifies every chain that the caller may read whole, and the citations in them. Throws Refused.
+/// Verifies every chain that the caller may read whole, and the citations in them. Throws the refusals.
 StoreTally verify_whole_store(Client& store, CitationCheck& citations);
 
 }  // namespace kslate

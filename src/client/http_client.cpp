@@ -1,5 +1,5 @@
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_replace.h>
+
 #include <fmt/format.h>
 
 #include "base/address.h"
@@ -7,28 +7,15 @@
 #include "client/client.h"
 #include "net/http.h"
 #include "net/pem.h"
+#include "rest/replies.h"
+#include "rest/routes.h"
 
 namespace kslate {
 namespace {
 
-using net::url_escaped;
-
 constexpr std::chrono::seconds kSilence{300};
 /// A write whose caller has left reads on for a moment, so that whoever made it still learns if it applied.
 constexpr std::chrono::seconds kLastAnswer{3};
-
-std::string target_of(const Call& call) {
-  std::string target =
-      absl::StrReplaceAll(std::string(operation_of(call.op).path), {{"{class}", url_escaped(call.class_name)},
-                                                                    {"{id}", url_escaped(call.id)},
-                                                                    {"{field}", url_escaped(call.field)},
-                                                                    {"{request}", url_escaped(call.request)}});
-  char separator = '?';
-  for (const auto& [name, value] : call.query) {
-    target += fmt::format("{}{}={}", std::exchange(separator, '&'), name, url_escaped(value));
-  }
-  return target;
-}
 
 /// What the credentials' files hold.
 struct Proof {
@@ -56,7 +43,7 @@ class HttpClient final : public Client {
         proof_(read_proof(credentials_)) {}
 
   Reply send(const Call& call, const Sink& sink) override {
-    const bool writes = operation_of(call.op).writes();
+    const bool writes = call.op->writes();
     try {
       const net::Response response = session_.send(request_for(call, sink));
       return sink && response.status == 200 ? Reply() : reply_from(response);
@@ -74,21 +61,21 @@ class HttpClient final : public Client {
       proof_ = read_proof(credentials_);
     } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): in mid-rotation, the last ones stand.
     }
-    const Operation& operation = operation_of(call.op);
+    const Operation& operation = *call.op;
     return {.method = std::string(operation.method),
-            .url = server_ + target_of(call),
+            .url = server_ + rest::target_of(call),
             .headers = {{"Authorization", net::bearer(proof_.token)},
-                        {"X-Kslate-Scope", call.scope},
-                        {"Idempotency-Key", call.idempotency_key},
-                        {std::string(kCallerHeader), std::string(call.by_model ? kModelCaller : "")},
+                        {std::string(rest::kLabelHeader), call.label},
+                        {std::string(rest::kIdempotencyHeader), call.idempotency_key},
+                        {std::string(rest::kCallerHeader), std::string(call.by_model ? rest::kModelCaller : "")},
                         {"Content-Type", "application/json"}},
-            .body = call.body,
+            .body = operation.writes() ? compact(call.members) : "",
             .tls = proof_.tls,
             // A quiet watch sends less than a byte a second.
-            .silence = call.op == Op::kWatch ? std::chrono::seconds() : kSilence,
+            .silence = operation.answering == Answering::kEvents ? std::chrono::seconds() : kSilence,
             .max_bytes = SIZE_MAX,
             .sink = sink,
-            .wanted = call.caller_remains,
+            .wanted = call.is_wanted,
             .last_answer = operation.writes() ? kLastAnswer : std::chrono::seconds(),
             .repeatable = !operation.writes()};
   }
@@ -106,9 +93,8 @@ class HttpClient final : public Client {
   }
 
   Reply reply_from(const net::Response& response) const {
-    if (response.status == 204) return {204};
     try {
-      return {response.status, parse_json(response.body)};
+      return rest::reply_from(response.status, response.body);
     } catch (const JsonError&) {
       throw std::runtime_error(
           fmt::format("{} answered HTTP {} without JSON; is it a kslate gateway?", server_, response.status));

@@ -8,7 +8,8 @@
 
 #include <algorithm>
 #include <map>
-#include <mutex>
+
+#include "base/mutex.h"
 
 namespace kslate {
 namespace {
@@ -45,15 +46,15 @@ struct Metrics::Families {
   prometheus::Gauge& connections = family(prometheus::BuildGauge(), "connections", "Open HTTP connections.").Add({});
 
   // Finding a series through its family builds and hashes a map of labels, which is too slow for every request.
-  std::mutex mutex;
-  std::map<std::string, std::map<std::string, RequestSeries, std::less<>>, std::less<>> series;
+  Mutex mutex;
+  std::map<std::string, std::map<std::string, RequestSeries, std::less<>>, std::less<>> series ABSL_GUARDED_BY(mutex);
 };
 
 Metrics::Metrics() : families_(std::make_unique<Families>()) {}
 Metrics::~Metrics() = default;
 
 void Metrics::count_request(std::string_view operation, std::string_view outcome, Duration taken) {
-  const std::lock_guard lock(families_->mutex);
+  const Lock lock(families_->mutex);
   RequestSeries& series = families_->series[std::string(operation)][std::string(outcome)];
   if (series.count == nullptr) {
     series.count = &families_->requests.Add({{"operation", std::string(operation)}, {"outcome", std::string(outcome)}});

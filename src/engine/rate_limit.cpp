@@ -12,7 +12,7 @@ RateLimit::RateLimit(size_t count, Clock::duration period)
 
 bool RateLimit::take(const std::string& identity, size_t amount, Clock::time_point now) {
   if (interval_ == Clock::duration::zero()) return true;
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (full_at_.size() >= kIdentities) {
     // Full buckets are forgotten first, and the emptiest last.
     for (auto owed = Clock::duration::zero(); full_at_.size() > kIdentities / 2; owed = 2 * owed + interval_) {

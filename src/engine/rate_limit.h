@@ -1,9 +1,10 @@
 #pragma once
 
 #include <chrono>
-#include <mutex>
 #include <string>
 #include <unordered_map>
+
+#include "base/mutex.h"
 
 namespace kslate {
 
@@ -32,9 +33,9 @@ class RateLimit {
   Clock::duration period_;
   /// How long one token takes to come back.
   Clock::duration interval_;
-  std::mutex mutex_;
+  Mutex mutex_;
   /// When each bucket will be full again.
-  std::unordered_map<std::string, Clock::time_point> full_at_;
+  std::unordered_map<std::string, Clock::time_point> full_at_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace kslate

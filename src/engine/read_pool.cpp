@@ -35,7 +35,7 @@ struct ReadPool::Running {
 thread_local ReadPool::Running* ReadPool::running_ = nullptr;
 
 void ReadPool::post(const std::string& lane, std::function<void()> task) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   if (finishing_) {
     lock.unlock();
     return task();
@@ -50,13 +50,17 @@ void ReadPool::start_next() {
   wake_.notify_one();
 }
 
-size_t ReadPool::backlog(const std::string& lane) const {
-  const std::lock_guard lock(mutex_);
-  return queued_.size_of(lane);
+void ReadPool::admit(const std::string& lane, std::function<void()> task) {
+  {
+    const Lock lock(mutex_);
+    if (queued_.size_of(lane) >= max_backlog_)
+      throw Refusal(Code::kOverloaded, "too many calls are waiting; retry shortly");
+  }
+  post(lane, std::move(task));
 }
 
 void ReadPool::finish() {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   finishing_ = true;
   std::vector<std::thread> threads = std::move(threads_);
   lock.unlock();
@@ -65,9 +69,11 @@ void ReadPool::finish() {
 }
 
 void ReadPool::serve() {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   while (true) {
-    wake_.wait(lock, [this] { return finishing_ || (!queued_.empty() && short_running_ < kShortPlaces); });
+    wake_.wait(lock, [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      return finishing_ || (!queued_.empty() && short_running_ < kShortPlaces);
+    });
     if (queued_.empty()) return;
     auto [lane, work] = queued_.pop();
     Running task{*this, std::move(lane)};
@@ -97,7 +103,7 @@ void ReadPool::give_way() {
 }
 
 void ReadPool::take_long_turn(Running& task) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   if (task.is_long) {
     --long_running_;
   } else {

@@ -4,10 +4,11 @@
 #include <deque>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
+
+#include "base/mutex.h"
 
 namespace kslate {
 
@@ -49,11 +50,13 @@ class Turns {
 /// the other long ones. Tasks must not throw. Any thread may call it.
 class ReadPool {
  public:
+  explicit ReadPool(size_t max_backlog) : max_backlog_(max_backlog) {}
   ~ReadPool() { finish(); }
 
+  /// For a new request. Throws OVERLOADED if `max_backlog` of the lane's tasks have yet to start.
+  void admit(const std::string& lane, std::function<void()> task);
+  /// For a later step of a request that has been accepted.
   void post(const std::string& lane, std::function<void()> task);
-  /// How many of the lane's tasks have yet to start.
-  size_t backlog(const std::string& lane) const;
   /// Runs what is queued and joins the threads. A task posted afterwards runs on its poster's thread.
   void finish();
 
@@ -68,22 +71,22 @@ class ReadPool {
 
   void serve();
   void take_long_turn(Running& task);
-  /// These need the lock.
-  void start_next();
-  void grant_long_turns();
+  void start_next() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void grant_long_turns() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   static thread_local Running* running_;
 
-  mutable std::mutex mutex_;
+  const size_t max_backlog_;
+  Mutex mutex_;
   std::condition_variable wake_;
-  Turns<std::function<void()>> queued_;
-  Turns<Running*> paused_;
-  std::map<std::string, size_t> long_by_lane_;
-  size_t long_tasks_ = 0;
-  size_t short_running_ = 0;
-  size_t long_running_ = 0;
-  bool finishing_ = false;
-  std::vector<std::thread> threads_;
+  Turns<std::function<void()>> queued_ ABSL_GUARDED_BY(mutex_);
+  Turns<Running*> paused_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, size_t> long_by_lane_ ABSL_GUARDED_BY(mutex_);
+  size_t long_tasks_ ABSL_GUARDED_BY(mutex_) = 0;
+  size_t short_running_ ABSL_GUARDED_BY(mutex_) = 0;
+  size_t long_running_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool finishing_ ABSL_GUARDED_BY(mutex_) = false;
+  std::vector<std::thread> threads_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace kslate

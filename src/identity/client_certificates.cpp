@@ -98,7 +98,7 @@ void ClientCertificates::trust(const std::vector<net::Certificate>& authorities)
   // A listed intermediate is enough, and does not make its root trusted.
   X509_STORE_set_flags(store.get(), X509_V_FLAG_PARTIAL_CHAIN);
   for (const net::Certificate& authority : authorities) X509_STORE_add_cert(store.get(), authority.get());
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   authorities_ = store;
   cache_.clear();
 }
@@ -109,7 +109,7 @@ std::optional<Verdict> ClientCertificates::identify(const Credential& credential
   }
   const std::string hash = sha256_hex(credential.peer_chain);
   if (auto known = cache_.find(hash)) return known;
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   Verdict verdict;
   try {
     verdict = judge_sent(net::parse_certificates("the handshake", credential.peer_chain));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/mutex.h"
 #include "identity/verdict_cache.h"
 #include "net/pem.h"
 
@@ -15,13 +16,12 @@ class ClientCertificates final : public IdentityProvider {
   std::optional<Verdict> identify(const Credential& credential) override;
 
  private:
-  /// Needs the lock.
-  Verdict judge_sent(std::vector<net::Certificate> sent);
+  Verdict judge_sent(std::vector<net::Certificate> sent) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  std::mutex mutex_;
-  std::shared_ptr<X509_STORE> authorities_;
+  Mutex mutex_;
+  std::shared_ptr<X509_STORE> authorities_ ABSL_GUARDED_BY(mutex_);
   /// By the holder's own certificate, which is all that a resumed gRPC session shows.
-  std::unordered_map<std::string, std::vector<net::Certificate>> chains_;
+  std::unordered_map<std::string, std::vector<net::Certificate>> chains_ ABSL_GUARDED_BY(mutex_);
   VerdictCache cache_;
 };
 

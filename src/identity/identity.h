@@ -43,9 +43,6 @@ class IdentityProvider {
   virtual void look_up(const std::string& /*token*/, Done done) { std::exchange(done, {})({}); }
 };
 
-/// The token of an Authorization header; empty if its scheme is not Bearer.
-std::string_view bearer_token(std::string_view authorization);
-
 /// Whether a provider's word can be part of an identity.
 bool is_identity_name(std::string_view name);
 

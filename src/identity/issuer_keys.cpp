@@ -27,7 +27,7 @@ IssuerKeys::IssuerKeys(std::string url, std::string ca_file, Duration refresh)
     : url_(std::move(url)), ca_file_(std::move(ca_file)), refresh_(refresh), thread_([this] { serve(); }) {}
 
 IssuerKeys::~IssuerKeys() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   stopping_ = true;
   wake_.notify_all();
 }
@@ -41,7 +41,7 @@ bool IssuerKeys::take_permit(int to_leave) {
 }
 
 void IssuerKeys::refetch(bool missed_before, Done done) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   if (for_next_fetch_.size() + for_this_fetch_.size() >= kWaiters) {
     throw Refusal(Code::kOverloaded, "too many calls wait for the issuer's keys; retry shortly");
   }
@@ -60,7 +60,7 @@ void IssuerKeys::refetch(bool missed_before, Done done) {
 }
 
 void IssuerKeys::serve() {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   while (!stopping_ || !for_next_fetch_.empty()) {
     for_this_fetch_ = std::exchange(for_next_fetch_, {});
     fetching_ = true;
@@ -74,7 +74,7 @@ void IssuerKeys::serve() {
     for (const Done& done : waiters) done(answered ? Outcome::kFetched : Outcome::kFailed);
     lock.lock();
     wake_.wait_for(lock, answered ? refresh_ : std::min(refresh_, kRetry),
-                   [this] { return stopping_ || !for_next_fetch_.empty(); });
+                   [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return stopping_ || !for_next_fetch_.empty(); });
   }
 }
 

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/guarded.h"
+#include "base/mutex.h"
 #include "identity/jwt.h"
 #include "net/http.h"
 
@@ -30,7 +31,7 @@ class IssuerKeys {
  private:
   using Instant = std::chrono::steady_clock::time_point;
 
-  bool take_permit(int to_leave);
+  bool take_permit(int to_leave) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void serve();
   bool fetch();
   Json get(const std::string& url);
@@ -41,14 +42,14 @@ class IssuerKeys {
   net::HttpSession session_;
   Guarded<std::shared_ptr<const KeySet>> keys_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable wake_;
-  std::vector<Done> for_next_fetch_;
-  std::vector<Done> for_this_fetch_;
-  bool fetching_ = false;
-  bool answered_ = false;
+  std::vector<Done> for_next_fetch_ ABSL_GUARDED_BY(mutex_);
+  std::vector<Done> for_this_fetch_ ABSL_GUARDED_BY(mutex_);
+  bool fetching_ ABSL_GUARDED_BY(mutex_) = false;
+  bool answered_ ABSL_GUARDED_BY(mutex_) = false;
   /// When every permit will be back.
-  Instant rested_at_;
+  Instant rested_at_ ABSL_GUARDED_BY(mutex_);
   std::atomic<bool> stopping_ = false;
   std::jthread thread_;
 };

@@ -9,7 +9,7 @@ constexpr size_t kDeclined = 1'000;
 }  // namespace
 
 std::optional<Verdict> VerdictCache::find(const std::string& hash) const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   for (const Entries* entries : {&accepted_, &declined_}) {
     const auto found = entries->find(hash);
     if (found != entries->end() && std::chrono::steady_clock::now() < found->second.stale_at &&
@@ -22,7 +22,7 @@ std::optional<Verdict> VerdictCache::find(const std::string& hash) const {
 
 void VerdictCache::keep(const std::string& hash, const Verdict& verdict) {
   if (verdict.failure) return;
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   (verdict.who ? declined_ : accepted_).erase(hash);
   Entries& entries = verdict.who ? accepted_ : declined_;
   // Entries live for seconds, so starting afresh costs little more than their expiry would.
@@ -31,7 +31,7 @@ void VerdictCache::keep(const std::string& hash, const Verdict& verdict) {
 }
 
 void VerdictCache::clear() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   accepted_.clear();
   declined_.clear();
 }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <mutex>
 #include <unordered_map>
 
+#include "base/mutex.h"
 #include "identity/identity.h"
 
 namespace kslate {
@@ -25,10 +25,10 @@ class VerdictCache {
   using Entries = std::unordered_map<std::string, Entry>;
 
   Duration lifetime_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   // Apart, so that a flood of forgeries cannot push real callers out.
-  Entries accepted_;
-  Entries declined_;
+  Entries accepted_ ABSL_GUARDED_BY(mutex_);
+  Entries declined_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace kslate

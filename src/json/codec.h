@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/time.h"
@@ -13,6 +14,7 @@
 //   static void members(auto& self, auto&& visit) { visit("name", self.name); ... }
 //
 // An absent optional, an empty string or container and `false` are left out; `always(member)` keeps one in.
+// A member that is visited with an empty name has its own members merged into the object; that is for encoding only.
 // Decoding ignores unknown members and throws JsonError on a wrong type.
 
 namespace kslate {
@@ -20,6 +22,10 @@ namespace kslate {
 /// A member that may be absent, null or a value.
 template <class T>
 using Nullable = std::optional<std::optional<T>>;
+
+/// An object whose members keep their order.
+template <class T>
+using Named = std::vector<std::pair<std::string, T>>;
 
 template <class T>
 struct Always {
@@ -49,34 +55,55 @@ bool is_omitted(const T& member) {
   }
 }
 
+/// `part`, as an rvalue if `Whole` is one.
+template <class Whole, class T>
+decltype(auto) part_of(T& part) {
+  if constexpr (std::is_lvalue_reference_v<Whole> && !kIs<std::remove_const_t<T>, Always>) {
+    return std::as_const(part);
+  } else if constexpr (kIs<std::remove_const_t<T>, Always>) {
+    return part_of<Whole>(part.member);
+  } else {
+    return std::move(part);
+  }
+}
+
 }  // namespace codec
 
-template <class T>
-Json to_json(const T& value) {
-  if constexpr (codec::kIs<T, Always>) {
-    return to_json(value.member);
-  } else if constexpr (std::is_same_v<T, Timestamp>) {
+/// Given an rvalue, it moves the strings and JSON values out.
+template <class Given>
+Json to_json(Given&& value) {
+  using T = std::remove_cvref_t<Given>;
+  if constexpr (std::is_same_v<T, Timestamp>) {
     return format_time(value);
   } else if constexpr (codec::kIs<T, std::optional>) {
-    return value ? to_json(*value) : Json();
+    return value ? to_json(codec::part_of<Given>(*value)) : Json();
+  } else if constexpr (requires { value.begin()->second; }) {
+    Json object = Json::object();
+    object.as_object().reserve(value.size());
+    for (auto& [name, item] : value) object.add(name, to_json(codec::part_of<Given>(item)));
+    return object;
   } else if constexpr (codec::kIs<T, std::vector>) {
     Json::Array items;
     items.reserve(value.size());
-    for (const auto& item : value) items.push_back(to_json(item));
+    for (auto& item : value) items.push_back(to_json(codec::part_of<Given>(item)));
     return items;
-  } else if constexpr (codec::kIs<T, std::map>) {
-    Json object = Json::object();
-    for (const auto& [name, item] : value) object.add(name, to_json(item));
-    return object;
   } else if constexpr (std::is_constructible_v<Json, T>) {
-    return Json(value);
+    return Json(std::forward<Given>(value));
   } else {
     size_t count = 0;
     T::members(value, [&](std::string_view, const auto& member) { count += codec::is_omitted(member) ? 0 : 1; });
     Json object = Json::object();
     object.as_object().reserve(count);
-    T::members(value, [&](std::string_view name, const auto& member) {
-      if (!codec::is_omitted(member)) object.add(name, to_json(member));
+    T::members(value, [&](std::string_view name, auto&& member) {
+      if (codec::is_omitted(member)) return;
+      Json encoded = to_json(codec::part_of<Given>(member));
+      if (name.empty()) {
+        Json::Object& merged = encoded.as_object();
+        object.as_object().insert(object.as_object().end(), std::move_iterator(merged.begin()),
+                                  std::move_iterator(merged.end()));
+      } else {
+        object.add(name, std::move(encoded));
+      }
     });
     return object;
   }

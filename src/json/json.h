@@ -98,6 +98,11 @@ class Json {
 /// at most `max_depth` nested containers. The default depth admits anything that a store holds.
 Json parse_json(std::string_view text, size_t max_depth = 128);
 
+/// Roughly how many bytes the value takes in memory.
+size_t weight_of(const Json& value);
+/// How many containers are nested in the value, itself included.
+size_t depth_of(const Json& value);
+
 /// RFC 8785, except that integers from -2^63 to 2^64-1 keep their digits.
 std::string canonical(const Json& value);
 /// As canonical, with members in their own order.

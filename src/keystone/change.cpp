@@ -5,8 +5,8 @@
 
 #include "base/crypto.h"
 #include "base/text.h"
-#include "cli/usage_error.h"
 #include "keystone/git.h"
+#include "terminal/usage_error.h"
 
 namespace kslate::keystone {
 namespace {
@@ -62,7 +62,8 @@ std::string Basis::text() const { return fmt::to_string(fmt::join(parts_, ","));
 void Basis::require_same(const std::string& seen, std::string_view since) const {
   const std::vector<std::string> declared = absl::StrSplit(seen, ',');
   if (!std::ranges::equal(declared, parts_, {}, name_of_part, name_of_part)) {
-    throw cli::UsageError("that is not a basis for this approval; `keystone vantage status` prints the one to give");
+    throw terminal::UsageError(
+        "that is not a basis for this approval; `keystone vantage status` prints the one to give");
   }
   std::vector<std::string> moved;
   for (size_t index = 0; index < parts_.size(); ++index) {

@@ -1,21 +1,9 @@
 #include "keystone/command.h"
 
-#include <absl/strings/numbers.h>
-#include <absl/strings/str_replace.h>
-#include <fmt/format.h>
-
-#include <cmath>
-
-#include "base/text.h"
-#include "cli/input.h"
-#include "cli/usage_error.h"
+#include <algorithm>
 
 namespace kslate::keystone {
 namespace {
-
-using cli::UsageError;
-
-constexpr double kLargestAmount = 1e12;
 
 const Listing& chosen(const std::vector<Listing>& listings, const Input& input) {
   std::vector<std::string_view> names(listings.size());
@@ -58,56 +46,6 @@ Outcome show(const Listing& listing, const std::string& name) {
 }
 
 }  // namespace
-
-const std::vector<std::string>& Input::all(std::string_view name) const {
-  static const std::vector<std::string> none;
-  const auto found = given_.find(name);
-  return found == given_.end() ? none : found->second;
-}
-
-std::string Input::text(std::string_view name, std::string_view otherwise) const {
-  return has(name) ? all(name).front() : std::string(otherwise);
-}
-
-std::optional<int64_t> Input::count(std::string_view name) const {
-  const std::optional<int64_t> value = parse_integer(text(name));
-  if (has(name) && value.value_or(-1) < 0)
-    throw UsageError(fmt::format("{} must be a whole number of 0 or more", name));
-  return value;
-}
-
-std::optional<double> Input::amount(std::string_view name) const {
-  if (!has(name)) return std::nullopt;
-  double value = 0;
-  if (!absl::SimpleAtod(text(name), &value) || std::isnan(value) || value < 0 || value > kLargestAmount) {
-    throw UsageError(fmt::format("{} must be a number of 0 or more, such as 2.50", name));
-  }
-  return value;
-}
-
-int64_t Input::seconds(std::string_view name, std::string_view otherwise) const {
-  const int64_t value = parse_duration(text(name, otherwise)).value_or(Duration()) / std::chrono::seconds(1);
-  if (value < 1) throw UsageError(fmt::format("{} must be a duration of a second or more, such as 30m", name));
-  return value;
-}
-
-std::string Input::choice(std::string_view name, const std::vector<std::string_view>& choices) const {
-  std::string value = text(name, choices.front());
-  if (std::ranges::count(choices, value) == 0)
-    throw UsageError(fmt::format("{} must be one of: {}", name, fmt::join(choices, ", ")));
-  return value;
-}
-
-std::string Input::prose() const {
-  if (has(kText.name) == has(kTextFile.name)) throw UsageError("give TEXT, - for standard input, or --file");
-  std::string value = text(kText.name);
-  if (value == "-" || has(kTextFile.name)) {
-    value = absl::StrReplaceAll(cli::read_text(text(kTextFile.name, "-")), {{"\r\n", "\n"}});
-    if (value.ends_with('\n')) value.pop_back();
-  }
-  if (is_blank(value)) throw UsageError("the text is empty");
-  return value;
-}
 
 void add_list_and_show(Commands& commands, const std::vector<Listing>& listings) {
   const Owner& owner = owner_of_class(listings.front().class_name);

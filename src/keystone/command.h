@@ -2,43 +2,19 @@
 
 #include <functional>
 
-#include "cli/terminal.h"
 #include "keystone/session.h"
+#include "terminal/command.h"
+#include "terminal/layout.h"
+#include "terminal/output.h"
 
 namespace kslate::keystone {
 
-/// A name in capitals is positional.
-struct Argument {
-  enum Kind { kRequired, kOptional, kFlag, kMany, kPairs };
-
-  std::string_view name;
-  std::string_view help;
-  Kind kind = kRequired;
-};
-
-inline constexpr Argument kText{"TEXT", "The text; - reads standard input", Argument::kOptional};
-inline constexpr Argument kTextFile{"--file", "Read the text from a file", Argument::kOptional};
-
-/// What a command line gave. Values that cannot mean anything are thrown as UsageError.
-class Input {
- public:
-  explicit Input(std::map<std::string, std::vector<std::string>, std::less<>> given) : given_(std::move(given)) {}
-
-  bool has(std::string_view name) const { return !all(name).empty(); }
-  const std::vector<std::string>& all(std::string_view name) const;
-  std::string text(std::string_view name, std::string_view otherwise = {}) const;
-  /// Zero or more.
-  std::optional<int64_t> count(std::string_view name) const;
-  std::optional<double> amount(std::string_view name) const;
-  int64_t seconds(std::string_view name, std::string_view otherwise) const;
-  /// It must be one of the choices, the first of which is the default.
-  std::string choice(std::string_view name, const std::vector<std::string_view>& choices) const;
-  /// `kText` or `kTextFile`, which must not be blank. A file's lines end in LF, and its last has no ending.
-  std::string prose() const;
-
- private:
-  std::map<std::string, std::vector<std::string>, std::less<>> given_;
-};
+using terminal::Argument;
+using terminal::Input;
+using terminal::kText;
+using terminal::kTextFile;
+using terminal::outline;
+using terminal::table;
 
 struct Outcome {
   /// What `--json` prints.
@@ -50,6 +26,7 @@ struct Outcome {
   std::optional<std::string> document;
 };
 
+/// A command that returns its result, so that the command line and Studio can each show it their way.
 struct Command {
   /// Empty for one that stands alone.
   std::string_view group;
@@ -79,10 +56,5 @@ void add_list_and_show(Commands& commands, const std::vector<Listing>& listings)
 
 /// The record's values, with the entries of those lists.
 Json values_with(Session& session, const Record& record, const std::vector<std::string_view>& lists);
-
-/// Rows of text in aligned columns.
-std::vector<std::string> table(const Json::Array& items, const std::vector<std::string_view>& columns);
-/// A JSON value as indented lines.
-std::vector<std::string> outline(const Json& value);
 
 }  // namespace kslate::keystone

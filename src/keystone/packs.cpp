@@ -2,9 +2,9 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "cli/input.h"
 #include "keystone/git.h"
 #include "model/names.h"
+#include "terminal/input.h"
 
 namespace kslate::keystone {
 namespace {
@@ -24,7 +24,7 @@ Json item_as_it_stands(Session& session, const Json& item) {
 
 Json file_item(const std::string& path, const std::string& reason) {
   // A checkout's line endings are not its content.
-  const std::string text = absl::StrReplaceAll(cli::read_text(work_tree() / path), {{"\r\n", "\n"}});
+  const std::string text = absl::StrReplaceAll(terminal::read_text(work_tree() / path), {{"\r\n", "\n"}});
   return Json::object({{"file", path}, {"reason", reason}, {"text", text}});
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/environment.h"
 #include "base/text.h"
+#include "client/embedded/embedded_client.h"
 #include "model/limits.h"
 #include "store/sqlite/sqlite_store.h"
 
@@ -17,8 +18,8 @@ Principal local_principal(std::string_view actor) {
 }
 
 std::unique_ptr<Client> open_for_writing(const Workspace& workspace, const Owner& owner, std::string_view actor) {
-  return store_client(await_sqlite_store(workspace.folder_of(owner.name)), local_principal(actor),
-                      load_policy({{std::string(owner.name), policy_of(owner)}}));
+  return embedded_client(await_sqlite_store(workspace.folder_of(owner.name)), local_principal(actor),
+                         load_policy({{std::string(owner.name), policy_of(owner)}}));
 }
 
 ClientCredentials credentials_of(std::string_view actor) {
@@ -85,7 +86,7 @@ std::unique_ptr<Client> Session::open(std::string_view owner, bool writes) const
                                          workspace_.folder_of(owner).string()));
   }
   if (writes) return open_for_writing(workspace_, owner_named(owner), actor_);
-  return store_client(open_sqlite_snapshot(workspace_.folder_of(owner)));
+  return embedded_client(open_sqlite_snapshot(workspace_.folder_of(owner)));
 }
 
 Client& Session::store(std::string_view owner) {
@@ -104,14 +105,14 @@ Record Session::find(std::string_view class_name, std::string_view id) {
   }
   const std::string name = record_name(class_name, id);
   Client& client = store(owner_of_class(class_name).name);
-  Reply reply = client.send(call_on(Op::kGetRecord, name), {});
-  if (reply.status == kind_of(Code::kNotFound).http_status) {
+  Reply reply = client.send(call_on(op<api::GetRecord>(), name), {});
+  if (reply.refused_with(Code::kNotFound)) {
     // A gateway without the class says NOT_FOUND too, and that must not pass for an empty store.
-    client.ask({.op = Op::kGetClass, .class_name = std::string(class_name)});
+    client.ask({.op = op<api::GetClass>(), .class_name = std::string(class_name)});
     return {name, nullptr};
   }
-  if (reply.refused()) throw Refused(std::move(reply.body));
-  return {name, std::move(reply.body)};
+  if (reply.refusal) throw std::move(*reply.refusal);
+  return {name, std::move(reply.answer)};
 }
 
 Record Session::get(std::string_view class_name, std::string_view id) {
@@ -125,10 +126,8 @@ Record Session::get(std::string_view class_name, std::string_view id) {
 }
 
 std::vector<Record> Session::list(std::string_view class_name, const Json& where) {
-  Call call{.op = Op::kListRecords,
-            .class_name = std::string(class_name),
-            .query = {{"limit", std::to_string(limits::kPageRows)}}};
-  if (!where.is_null()) call.query["where"] = compact(where);
+  Call call{.op = op<api::ListRecords>(), .class_name = std::string(class_name)};
+  if (!where.is_null()) call.members.add("where", where);
   std::vector<Record> records;
   store(owner_of_class(class_name).name).for_each(call, "records", [&](const Json& shown) {
     records.emplace_back(std::string(shown.text("record")), shown);
@@ -137,11 +136,11 @@ std::vector<Record> Session::list(std::string_view class_name, const Json& where
 }
 
 Json::Array Session::entries(const Record& record, std::string_view field) {
-  Call call = call_on(Op::kGetField, record.name(), field);
+  Call call = call_on(op<api::GetField>(), record.name(), field);
   Json::Array all;
   while (std::ssize(all) < record.count(field)) {
-    call.query = {{"after", all.empty() ? "0" : compact(all.back().at("version"))},
-                  {"limit", std::to_string(record.count(field) - std::ssize(all))}};
+    call.members = Json::object({{"after", all.empty() ? Json(0) : all.back().at("version")},
+                                 {"limit", record.count(field) - std::ssize(all)}});
     const Json page = ask(call);
     if (page.at("entries").as_array().empty()) break;
     std::ranges::copy(page.at("entries").as_array(), std::back_inserter(all));
@@ -161,13 +160,13 @@ Record Session::commit(const Edit& edit) {
     throw std::runtime_error(
         fmt::format("{} cannot be an id, since it would be taken for a flag or a digest", in_quotes(id)));
   }
-  const std::string body = compact(Json::object({{"writes", edit.writes()}}));
+  const Call call{.op = op<api::Transaction>(), .members = Json::object({{"writes", edit.writes()}})};
   // So that a local store takes no more than a gateway would.
-  if (body.size() > limits::kBodyBytes) {
+  if (compact(call.members).size() > limits::kBodyBytes) {
     throw Refusal(Code::kTooLarge,
                   fmt::format("a {} may hold up to {} bytes as JSON", noun_of(class_name), limits::kBodyBytes));
   }
-  store(owner_of_class(class_name).name).ask({.op = Op::kTransaction, .body = body});
+  store(owner_of_class(class_name).name).ask(call);
   return find(class_name, id_of(edit.record()));
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "api/writes.h"
 #include "client/client.h"
 #include "keystone/record.h"
 #include "keystone/workspace.h"
@@ -40,7 +41,7 @@ class Session {
   const Workspace& workspace() const { return workspace_; }
   /// Throws if the store is missing or cannot be opened.
   Client& store(std::string_view owner);
-  /// A call on a class, sent to its owner's store. Throws Refused.
+  /// A call on a class, sent to its owner's store. Throws the refusal.
   Json ask(const Call& call);
 
   Record find(std::string_view class_name, std::string_view id);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "policy/values.h"
 
 namespace kslate::keystone {

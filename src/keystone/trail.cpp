@@ -14,7 +14,7 @@ Json texts_of(const CheckedRow& checked) {
   if (!value.is_object()) return texts;
   if (checked.row.field == "content") return texts.add("digest", digest_of(canonical(value)));
   for (const auto& [name, item] : value.as_object()) {
-    if (item.is_string() && item.as_string().size() <= limits::kLabelBytes) texts.add(name, item);
+    if (item.is_string() && item.as_string().size() <= limits::kShortTextBytes) texts.add(name, item);
   }
   return texts;
 }
@@ -24,9 +24,7 @@ Json texts_of(const CheckedRow& checked) {
 int64_t Trail::load(Session& session, const Owner& owner) {
   int64_t count = 0;
   for (const OwnedClass& owned : owner.classes) {
-    Call call{.op = Op::kClassHistory,
-              .class_name = std::string(owned.name),
-              .query = {{"limit", std::to_string(limits::kPageRows)}}};
+    const Call call{.op = op<api::ClassHistory>(), .class_name = std::string(owned.name)};
     session.store(owner.name).for_each(call, "rows", [&](const Json& shown) {
       const CheckedRow checked = check_shown_row(shown);
       if (checked.row.applied()) steps_[checked.digest] = {checked.row, checked.digest, owner.name, texts_of(checked)};

@@ -4,9 +4,9 @@
 
 #include "base/address.h"
 #include "base/text.h"
-#include "cli/usage_error.h"
 #include "keystone/process.h"
 #include "keystone/record.h"
+#include "terminal/usage_error.h"
 
 namespace kslate::keystone {
 namespace {
@@ -46,7 +46,7 @@ ApiAnswer call_api(net::Request request, const std::string& token, const Json& b
 
 std::string checked_base_url(std::string_view what, const std::string& url) {
   if ((!url.starts_with("https://") && !url.starts_with("http://")) || url.find_first_of("@?# ") != std::string::npos) {
-    throw cli::UsageError(fmt::format("{} must be an http:// or https:// URL, with no password or query", what));
+    throw terminal::UsageError(fmt::format("{} must be an http:// or https:// URL, with no password or query", what));
   }
   return without_closing_slashes(url);
 }

@@ -13,8 +13,8 @@ inline constexpr size_t kEvidenceBytes = 64 << 10;
 inline constexpr size_t kUntrustedEvidenceBytes = 4 << 10;
 inline constexpr size_t kInvocationBytes = 1024;
 inline constexpr size_t kNesting = 64;
-/// Ids, and the other labels that callers choose: instances, epochs, scopes and idempotency keys.
-inline constexpr size_t kLabelBytes = 256;
+/// Ids, instances, epochs, labels and idempotency keys.
+inline constexpr size_t kShortTextBytes = 256;
 inline constexpr size_t kPremises = 256;
 inline constexpr size_t kCitations = 256;
 inline constexpr size_t kBasisRecords = 1000;

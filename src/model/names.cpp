@@ -23,4 +23,8 @@ std::string_view id_of(std::string_view record) {
   return slash == std::string_view::npos ? "" : record.substr(slash + 1);
 }
 
+std::string premise_name(std::string_view record, std::string_view field) {
+  return std::string(record).append(record.empty() ? "" : "/").append(field);
+}
+
 }  // namespace kslate

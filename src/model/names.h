@@ -31,4 +31,7 @@ std::string_view class_of(std::string_view record);
 /// Empty if there is no `/`.
 std::string_view id_of(std::string_view record);
 
+/// `field`, or `CLASS/ID/field` for another record's.
+std::string premise_name(std::string_view record, std::string_view field);
+
 }  // namespace kslate

@@ -83,7 +83,7 @@ struct Ttl {
   bool archive = false;
 };
 
-struct CheckpointRules {
+struct CheckpointPolicy {
   std::vector<std::string> required;
   std::vector<std::string> sections;
   std::string gate_field = "status";
@@ -98,7 +98,7 @@ struct RecordClass {
 
   std::string description;
   /// The only role that may write; empty if there is no such rule.
-  std::string owner;
+  std::string owner_role;
   std::string id_pattern;
   /// The compiled `id_pattern`; empty if there is none.
   std::function<bool(std::string_view)> matches_id;
@@ -109,7 +109,7 @@ struct RecordClass {
   std::vector<Role> roles;
   Duration inference_window = std::chrono::minutes(15);
   std::optional<Ttl> ttl;
-  std::optional<CheckpointRules> checkpoint;
+  std::optional<CheckpointPolicy> checkpoint;
 
   /// Null if the class has no such field.
   const Field* field(std::string_view field_name) const;

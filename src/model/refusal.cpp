@@ -62,7 +62,7 @@ Refusal& Refusal::locate(std::string_view record, std::string_view field) {
 
 Json Refusal::body() const {
   Json body = Json::object({{"error", kind_of(code).name}, {"message", message}});
-  for (const auto& [name, value] : details.as_object()) body.add(name, value);
+  for (const auto& [name, value] : details.as_object()) body.set(name, value);
   return body;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -63,6 +64,14 @@ struct Refusal : std::exception {
   std::string message;
   Json details;
 };
+
+/// What a check returns: nothing if it passes.
+using Check = std::optional<Refusal>;
+
+/// Whether the caller had no right to make the call.
+inline bool is_denial(const Check& check) {
+  return check && (check->code == Code::kScopeDenied || check->code == Code::kWeakIdentity);
+}
 
 inline Refusal malformed(std::string message) { return {Code::kMalformed, std::move(message)}; }
 

@@ -32,6 +32,8 @@ inline constexpr std::string_view kRevoke = "revoke";
 
 /// A version that a write rests on.
 struct Premise {
+  static constexpr std::string_view kSchemaName = "Premise";
+
   std::string field;
   int64_t version = 0;
   /// `fence` or empty.
@@ -58,6 +60,8 @@ struct Premise {
 
 /// A row, by its digest. In a basis, that is the record's digest.
 struct Citation {
+  static constexpr std::string_view kSchemaName = "Citation";
+
   std::string record;
   std::string digest;
   /// Empty for this store.
@@ -74,6 +78,8 @@ struct Citation {
 
 /// A citation into another store, with the row that makes it.
 struct ForeignCitation {
+  static constexpr std::string_view kSchemaName = "ForeignCitation";
+
   std::string record;
   int64_t seq = 0;
   Citation citation;
@@ -87,6 +93,8 @@ struct ForeignCitation {
 
 /// A premise that no longer holds, with the write that moved it; or, with no field, a record that has left a basis.
 struct Moved {
+  static constexpr std::string_view kSchemaName = "Moved";
+
   std::string field;
   std::string kind;
   int64_t declared_version = 0;
@@ -99,9 +107,11 @@ struct Moved {
   std::optional<std::string> current_digest;
 
   static void members(auto& self, auto&& visit) {
+    // Asked first, since encoding may move the field's name out.
+    const bool is_of_basis = self.field.empty();
     visit("record", self.record);
     visit("field", self.field);
-    if (self.field.empty()) {
+    if (is_of_basis) {
       visit("declared_digest", self.declared_digest);
       visit("current_digest", always(self.current_digest));
       return;
@@ -112,6 +122,14 @@ struct Moved {
     visit("author", self.author);
     visit("at", self.at);
   }
+};
+
+/// The user's text in a write. It is stored beside the row, so that it can be erased.
+struct Payload {
+  /// The value, or a checkpoint's document.
+  std::optional<Json> value;
+  std::optional<std::string> evidence;
+  std::optional<Json> invocation;
 };
 
 /// A history row less its payload: what the row's digest covers. It holds all that its operation decided.
@@ -139,7 +157,7 @@ struct Row {
   /// Null lifts the record's expiry.
   Nullable<Timestamp> expires_at;
   /// Null on a release.
-  Nullable<std::string> owner;
+  Nullable<std::string> holder;
   std::string instance;
   std::optional<Timestamp> lease_expires_at;
   std::string took_over_from;
@@ -172,6 +190,7 @@ struct Row {
   bool applied() const { return outcome == kApplied; }
   bool writes_field() const { return applied() && version.has_value(); }
   bool moves_version() const { return writes_field() && op != ops::kRenew; }
+  std::optional<int64_t> new_version() const { return moves_version() ? version : std::nullopt; }
   /// How that field of its own record had moved; null if it had not.
   const Moved* moved_of(std::string_view name) const;
   bool redacts() const { return applied() && op == ops::kRedact && target; }
@@ -207,7 +226,7 @@ struct Row {
     visit("moved", self.moved);
     visit("op", self.op);
     visit("outcome", self.outcome);
-    visit("owner", self.owner);
+    visit("owner", self.holder);
     visit("payload_digest", self.payload_digest);
     visit("prev", always(self.prev));
     visit("reason", self.reason);

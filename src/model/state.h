@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
+#include "model/labelled_read.h"
 #include "model/numbering.h"
 #include "model/row.h"
-#include "model/scoped_read.h"
 
 namespace kslate {
 
@@ -30,7 +30,7 @@ struct FieldState {
   int64_t record_version = 0;
 
   /// Empty if the task is not held.
-  std::string owner;
+  std::string holder;
   std::string instance;
   std::optional<Timestamp> lease_expires_at;
 
@@ -63,7 +63,7 @@ struct FieldState {
     visit("author", self.author);
     visit("at", self.at);
     visit("record_version", self.record_version);
-    visit("owner", self.owner);
+    visit("owner", self.holder);
     visit("instance", self.instance);
     visit("lease_expires_at", self.lease_expires_at);
     visit("attempts", self.attempts);
@@ -150,18 +150,19 @@ std::string encode_state(const RecordState& state);
 /// A state that cannot be read comes back damaged, so that it fails its own record and no other.
 RecordState decode_state(std::string_view record, std::string_view epoch, std::string_view text);
 
-/// An applied request, kept so that its retry gets the same answer.
-struct Remembered {
+/// The answer to an applied write, kept under its idempotency key so that a retry gets the same.
+struct KeptAnswer {
   std::string salt;
   std::string fingerprint;
-  int64_t status = 0;
+  /// The write created its record.
+  bool created = false;
   Json answer;
   Timestamp at;
 
   static void members(auto& self, auto&& visit) {
     visit("salt", self.salt);
     visit("fingerprint", self.fingerprint);
-    visit("status", self.status);
+    visit("created", self.created);
     visit("answer", self.answer);
     visit("at", self.at);
   }

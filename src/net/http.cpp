@@ -1,18 +1,29 @@
 #include "net/http.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <curl/curl.h>
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <array>
 #include <optional>
 
 #include "base/file.h"
+#include "base/shared_library.h"
 #include "base/text.h"
 
 namespace kslate::net {
 namespace {
+
+const SharedLibrary& libcurl() {
+  static const SharedLibrary library("libcurl.so.4");
+  return library;
+}
+#define LIBCURL(name) KSLATE_FUNCTION_IN(libcurl, name)
 
 constexpr long kConnectSeconds = 10;
 constexpr size_t kTokenBytes = 32 << 10;
@@ -21,52 +32,61 @@ using HeaderList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 using CurlText = std::unique_ptr<char, decltype(&curl_free)>;
 
 HeaderList header_list(const Request& request) {
-  HeaderList headers(nullptr, curl_slist_free_all);
+  HeaderList headers(nullptr, LIBCURL(curl_slist_free_all));
   for (const auto& [name, value] : request.headers) {
     if (value.empty()) continue;
     if (!is_plain_text(value)) {
       throw std::runtime_error(
           fmt::format("the {} header cannot hold a line break or another control character", name));
     }
-    headers.reset(curl_slist_append(headers.release(), fmt::format("{}: {}", name, value).c_str()));
+    headers.reset(LIBCURL(curl_slist_append)(headers.release(), fmt::format("{}: {}", name, value).c_str()));
   }
   return headers;
 }
 
 void set_pem(CURL* curl, CURLoption option, const std::string& text) {
   curl_blob blob{const_cast<char*>(text.data()), text.size(), CURL_BLOB_COPY};
-  if (!text.empty()) curl_easy_setopt(curl, option, &blob);
+  if (!text.empty()) LIBCURL(curl_easy_setopt)(curl, option, &blob);
+}
+
+/// The packaged libcurl knows only Debian's place for the system's authorities.
+void trust_system_authorities(CURL* curl) {
+  static constexpr std::array kBundles{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                                       "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+  static const auto bundle = std::ranges::find_if(kBundles, [](const char* path) { return access(path, R_OK) == 0; });
+  if (bundle != kBundles.end()) LIBCURL(curl_easy_setopt)(curl, CURLOPT_CAINFO, *bundle);
 }
 
 void set_tls(CURL* curl, const ClientTls& tls) {
+  if (tls.authorities.empty()) trust_system_authorities(curl);
   set_pem(curl, CURLOPT_CAINFO_BLOB, tls.authorities);
   set_pem(curl, CURLOPT_SSLCERT_BLOB, tls.certificate);
   set_pem(curl, CURLOPT_SSLKEY_BLOB, tls.key);
-  if (!tls.authorities.empty()) curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
-  curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, tls.verifies_server ? 1L : 0L);
-  curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, tls.verifies_server ? 2L : 0L);
+  if (!tls.authorities.empty()) LIBCURL(curl_easy_setopt)(curl, CURLOPT_CAPATH, nullptr);
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_SSL_VERIFYPEER, tls.verifies_server ? 1L : 0L);
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_SSL_VERIFYHOST, tls.verifies_server ? 2L : 0L);
 }
 
 /// One request under way.
 class Transfer {
  public:
   Transfer(CURL* curl, const Request& request) : curl_(curl), request_(request) {
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, cause_.data());
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, &take);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, this);
+    LIBCURL(curl_easy_setopt)(curl, CURLOPT_ERRORBUFFER, cause_.data());
+    LIBCURL(curl_easy_setopt)(curl, CURLOPT_WRITEFUNCTION, &take);
+    LIBCURL(curl_easy_setopt)(curl, CURLOPT_WRITEDATA, this);
     if (!request.wanted) return;
-    curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, &note_socket);
-    curl_easy_setopt(curl, CURLOPT_SOCKOPTDATA, this);
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, &check);
-    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, this);
+    LIBCURL(curl_easy_setopt)(curl, CURLOPT_SOCKOPTFUNCTION, &note_socket);
+    LIBCURL(curl_easy_setopt)(curl, CURLOPT_SOCKOPTDATA, this);
+    LIBCURL(curl_easy_setopt)(curl, CURLOPT_NOPROGRESS, 0L);
+    LIBCURL(curl_easy_setopt)(curl, CURLOPT_XFERINFOFUNCTION, &check);
+    LIBCURL(curl_easy_setopt)(curl, CURLOPT_XFERINFODATA, this);
   }
   Transfer(const Transfer&) = delete;
   Transfer& operator=(const Transfer&) = delete;
-  ~Transfer() { curl_easy_reset(curl_); }
+  ~Transfer() { LIBCURL(curl_easy_reset)(curl_); }
 
   Response run() {
-    const CURLcode result = curl_easy_perform(curl_);
+    const CURLcode result = LIBCURL(curl_easy_perform)(curl_);
     if (failure_) std::rethrow_exception(failure_);
     if (result == CURLE_OK) return {status(), std::move(body_)};
     if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CONNECT_ERROR ||
@@ -74,13 +94,13 @@ class Transfer {
       throw NoAnswer(printable(cause_.data()), NoAnswer::kTlsFailed);
     }
     const auto stage = number(CURLINFO_REQUEST_SIZE) > 0 ? NoAnswer::kSent : NoAnswer::kUnsent;
-    throw NoAnswer(curl_easy_strerror(result), streams() ? NoAnswer::kStreaming : stage);
+    throw NoAnswer(LIBCURL(curl_easy_strerror)(result), streams() ? NoAnswer::kStreaming : stage);
   }
 
  private:
   long number(CURLINFO what) const {
     long value = 0;
-    curl_easy_getinfo(curl_, what, &value);
+    LIBCURL(curl_easy_getinfo)(curl_, what, &value);
     return value;
   }
   int status() const { return static_cast<int>(number(CURLINFO_RESPONSE_CODE)); }
@@ -126,36 +146,38 @@ class Transfer {
 
 }  // namespace
 
-HttpSession::HttpSession() : curl_(curl_easy_init(), curl_easy_cleanup) {}
+HttpSession::HttpSession() : curl_(LIBCURL(curl_easy_init)(), LIBCURL(curl_easy_cleanup)) {}
 
 Response HttpSession::send(const Request& request) {
   const HeaderList headers = header_list(request);
   CURL* curl = curl_.get();
   Transfer transfer(curl, request);
-  curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
-  curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_URL, request.url.c_str());
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_PROTOCOLS_STR, "http,https");
   // `.` and `..` are ids like any other.
-  curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
-  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
-  curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout / std::chrono::milliseconds(1)));
-  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, request.silence.count() > 0 ? 1L : 0L);
-  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>(request.silence.count()));
-  curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
-  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_PATH_AS_IS, 1L);
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_TIMEOUT_MS,
+                            static_cast<long>(request.timeout / std::chrono::milliseconds(1)));
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_LOW_SPEED_LIMIT, request.silence.count() > 0 ? 1L : 0L);
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>(request.silence.count()));
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_NOSIGNAL, 1L);
   // No proxy can reach this machine's loopback.
-  if (is_loopback(request.url)) curl_easy_setopt(curl, CURLOPT_PROXY, "");
+  if (is_loopback(request.url)) LIBCURL(curl_easy_setopt)(curl, CURLOPT_PROXY, "");
   set_tls(curl, request.tls);
-  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
-  if (request.method != "GET") curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.c_str());
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_HTTPHEADER, headers.get());
+  LIBCURL(curl_easy_setopt)(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  if (request.method != "GET") LIBCURL(curl_easy_setopt)(curl, CURLOPT_POSTFIELDS, request.body.c_str());
   // libcurl sends a request again if a reused connection closes unanswered.
-  if (!request.repeatable) curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, 1L);
+  if (!request.repeatable) LIBCURL(curl_easy_setopt)(curl, CURLOPT_FRESH_CONNECT, 1L);
   return transfer.run();
 }
 
 std::string url_escaped(std::string_view text) {
   if (text.empty()) return "";
-  return CurlText(curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free).get();
+  return CurlText(LIBCURL(curl_easy_escape)(nullptr, text.data(), static_cast<int>(text.size())), LIBCURL(curl_free))
+      .get();
 }
 
 bool is_loopback(const std::string& url) {
@@ -164,6 +186,12 @@ bool is_loopback(const std::string& url) {
 }
 
 std::string bearer(const std::string& token) { return token.empty() ? "" : "Bearer " + token; }
+
+std::string_view bearer_token(std::string_view authorization) {
+  constexpr absl::string_view kScheme = "Bearer ";
+  if (!absl::StartsWithIgnoreCase({authorization.data(), authorization.size()}, kScheme)) return {};
+  return authorization.substr(std::min(authorization.find_first_not_of(' ', kScheme.size()), authorization.size()));
+}
 
 std::string read_token(const std::string& path) {
   std::string token(without_bom(read_file(path, kTokenBytes)));

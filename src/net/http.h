@@ -74,6 +74,8 @@ bool is_loopback(const std::string& url);
 
 /// `Bearer TOKEN`, or nothing for no token.
 std::string bearer(const std::string& token);
+/// The token of an Authorization header; empty if its scheme is not Bearer.
+std::string_view bearer_token(std::string_view authorization);
 /// A file's token, less the white space around it. Throws if there is none.
 std::string read_token(const std::string& path);
 

@@ -14,8 +14,8 @@ void require(long result) {
 }
 
 std::shared_ptr<SSL_CTX> make_context(const KeyPair& pair, const std::vector<Certificate>& authorities) {
-  std::shared_ptr<SSL_CTX> owner(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
-  SSL_CTX* context = owner.get();
+  std::shared_ptr<SSL_CTX> shared(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+  SSL_CTX* context = shared.get();
   require(SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION));
   // A resumed session forgets the client's intermediate certificates.
   SSL_CTX_set_options(context, SSL_OP_NO_TICKET | SSL_OP_NO_RENEGOTIATION);
@@ -24,23 +24,23 @@ std::shared_ptr<SSL_CTX> make_context(const KeyPair& pair, const std::vector<Cer
   require(SSL_CTX_use_certificate(context, pair.chain.front().get()));
   for (size_t i = 1; i < pair.chain.size(); ++i) require(SSL_CTX_add1_chain_cert(context, pair.chain[i].get()));
   require(SSL_CTX_use_PrivateKey(context, pair.key.get()));
-  if (authorities.empty()) return owner;
+  if (authorities.empty()) return shared;
   for (const Certificate& authority : authorities) require(SSL_CTX_add_client_CA(context, authority.get()));
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
   SSL_CTX_set_cert_verify_callback(context, [](X509_STORE_CTX*, void*) { return 1; }, nullptr);
   SSL_CTX_set_max_cert_list(context, kPeerChainBytes);
-  return owner;
+  return shared;
 }
 
 }  // namespace
 
 void ServerTls::set_key_pair(KeyPair pair) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   publish(std::move(pair), authorities_);
 }
 
 void ServerTls::set_client_authorities(std::vector<Certificate> authorities) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   publish(pair_, std::move(authorities));
 }
 

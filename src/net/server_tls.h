@@ -1,8 +1,7 @@
 #pragma once
 
-#include <mutex>
-
 #include "base/guarded.h"
+#include "base/mutex.h"
 #include "net/pem.h"
 
 namespace kslate::net {
@@ -26,11 +25,11 @@ class ServerTls {
   std::shared_ptr<const Loaded> current() const { return current_.get(); }
 
  private:
-  void publish(KeyPair pair, std::vector<Certificate> authorities);
+  void publish(KeyPair pair, std::vector<Certificate> authorities) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  std::mutex mutex_;
-  KeyPair pair_;
-  std::vector<Certificate> authorities_;
+  Mutex mutex_;
+  KeyPair pair_ ABSL_GUARDED_BY(mutex_);
+  std::vector<Certificate> authorities_ ABSL_GUARDED_BY(mutex_);
   Guarded<std::shared_ptr<const Loaded>> current_;
 };
 

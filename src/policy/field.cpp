@@ -112,21 +112,21 @@ Field read_field(const Node& node) {
   return field;
 }
 
-void check_field_references(const RecordClass& owner, const Field& field, const Node& node) {
+void check_field_references(const RecordClass& definition, const Field& field, const Node& node) {
   for (const Node& name : items_of(node, "depends_on")) {
-    if (owner.field(name.text()) == nullptr || name.text() == field.name) {
+    if (definition.field(name.text()) == nullptr || name.text() == field.name) {
       name.fail(fmt::format("depends_on names {}, which is no other field of this class", in_quotes(name.text())));
     }
   }
   for (const Node& name : items_of(node, "reopen_on")) {
-    const Field* input = owner.field(name.text());
+    const Field* input = definition.field(name.text());
     if (input == nullptr || input->mode == Mode::kTask) {
       name.fail(
           fmt::format("reopen_on names {}, which is no field of this class that holds values", in_quotes(name.text())));
     }
   }
   if (const Node* fence = node.find("fence")) {
-    const Field* task = owner.field(field.fence);
+    const Field* task = definition.field(field.fence);
     if (task == nullptr || task->mode != Mode::kTask || task->name == field.name) {
       fence->fail(fmt::format("fence {} must name another field of this class that is a task", in_quotes(field.fence)));
     }

@@ -67,12 +67,12 @@ const std::string& read_identity_pattern(const Node& node) {
   return pattern;
 }
 
-FieldList read_field_list(const RecordClass& owner, const Node& role, std::string_view key) {
+FieldList read_field_list(const RecordClass& definition, const Node& role, std::string_view key) {
   FieldList names;
   for (const Node& item : items_of(role, key)) {
     const std::string& name = names.emplace_back(item.text());
     if (name == "*") continue;
-    const Field* field = owner.field(name);
+    const Field* field = definition.field(name);
     if (field == nullptr) {
       item.fail(
           fmt::format("role '{}' names {} in '{}', but the class has no such field", role.key, in_quotes(name), key));
@@ -87,19 +87,19 @@ FieldList read_field_list(const RecordClass& owner, const Node& role, std::strin
   return names;
 }
 
-Role read_role(const RecordClass& owner, const Node& node) {
+Role read_role(const RecordClass& definition, const Node& node) {
   node.allow_only({"description", "identities", "read", "write", "claim", "request", "spend", "redact"});
   Role role{.name = checked_name(node, node.key, "role"), .description = read_description(node)};
   for (const Node& item : items_of(node, "identities")) role.identities.push_back(read_identity_pattern(item));
-  role.read = read_field_list(owner, node, "read");
-  role.write = read_field_list(owner, node, "write");
-  role.claim = read_field_list(owner, node, "claim");
-  role.request = read_field_list(owner, node, "request");
-  role.spend = read_field_list(owner, node, "spend");
+  role.read = read_field_list(definition, node, "read");
+  role.write = read_field_list(definition, node, "write");
+  role.claim = read_field_list(definition, node, "claim");
+  role.request = read_field_list(definition, node, "request");
+  role.spend = read_field_list(definition, node, "spend");
   for (const auto& [key, fields] : {std::pair{"write", &role.write}, {"claim", &role.claim}}) {
-    if (owner.owner.empty() || role.name == owner.owner || fields->empty()) continue;
-    node.at(key).fail(fmt::format("only the owner, '{}', may {} in this class; give '{}' request instead", owner.owner,
-                                  key, role.name));
+    if (definition.owner_role.empty() || role.name == definition.owner_role || fields->empty()) continue;
+    node.at(key).fail(fmt::format("only the owner, '{}', may {} in this class; give '{}' request instead",
+                                  definition.owner_role, key, role.name));
   }
   if (const Node* redact = node.find("redact")) role.redact = redact->flag();
   return role;
@@ -112,18 +112,19 @@ Ttl read_ttl(const Node& node) {
           .archive = read_either(node, "onExpire", "delete", "archive")};
 }
 
-CheckpointRules read_checkpoint(const RecordClass& owner, const Node& node) {
+CheckpointPolicy read_checkpoint(const RecordClass& definition, const Node& node) {
   node.allow_only({"required", "sections", "gate"});
-  CheckpointRules rules;
+  CheckpointPolicy rules;
   for (const Node& item : items_of(node, "required")) {
-    if (owner.role(item.text()) == nullptr) item.fail(fmt::format("the class has no role {}", in_quotes(item.text())));
+    if (definition.role(item.text()) == nullptr)
+      item.fail(fmt::format("the class has no role {}", in_quotes(item.text())));
     rules.required.push_back(item.text());
   }
   for (const Node& item : items_of(node, "sections")) rules.sections.push_back(item.text());
   if (const Node* gate = node.find("gate")) {
     gate->allow_only({"field", "value"});
     if (const Node* field = gate->find("field")) rules.gate_field = field->text();
-    const Field* gated = owner.field(rules.gate_field);
+    const Field* gated = definition.field(rules.gate_field);
     const Node* value = gate->find("value");
     // Spelling the default out must not fail on a field of another type, where the gate never fires.
     if (value != nullptr && value->scalar != "resolved") {
@@ -181,9 +182,9 @@ RecordClass load_spec(const std::string& name, const Node& spec) {
   for (const Node& node : fields) count_patterns(definition.fields.emplace_back(read_field(node)), node, pattern_size);
   for (size_t i = 0; i < fields.size(); ++i) check_field_references(definition, definition.fields[i], fields[i]);
   if (const Node* owner = spec.find("owner")) {
-    definition.owner = owner->text();
-    if (spec.find("roles") == nullptr || spec.at("roles").find(definition.owner) == nullptr) {
-      owner->fail(fmt::format("the owner {} is no role of this class", in_quotes(definition.owner)));
+    definition.owner_role = owner->text();
+    if (spec.find("roles") == nullptr || spec.at("roles").find(definition.owner_role) == nullptr) {
+      owner->fail(fmt::format("the owner {} is no role of this class", in_quotes(definition.owner_role)));
     }
   }
   if (const Node* roles = spec.find("roles")) {

@@ -56,7 +56,7 @@ Json describe_each(const auto& parts) {
 Json spec_of(const RecordClass& definition) {
   Json spec = Json::object();
   add_text(spec, "description", definition.description);
-  add_text(spec, "owner", definition.owner);
+  add_text(spec, "owner", definition.owner_role);
   add_text(spec, "idPattern", definition.id_pattern);
   spec.add("minIdentityStrength", kStrengths(definition.min_strength));
   spec.add("fields", describe_each(definition.fields));

@@ -32,6 +32,6 @@ Json read_value(const Node& node, ValueType type);
 
 Field read_field(const Node& node);
 /// Checks what a field says about the class's other fields, once all are read.
-void check_field_references(const RecordClass& owner, const Field& field, const Node& node);
+void check_field_references(const RecordClass& definition, const Field& field, const Node& node);
 
 }  // namespace kslate::policy

@@ -56,7 +56,7 @@ std::string Access::checkpoint_role(std::string_view named) const {
   throw Refusal(Code::kMalformed, fmt::format("name a role: the caller has {} in this class", roles_.size()));
 }
 
-std::optional<Refusal> check_strength(const RecordClass& definition, const Field* field, const Principal& who) {
+Check check_strength(const RecordClass& definition, const Field* field, const Principal& who) {
   const Strength required = field != nullptr && field->min_strength ? *field->min_strength : definition.min_strength;
   if (who.strength >= required) return std::nullopt;
   return Refusal(Code::kWeakIdentity,

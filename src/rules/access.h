@@ -46,7 +46,7 @@ class Access {
 };
 
 /// WEAK_IDENTITY, by the field's rule if there is a field and it has one, or else by the class's.
-std::optional<Refusal> check_strength(const RecordClass& definition, const Field* field, const Principal& who);
+Check check_strength(const RecordClass& definition, const Field* field, const Principal& who);
 
 Refusal no_role_in(const RecordClass& definition, const Principal& who);
 /// `action` completes "X may not …".

@@ -2,203 +2,126 @@
 
 #include <fmt/format.h>
 
+#include "api/request.h"
 #include "base/text.h"
 #include "model/limits.h"
-#include "rules/access.h"
-#include "rules/decode.h"
-#include "rules/premises.h"
+#include "rules/modes/action_rules.h"
 
 namespace kslate {
 namespace {
 
-using Check = std::optional<Refusal>;
-
-Check check_scope(const Access& access, const Principal& who, const Command& command) {
-  if (command.verb == Verb::kRedact) {
-    if (!access.can_redact()) return scope_denied(who, "redact");
-  } else if (command.verb == Verb::kCheckpoint) {
-    if (!access.holds(command.role)) return scope_denied(who, "save a checkpoint as " + in_quotes(command.role));
-  } else if (command.verb == Verb::kClaim) {
-    if (!access.can_claim(command.field)) return scope_denied(who, "claim " + command.field);
-  } else if (command.verb == Verb::kRequest) {
-    if (!access.can_request(command.field)) return scope_denied(who, "request " + command.field);
-  } else if (command.verb == Verb::kSpend) {
-    if (!access.can_spend(command.field)) return scope_denied(who, "spend " + command.field);
-  } else if (command.verb == Verb::kDecline) {
-    // Which field it is takes the request's row to tell.
-    if (!access.writes_any_field()) return scope_denied(who, "decline a request");
-  } else if (!access.can_write(command.field)) {
-    return scope_denied(who, "write " + command.field);
-  }
-  return std::nullopt;
+/// Step 3 outranks step 4, so it refuses even a write that could not be decoded. Names that are unfit to store leave no
+/// row.
+Admission turned_away(const Command& command, Refusal refusal) {
+  const bool names_fit = id_of(command.record).size() <= limits::kShortTextBytes && is_plain_text(command.record) &&
+                         (!traits_of(command).writes_field || is_name(command.field));
+  if (!names_fit) throw std::move(refusal);
+  return {.refusal = std::move(refusal), .keeps_payload = false, .row_needs_record = true};
 }
 
-Check check_premise_scope(const Catalog& catalog, const RecordClass& definition, const Principal& who,
-                          const Command& command) {
-  for (const Premise& premise : command.premises()) {
-    const Access access(catalog.of_premise(premise.record, definition), who);
-    if (!access.can_read(premise.field) && !(premise.is_fence() && access.can_claim(premise.field))) {
-      return scope_denied(who, "rest a write on " + premise_name(premise.record, premise.field));
-    }
+/// `what` is the part of the command that names the record.
+void check_class_is_known(const Catalog& catalog, std::string_view record, std::string_view what) {
+  if (!catalog.find(class_of(record)))
+    throw malformed(fmt::format("{} names the unknown class {}", what, in_quotes(class_of(record))));
+}
+
+/// Checks the id, and every class and field that the command names.
+void check_names(const Catalog& catalog, const RecordClass& definition, const Command& command, const Traits& traits) {
+  if (!command.is<action::Claim>() || !command.as<action::Claim>().takes_next) {
+    const std::string_view id = id_of(command.record);
+    check_id(id);
+    if (!traits.erases && definition.matches_id && !definition.matches_id(id))
+      throw malformed("id does not match the class idPattern");
   }
-  for (const Citation& seen : command.basis) {
+  if (traits.names_field) known_field(definition, command.field);
+  for (const Handle& handle : command.seen) {
+    check_id(id_of(handle.record));
+    check_class_is_known(catalog, handle.record, "seen");
+  }
+  for (const Citation& seen : command.basis) check_class_is_known(catalog, seen.record, "the basis");
+  for (const Premise& premise : command.premises()) {
+    if (!premise.record.empty()) check_class_is_known(catalog, premise.record, "a premise");
+    known_field(catalog.of_premise(premise.record, definition), premise.field);
+  }
+}
+
+Check check_may_read_grounds(const Catalog& catalog, const Proposal& proposal) {
+  const Principal& who = proposal.who;
+  for (const Premise& premise : proposal.command.premises()) {
+    const Access access(catalog.of_premise(premise.record, proposal.definition), who);
+    if (!access.can_read(premise.field) && !(premise.is_fence() && access.can_claim(premise.field)))
+      return scope_denied(who, "rest a write on " + premise_name(premise.record, premise.field));
+  }
+  for (const Citation& seen : proposal.command.basis) {
     const RecordClass& other = *catalog.find(class_of(seen.record));
     if (!Access(other, who).admitted()) return no_role_in(other, who);
   }
-  return std::nullopt;
+  return {};
 }
 
-Check check_mode(const Field& field, const Command& command) {
-  if (command.verb == Verb::kRequest) {
-    return field.mode != Mode::kTask
-               ? Check()
-               : malformed(fmt::format("{} is a task, so it has no value to request", field.name));
-  }
-  const Verb verb = field.holds_one_value()       ? Verb::kPut
-                    : field.mode == Mode::kAppend ? Verb::kAppend
-                    : field.mode == Mode::kTask   ? Verb::kClaim
-                                                  : Verb::kGrant;
-  if (command.verb != verb && (verb != Verb::kGrant || !command.concerns_authority())) {
-    return malformed(fmt::format("the mode of {} is {}; use {}", field.name, kModes(field.mode), kVerbs(verb)));
-  }
-  if (field.mode == Mode::kAuthority && command.verb != Verb::kSpend && !command.expected_version) {
-    return malformed(fmt::format("send the expected_version of {} that you read, or 0 if it is unwritten", field.name));
-  }
-  if (const int64_t seconds = command.expires_seconds.value_or(1); seconds < 1 || seconds > limits::kGrantSeconds) {
-    return malformed(fmt::format("expires_seconds must be from 1 to {}", limits::kGrantSeconds));
-  }
-  if (field.mode == Mode::kVersioned && !command.expected_version) {
-    return malformed(
-        fmt::format("{} is versioned; send the expected_version that you read, or 0 if it is unwritten", field.name));
-  }
-  if ((field.mode == Mode::kSoft || field.mode == Mode::kAppend) && command.expected_version) {
-    return malformed(fmt::format("the mode of {} is {}; leave expected_version out", field.name, kModes(field.mode)));
-  }
-  return std::nullopt;
-}
-
-Check check_value(const Field& field, const Json& value) {
-  if (!has_type(value, field.type)) return malformed(fmt::format("value must be of type {}", kValueTypes(field.type)));
-  if (!field.allowed.empty() && std::ranges::find(field.allowed, value) == field.allowed.end()) {
-    return malformed("value must be one of the field's enum: " + spelled(field.allowed));
-  }
-  if (const auto violation = field.schema ? field.schema->violation(value) : std::nullopt) {
-    return malformed(fmt::format("value does not match the field's schema: {}", *violation));
-  }
-  return std::nullopt;
-}
-
-Check check_lease(const Command& command) {
-  const int64_t seconds = command.lease_seconds.value_or(0);
-  if (seconds < 0 || seconds > limits::kLeaseSeconds) {
-    return malformed(fmt::format("lease_seconds must be from 0 to {}", limits::kLeaseSeconds));
-  }
-  if (command.done && !command.releases()) return malformed("done goes with a release: send lease_seconds 0");
-  if (command.takes_next && command.releases()) return malformed("lease_seconds must not be 0 when taking work");
-  if (command.renew && command.releases()) return malformed("send renew or lease_seconds 0, which releases, not both");
-  return std::nullopt;
-}
-
-Check check_sections(const RecordClass& definition, const Json& document) {
-  if (!definition.checkpoint) return std::nullopt;
-  std::vector<std::string> missing = definition.checkpoint->sections;
-  std::erase_if(missing, [&](const std::string& section) { return document.find(section) != nullptr; });
-  if (missing.empty()) return std::nullopt;
-  return malformed(fmt::format("the document lacks these sections: {}", fmt::join(missing, ", ")));
-}
-
-Check check_form(const Catalog& catalog, const RecordClass& definition, const Field* field, const Command& command) {
-  for (const Premise& premise : command.premises()) {
-    if (premise.is_fence() &&
-        catalog.of_premise(premise.record, definition).field(premise.field)->mode != Mode::kTask) {
+Check check_fences(const Catalog& catalog, const Proposal& proposal) {
+  for (const Premise& premise : proposal.command.premises()) {
+    const Field& field = *catalog.of_premise(premise.record, proposal.definition).field(premise.field);
+    if (premise.is_fence() && field.mode != Mode::kTask)
       return malformed(fmt::format("a fence must name a task, and {} is none", premise.field));
-    }
   }
-  if (command.verb == Verb::kRedact || command.verb == Verb::kDecline) return std::nullopt;
-  if (field == nullptr) return check_sections(definition, *command.value);
-  if (auto refusal = check_mode(*field, command)) return refusal;
-  if (command.verb == Verb::kClaim) return check_lease(command);
-  // A spend's value need only equal its grant's.
-  return command.value && command.verb != Verb::kSpend ? check_value(*field, *command.value) : std::nullopt;
+  return {};
 }
 
-Check check_sizes(const Command& command) {
-  if (command.evidence && command.evidence->size() > limits::kEvidenceBytes) {
+Check check_sizes(const Payload& payload) {
+  if (payload.evidence && payload.evidence->size() > limits::kEvidenceBytes)
     return Refusal(Code::kTooLarge, fmt::format("evidence is longer than {} bytes", limits::kEvidenceBytes));
-  }
-  if (command.invocation && canonical(*command.invocation).size() > limits::kInvocationBytes) {
+  if (payload.invocation && canonical(*payload.invocation).size() > limits::kInvocationBytes)
     return Refusal(Code::kTooLarge, fmt::format("invocation is longer than {} bytes", limits::kInvocationBytes));
-  }
-  return std::nullopt;
-}
-
-Check check_evidence(const Field* field, const Command& command) {
-  const bool needed = field != nullptr
-                          ? field->needs_evidence && (command.is_own_action() || command.verb == Verb::kRequest)
-                          : command.verb == Verb::kRedact;
-  if (!needed || (command.evidence && !is_blank(*command.evidence))) return std::nullopt;
-  return Refusal(Code::kEvidenceRequired,
-                 field != nullptr ? fmt::format("{} needs evidence: say what the write rests on", field->name)
-                                  : "a redaction needs evidence: say why");
-}
-
-Admitted stripped(Command command, Refusal refusal) { return {as_untrusted(std::move(command)), std::move(refusal)}; }
-
-/// Step 3 outranks step 4, so its row keeps as much of the request as can be read.
-Admitted turned_away(Command command, std::string_view body, Refusal refusal) {
-  const bool names_fit = id_of(command.record).size() <= limits::kLabelBytes && is_plain_text(command.record) &&
-                         (!command.writes_field() || is_name(command.field));
-  if (!names_fit) throw std::move(refusal);
-  try {
-    command = decode_command(command, parse_body(body));
-  } catch (const Refusal&) {
-    command.evidence.reset();
-  }
-  Admitted admitted = stripped(std::move(command), std::move(refusal));
-  admitted.row_needs_record = true;
-  return admitted;
+  return {};
 }
 
 }  // namespace
 
-Command as_untrusted(Command command) {
-  command.value.reset();
-  command.invocation.reset();
-  command.cites.clear();
-  command.basis.clear();
-  if (command.evidence)
-    command.evidence->resize(utf8_prefix(*command.evidence, limits::kUntrustedEvidenceBytes).size());
-  return command;
+Admission admit(const Catalog& catalog, const RecordClass& definition, const Principal& who, const Write& write) {
+  const Command& command = write.command;
+  const ActionRules& rules = rules_of(command);
+  const Traits traits = rules.traits(command);
+  const Access access(definition, who);
+  if (definition.tombstone && !traits.erases) {
+    return turned_away(command, {Code::kClassGone,
+                                 fmt::format("the class {} left the policy; put it back to write", definition.name)});
+  }
+  if (access.roles().empty()) return turned_away(command, no_role_in(definition, who));
+  if (write.fault) throw Refusal(*write.fault);
+  check_names(catalog, definition, command, traits);
+
+  const Proposal proposal{definition, who, access, command, write.payload, definition.field(command.field)};
+  Check refusal = rules.check_rights(proposal);
+  if (!refusal) refusal = check_may_read_grounds(catalog, proposal);
+  if (!refusal) refusal = rules.check_credential(proposal);
+  if (refusal) return {.refusal = std::move(refusal), .keeps_payload = false};
+
+  refusal = check_fences(catalog, proposal);
+  if (!refusal) refusal = rules.check_form(proposal);
+  if (const Check too_large = check_sizes(write.payload))
+    return {.refusal = refusal.value_or(*too_large), .keeps_payload = false};
+  if (!refusal) refusal = rules.check_evidence(proposal);
+
+  const auto& gate = definition.checkpoint;
+  return {.refusal = std::move(refusal),
+          .meets_gate = gate && traits.writes_field && command.field == gate->gate_field &&
+                        write.payload.value == gate->gate_value};
 }
 
-Admitted admit(const Catalog& catalog, const RecordClass& definition, const Principal& who, const Command& target,
-               std::string_view body) {
-  const Access access(definition, who);
-  if (definition.tombstone && target.verb != Verb::kRedact) {
-    return turned_away(
-        target, body,
-        {Code::kClassGone, fmt::format("the class {} left the policy; put it back to write", definition.name)});
-  }
-  if (access.roles().empty()) return turned_away(target, body, no_role_in(definition, who));
+Payload remnant_of(const Payload& payload) {
+  if (!payload.evidence) return {};
+  return {.evidence = std::string(utf8_prefix(*payload.evidence, limits::kUntrustedEvidenceBytes))};
+}
 
-  Command command = decode_command(target, parse_body(body));
-  check_names(catalog, definition, command);
-  if (command.verb == Verb::kCheckpoint) command.role = access.checkpoint_role(command.role);
-  const Field* field = definition.field(command.field);
-
-  Check untrusted = check_scope(access, who, command);
-  if (!untrusted) untrusted = check_premise_scope(catalog, definition, who, command);
-  // A decline needs the strength of its request's field, which takes a row to tell.
-  if (!untrusted && command.verb != Verb::kDecline)
-    untrusted = check_strength(definition, command.writes_field() ? field : nullptr, who);
-  if (untrusted) return stripped(std::move(command), std::move(*untrusted));
-  auto misshapen = check_form(catalog, definition, field, command);
-  if (auto refusal = check_sizes(command)) return stripped(std::move(command), misshapen.value_or(*refusal));
-  auto refusal = misshapen ? std::move(misshapen) : check_evidence(field, command);
-  const auto& rules = definition.checkpoint;
-  const bool meets_gate =
-      rules && command.writes_field() && command.field == rules->gate_field && command.value == rules->gate_value;
-  return {.command = std::move(command), .refusal = std::move(refusal), .meets_gate = meets_gate};
+const Field& known_field(const RecordClass& definition, std::string_view name) {
+  const Field* field = definition.field(name);
+  if (field != nullptr) return *field;
+  std::vector<std::string_view> names;
+  names.reserve(definition.fields.size());
+  for (const Field& known : definition.fields) names.push_back(known.name);
+  throw malformed(fmt::format("the class {} has no field {}; its fields are: {}", definition.name, in_quotes(name),
+                              some_of(names)));
 }
 
 }  // namespace kslate

@@ -10,14 +10,16 @@ namespace {
 void reopen(FieldState& task, const std::string& input) {
   task.done = false;
   task.attempts = 0;
-  if (!task.owner.empty() && std::ranges::find(task.changed_inputs, input) == task.changed_inputs.end()) {
+  if (!task.holder.empty() && std::ranges::find(task.changed_inputs, input) == task.changed_inputs.end()) {
     task.changed_inputs.push_back(input);
   }
 }
 
 std::string_view authority_after(const Row& row) {
   using namespace authority_states;
-  return row.to.empty() ? "" : row.op == ops::kGrant ? kGranted : row.op == ops::kSpend ? kSpent : kRevoked;
+  if (row.to.empty()) return "";
+  if (row.op == ops::kGrant) return kGranted;
+  return row.op == ops::kSpend ? kSpent : kRevoked;
 }
 
 }  // namespace
@@ -40,8 +42,8 @@ void apply_row(RecordState& state, const Row& row, const std::string& digest) {
   state.record_version = row.record_version.value_or(0);
   FieldState& field = state.fields[row.field];
   field.record_version = state.record_version;
-  field.owner = row.owner.value_or(std::nullopt).value_or("");
-  field.instance = field.owner.empty() ? "" : row.instance;
+  field.holder = row.holder.value_or(std::nullopt).value_or("");
+  field.instance = field.holder.empty() ? "" : row.instance;
   field.lease_expires_at = in_steady_time(row.lease_expires_at);
   if (!row.moves_version()) return;
 
@@ -63,42 +65,39 @@ void apply_row(RecordState& state, const Row& row, const std::string& digest) {
   for (const std::string& task : row.reopens) reopen(state.fields[task], row.field);
 }
 
-Json receipt_of(const Row& row, const RecordState& state) {
-  Json receipt = Json::object();
-  receipt.as_object().reserve(9);
-  receipt.add("record", row.record);
+api::Receipt receipt_of(const Row& row, const RecordState& state) {
+  api::Receipt receipt{.record = row.record,
+                       .version = row.version,
+                       .answers = row.answers,
+                       .record_version = row.record_version.value_or(state.record_version),
+                       .seq = row.seq,
+                       .digest = state.head,
+                       .epoch = row.epoch,
+                       .based_on = row.based_on,
+                       .unseen = row.unseen,
+                       .took_over_from = row.took_over_from,
+                       .state = authority_after(row),
+                       .to = row.to,
+                       .grant_expires_at = row.grant_expires_at};
   if (row.redacts()) {
-    receipt.add("target", *row.target);
-  } else if (row.saves_checkpoint()) {
-    receipt.add("role", row.role);
+    receipt.target = row.target;
   } else {
-    receipt.add("field", row.field);
-    if (row.version) receipt.add("version", *row.version);
-    if (row.asks()) receipt.add("request", row.seq);
-    if (row.answers) receipt.add("answers", *row.answers);
+    receipt.role = row.role;
+    receipt.field = row.field;
   }
-  receipt.add("record_version", row.record_version.value_or(state.record_version));
-  receipt.add("seq", row.seq);
-  receipt.add("digest", state.head);
-  receipt.add("epoch", row.epoch);
-  receipt.add("based_on", to_json(row.based_on));
-  if (row.owner) {
-    receipt.add("op", row.op);
-    receipt.add("owner", to_json(*row.owner));
-    receipt.add("lease_expires_at", to_json(row.lease_expires_at));
-    receipt.add("attempts", state.field(row.field).attempts);
-    if (row.op == ops::kRelease) receipt.add("done", row.done);
+  if (row.asks()) receipt.value_request = row.seq;
+  if (row.holder) {
+    receipt.op = row.op;
+    receipt.holder = row.holder;
+    receipt.lease_expires_at.emplace(row.lease_expires_at);
+    receipt.attempts = state.field(row.field).attempts;
+    if (row.op == ops::kRelease) receipt.done = row.done;
   }
   if (!row.unseen.empty()) {
-    receipt.add("unseen", to_json(row.unseen));
-    receipt.add("reason", fmt::format("{} changed during the claim, and the release had no premise on the new text; "
-                                      "the task is on offer again",
-                                      fmt::join(row.unseen, " and ")));
+    receipt.reason = fmt::format(
+        "{} changed during the claim, and the release had no premise on the new text; the task is on offer again",
+        fmt::join(row.unseen, " and "));
   }
-  if (!row.to.empty()) {
-    receipt.add("state", authority_after(row)).add("to", row.to).add("grant_expires_at", to_json(row.grant_expires_at));
-  }
-  if (!row.took_over_from.empty()) receipt.add("took_over_from", row.took_over_from);
   return receipt;
 }
 

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "api/answers.h"
 #include "model/state.h"
 
 namespace kslate {
@@ -10,6 +11,6 @@ namespace kslate {
 void apply_row(RecordState& state, const Row& row, const std::string& digest);
 
 /// The answer to an applied write; `state` is the state after its row.
-Json receipt_of(const Row& row, const RecordState& state);
+api::Receipt receipt_of(const Row& row, const RecordState& state);
 
 }  // namespace kslate

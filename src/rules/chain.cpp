@@ -35,13 +35,27 @@ Refusal payload_missing(int64_t seq) {
   return chain_broken(seq, Damage::kContent, "its payload is gone, and no later row accounts for that");
 }
 
-std::string encode_payload(const Command& command, std::string salt) {
-  Json payload = Json::object();
-  if (command.evidence) payload.add("evidence", *command.evidence);
-  if (command.invocation) payload.add("invocation", *command.invocation);
-  payload.add("salt", std::move(salt));
-  if (command.value) payload.add("value", *command.value);
-  return canonical(payload);
+std::string encode_payload(const Payload& payload, std::string salt) {
+  Json stored = Json::object();
+  if (payload.evidence) stored.add("evidence", *payload.evidence);
+  if (payload.invocation) stored.add("invocation", *payload.invocation);
+  stored.add("salt", std::move(salt));
+  if (payload.value) stored.add("value", *payload.value);
+  return canonical(stored);
+}
+
+Payload decode_payload(Json stored) {
+  Payload payload;
+  for (auto& [name, member] : stored.as_object()) {
+    if (name == "value") {
+      payload.value = std::move(member);
+    } else if (name == "invocation") {
+      payload.invocation = std::move(member);
+    } else if (name == "evidence") {
+      payload.evidence = member.as_string();
+    }
+  }
+  return payload;
 }
 
 std::optional<Json> CheckedRow::value() const {
@@ -49,8 +63,8 @@ std::optional<Json> CheckedRow::value() const {
   return found == nullptr ? std::nullopt : std::optional(*found);
 }
 
-Json CheckedRow::shown() const {
-  Json shown = header;
+api::ShownRow CheckedRow::shown() const {
+  api::ShownRow shown{header};
   if (payload) {
     for (const auto& [name, value] : payload->as_object()) shown.add(name, value);
   } else {
@@ -58,6 +72,13 @@ Json CheckedRow::shown() const {
   }
   shown.add("digest", digest);
   return shown;
+}
+
+api::Written CheckedRow::written() const {
+  return {.payload = payload ? decode_payload(*payload) : Payload(),
+          .redacted = !payload,
+          .author = row.author,
+          .at = row.at};
 }
 
 CheckedRow check_row(const StoredRow& stored) {

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "model/command.h"
+#include "api/answers.h"
 #include "model/refusal.h"
 #include "model/state.h"
 
@@ -17,7 +17,9 @@ Refusal chain_broken(int64_t seq, Damage damage, std::string_view detail);
 Refusal payload_missing(int64_t seq);
 
 /// A write's salted payload, as the bytes that are hashed and stored.
-std::string encode_payload(const Command& command, std::string salt);
+std::string encode_payload(const Payload& payload, std::string salt);
+/// Takes the members out of a parsed payload.
+Payload decode_payload(Json stored);
 
 /// A row whose digests have been checked.
 struct CheckedRow {
@@ -32,7 +34,9 @@ struct CheckedRow {
   /// Nothing if the row has none, or it is erased.
   std::optional<Json> value() const;
   /// The one shape in which the API shows a row.
-  Json shown() const;
+  api::ShownRow shown() const;
+  /// Its payload, or that it is redacted, with its author and time.
+  api::Written written() const;
 };
 
 // Each check throws CHAIN_BROKEN.

@@ -1,12 +1,8 @@
 #include "rules/handles.h"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include "base/crypto.h"
-#include "base/text.h"
-#include "model/limits.h"
-#include "model/refusal.h"
 
 namespace kslate {
 namespace {
@@ -39,20 +35,6 @@ std::string handle_for(const RecordClass& definition, const std::string& record,
   for (const size_t digit : digits) mask.push_back(kHexDigits[digit]);
   return fmt::format("{}@{}-{}-{}{}", record, shown.record_version, mask,
                      check_of(shown.epoch, shown.record_version, fields), nonce);
-}
-
-std::vector<Handle> parse_handles(std::string_view text) {
-  static const RE2 pattern(R"([\s,]*([\w.-]+/[^/\pC]+?)@(\d+)-([0-9a-f]+)-([0-9a-f]{6})([0-9a-f]{4})(?:[\s,]+|$))");
-  std::vector<Handle> handles;
-  for (re2::StringPiece rest(text.data(), text.size()); !rest.empty();) {
-    Handle& handle = handles.emplace_back();
-    if (!RE2::Consume(&rest, pattern, &handle.record, &handle.record_version, &handle.mask, &handle.check,
-                      &handle.nonce)) {
-      throw malformed("seen must hold the `seen` of one or more answers, just as they gave it, not " + in_quotes(text));
-    }
-    if (handles.size() > limits::kHandles) throw malformed(fmt::format("seen has over {} handles", limits::kHandles));
-  }
-  return handles;
 }
 
 std::optional<std::vector<const Field*>> fields_of(const Handle& handle, const RecordClass& definition,

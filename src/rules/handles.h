@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/command.h"
+#include "api/command.h"
 #include "model/record_class.h"
 #include "model/state.h"
 
@@ -14,9 +14,6 @@ inline constexpr size_t kNonceBytes = 2;
 /// Empty if the answer showed no field whole. `nonce` is that many random bytes, in hex.
 std::string handle_for(const RecordClass& definition, const std::string& record, const ShownRecord& shown,
                        std::string_view nonce);
-
-/// Reads handles that are separated by spaces or commas. Throws MALFORMED.
-std::vector<Handle> parse_handles(std::string_view text);
 
 /// The fields that a handle vouches for; nothing if it was not made from this life and history of the record.
 std::optional<std::vector<const Field*>> fields_of(const Handle& handle, const RecordClass& definition,

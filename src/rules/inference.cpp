@@ -7,6 +7,7 @@
 #include "model/limits.h"
 #include "rules/access.h"
 #include "rules/handles.h"
+#include "rules/modes/action_rules.h"
 
 namespace kslate {
 namespace {
@@ -41,10 +42,10 @@ bool is_fenced(const Command& command, std::string_view task) {
 
 /// When the author took the oldest of its claims on the record; nothing if it holds none.
 std::optional<Timestamp> holding_since(const Command& command, const Situation& situation) {
-  const auto& claims = situation.scope.here->claims;
+  const auto& claims = situation.label.here->claims;
   std::optional<Timestamp> since;
   for (const auto& [name, task] : situation.before().fields) {
-    if (task.owner != situation.who.identity) continue;
+    if (task.holder != situation.who.identity) continue;
     const auto own = claims.find(name);
     const bool under_label = own != claims.end() && own->second.version == task.version;
     // A claim with an instance may be that of another agent with the same key.
@@ -57,7 +58,7 @@ std::optional<Timestamp> holding_since(const Command& command, const Situation& 
   return since;
 }
 
-void add_reads(Sights& sights, const std::string& record, const ScopedRead& read, Timestamp since,
+void add_reads(Sights& sights, const std::string& record, const LabelledRead& read, Timestamp since,
                const Situation& situation) {
   for (const auto& [field, seen] : read.fields) {
     if (seen.at < since || (seen.is_piece && seen.version == situation.premised(record).field(field).version)) continue;
@@ -71,7 +72,7 @@ const RecordClass& class_of_record(const std::string& record, const Situation& s
 }
 
 /// A handle outranks the stored reads of the fields that it names. The newest handles must be added first.
-std::optional<Refusal> add_handle(Sights& sights, const Handle& handle, const Situation& situation) {
+Check add_handle(Sights& sights, const Handle& handle, const Situation& situation) {
   const RecordClass& definition = class_of_record(handle.record, situation);
   if (!Access(definition, situation.who).admitted()) return no_role_in(definition, situation.who);
   const RecordState& state = situation.premised(handle.record);
@@ -80,7 +81,7 @@ std::optional<Refusal> add_handle(Sights& sights, const Handle& handle, const Si
     return read_again("unknown_handle",
                       fmt::format("seen is not from {} as it now is; read it and decide again", handle.record));
   }
-  const ScopedRead* own = handle.record == situation.state.record ? situation.scope.here : nullptr;
+  const LabelledRead* own = handle.record == situation.state.record ? situation.label.here : nullptr;
   const std::string name = handle.check + handle.nonce;
   for (const Field* field : *fields) {
     Sight& sight = sights[handle.record][field->name];
@@ -102,17 +103,17 @@ bool counts(const Field& field, const std::string& record, const Command& comman
   if (std::ranges::any_of(command.premises(), is_on_it)) return false;
   if (!record.empty()) return field.infer;
   if (field.name == command.field) return false;
-  return field.infer ||
-         (command.done && std::ranges::count(situation.definition.field(command.field)->reopen_on, field.name) > 0);
+  return field.infer || (traits_of(command).finishes_task &&
+                         std::ranges::count(situation.definition.field(command.field)->reopen_on, field.name) > 0);
 }
 
 /// A label whose claim has passed to another gets the claim's fence, which fails and so tells it. After that it may
 /// write as any bystander, but never finish the task.
 void add_lost_fences(Grounds& grounds, const Command& command, const Situation& situation) {
-  for (const auto& [name, claim] : situation.scope.here->claims) {
+  for (const auto& [name, claim] : situation.label.here->claims) {
     const FieldState& task = situation.before().field(name);
     const bool last_was_own = task.author == situation.who.identity &&
-                              count_up_to(task.skips, claim.version) + 1 == task.count() && task.owner.empty();
+                              count_up_to(task.skips, claim.version) + 1 == task.count() && task.holder.empty();
     const bool is_lost = task.version > claim.version && !last_was_own && !is_skipped(task.skips, claim.version);
     if (!is_lost || (claim.told && name != command.field) || is_fenced(command, name)) continue;
     grounds.premises.push_back(
@@ -143,17 +144,17 @@ void add_premises(Grounds& grounds, const Sights& sights, const Command& command
 
 /// The time up to which a read of this record may have been made under the label, and be gone.
 std::optional<Timestamp> reads_lost_until(const Situation& situation) {
-  const Scope& scope = situation.scope;
+  const LabelMemory& label = situation.label;
   const RecordState& state = situation.before();
   const Timestamp created = state.created_at ? *state.created_at + situation.time.lead : situation.time.now;
   std::optional<Timestamp> until;
   // A restore loses the reads since its backup, and with them any trace of their labels.
-  if (scope.restored_at && created < *scope.restored_at + limits::kReadsKept) until = scope.restored_at;
-  if (!scope.forgotten) return until;
+  if (label.restored_at && created < *label.restored_at + limits::kReadsKept) until = label.restored_at;
+  if (!label.forgotten) return until;
   const bool could_be_read =
-      scope.had_earlier_life ||
-      (state.exists() && (scope.forgotten->found_none || state.created_at <= scope.forgotten->created_at));
-  return could_be_read ? std::max(until, std::optional(scope.forgotten->at)) : until;
+      label.had_earlier_life ||
+      (state.exists() && (label.forgotten->found_none || state.created_at <= label.forgotten->created_at));
+  return could_be_read ? std::max(until, std::optional(label.forgotten->at)) : until;
 }
 
 /// Whether the write could rest on a field of its record for which no read is kept.
@@ -173,15 +174,15 @@ bool lacks_a_sight(const Sights& sights, const Command& command, const Situation
 }
 
 /// A label that may have lost a read is refused until it has been told so, and has read the record since.
-std::optional<Refusal> check_remembered(const Sights& sights, std::optional<Timestamp> claimed_at,
-                                        const Command& command, const Situation& situation) {
-  const Scope& scope = situation.scope;
+Check check_remembered(const Sights& sights, std::optional<Timestamp> claimed_at, const Command& command,
+                       const Situation& situation) {
+  const LabelMemory& label = situation.label;
   std::optional<Timestamp> lost = reads_lost_until(situation);
   if (lost && !lacks_a_sight(sights, command, situation)) lost.reset();
-  if (claimed_at && scope.forgotten && scope.forgotten->at > *claimed_at) {
-    lost = std::max(lost, std::optional(scope.forgotten->at));
+  if (claimed_at && label.forgotten && label.forgotten->at > *claimed_at) {
+    lost = std::max(lost, std::optional(label.forgotten->at));
   }
-  if (!lost || (scope.here->warned_at > lost && scope.here->last_read_at() > scope.here->warned_at))
+  if (!lost || (label.here->warned_at > lost && label.here->last_read_at() > label.here->warned_at))
     return std::nullopt;
   return read_again(kForgottenReason,
                     "the gateway no longer has all that was read under this label; read the record, "
@@ -192,11 +193,11 @@ std::optional<Refusal> check_remembered(const Sights& sights, std::optional<Time
 std::optional<Timestamp> add_labelled_reads(Sights& sights, const Command& command, const Situation& situation) {
   const std::optional<Timestamp> claimed_at = holding_since(command, situation);
   if (claimed_at) {
-    for (const auto& [record, read] : situation.scope.read_since(*claimed_at)) {
+    for (const auto& [record, read] : situation.label.read_since(*claimed_at)) {
       if (record != situation.state.record) add_reads(sights, record, *read, *claimed_at, situation);
     }
   }
-  add_reads(sights, situation.state.record, *situation.scope.here, {}, situation);
+  add_reads(sights, situation.state.record, *situation.label.here, {}, situation);
   return claimed_at;
 }
 
@@ -204,12 +205,13 @@ std::optional<Timestamp> add_labelled_reads(Sights& sights, const Command& comma
 
 Grounds grounds_of(const Command& command, const Situation& situation) {
   const RecordState& state = situation.state;
-  const ScopedRead* here = situation.scope.here;
+  const LabelledRead* here = situation.label.here;
+  const Traits traits = traits_of(command);
   Grounds grounds{.premises = command.premises(),
                   .has_fresh_premise = !std::ranges::all_of(command.premises(), &Premise::is_fence),
-                  .lacks_read = here != nullptr && command.sets_value() && here->fields.empty() && command.seen.empty(),
+                  .lacks_read = here != nullptr && traits.sets_value && here->fields.empty() && command.seen.empty(),
                   .replaced_version = state.field(command.field).version};
-  const bool uses_label = here != nullptr && command.infers() && leaves_inference_on(command);
+  const bool uses_label = here != nullptr && traits.infers_premises && leaves_inference_on(command);
   if (!uses_label && command.seen.empty()) return grounds;
 
   Sights sights;
@@ -239,8 +241,8 @@ Grounds grounds_of(const Command& command, const Situation& situation) {
 int64_t record_version_read(const Situation& situation) {
   const RecordState& state = situation.state;
   int64_t read = state.record_version;
-  if (situation.scope.here == nullptr) return read;
-  for (const auto& [field, seen] : situation.scope.here->fields) {
+  if (situation.label.here == nullptr) return read;
+  for (const auto& [field, seen] : situation.label.here->fields) {
     if (seen.version != state.field(field).version) read = std::min(read, seen.record_version);
   }
   return read;

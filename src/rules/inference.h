@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/command.h"
+#include "api/command.h"
 #include "model/refusal.h"
 #include "rules/situation.h"
 
@@ -19,7 +19,7 @@ struct Grounds {
   /// The end of a handle that vouches for `replaced_version`; empty if none does.
   std::string written_on;
   /// Set if the gateway cannot tell what the author was shown.
-  std::optional<Refusal> unknown;
+  Check unknown;
 };
 
 /// The `reason` of a STALE_PREMISE for reads that are no longer kept.

@@ -13,7 +13,7 @@ bool may_see(const Catalog& catalog, const Principal& who, const Row& row) {
   return access.admitted() && access.can_see(row);
 }
 
-std::optional<Refusal> check_citations(const Situation& situation, Row& row) {
+Check check_citations(const Situation& situation, Row& row) {
   std::vector<int64_t> seqs;
   for (const Citation& citation : row.cites) {
     const Row* cited = citation.store.empty() ? situation.cited(citation) : nullptr;
@@ -31,7 +31,7 @@ std::optional<Refusal> check_citations(const Situation& situation, Row& row) {
   return std::nullopt;
 }
 
-std::optional<Refusal> check_basis_covers(const Command& command, const Situation& situation) {
+Check check_basis_covers(const Command& command, const Situation& situation) {
   const RecordState& state = situation.premised(situation.state.record);
   if (!state.exists()) return std::nullopt;
   std::vector<std::string> missing = situation.direct_sources(state);
@@ -44,7 +44,7 @@ std::optional<Refusal> check_basis_covers(const Command& command, const Situatio
                  Json::object({{"missing", to_json(missing)}}));
 }
 
-std::optional<Refusal> check_basis(const Situation& situation, Row& row) {
+Check check_basis(const Situation& situation, Row& row) {
   for (const Citation& seen : row.basis) {
     const RecordState& state = situation.premised(seen.record);
     if (state.digest == seen.digest) continue;
@@ -58,7 +58,7 @@ std::optional<Refusal> check_basis(const Situation& situation, Row& row) {
                  Json::object({{"moved", to_json(row.moved)}}));
 }
 
-std::optional<Refusal> check_grants_basis(const Situation& situation, const Row& grant, Row& spend) {
+Check check_grants_basis(const Situation& situation, const Row& grant, Row& spend) {
   for (const Citation& seen : grant.basis) {
     if (seen.record == grant.record) continue;
     const RecordState& state = situation.premised(seen.record);

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "rules/decide.h"
+#include "api/command.h"
+#include "rules/situation.h"
 
 // What a write cites, and the record digests that it was decided on.
 namespace kslate {
@@ -9,17 +10,17 @@ namespace kslate {
 bool may_see(const Catalog& catalog, const Principal& who, const Row& row);
 
 /// BAD_CITATION, or else notes in the row where each cited row stands.
-std::optional<Refusal> check_citations(const Situation& situation, Row& row);
+Check check_citations(const Situation& situation, Row& row);
 
 /// PREMISE_REQUIRED unless the basis covers the record and its direct sources.
-std::optional<Refusal> check_basis_covers(const Command& command, const Situation& situation);
+Check check_basis_covers(const Command& command, const Situation& situation);
 
 /// STALE_BASIS, with what has moved added to the row.
-std::optional<Refusal> check_basis(const Situation& situation, Row& row);
+Check check_basis(const Situation& situation, Row& row);
 
 /// STALE_BASIS if another record in a grant's basis has had a value written since the grant. Claims do not count, since
 /// whoever spends the grant may have to take one first.
-std::optional<Refusal> check_grants_basis(const Situation& situation, const Row& grant, Row& spend);
+Check check_grants_basis(const Situation& situation, const Row& grant, Row& spend);
 
 /// Whether what a cited row wrote has since given way to another value.
 bool is_replaced(const Row& cited, const RecordState& state);

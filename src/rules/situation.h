@@ -10,11 +10,11 @@
 namespace kslate {
 
 /// What the store knows of a write's label.
-struct Scope {
+struct LabelMemory {
   /// Its reads of the written record. Null if the write has no label.
-  const ScopedRead* here = nullptr;
+  const LabelledRead* here = nullptr;
   /// Its reads of the records that it has read at or after that time.
-  std::function<std::map<std::string, const ScopedRead*>(Timestamp)> read_since;
+  std::function<std::map<std::string, const LabelledRead*>(Timestamp)> read_since;
   std::optional<Forgotten> forgotten;
   /// Of the store's last restore.
   std::optional<Timestamp> restored_at;
@@ -33,15 +33,17 @@ struct Situation {
   Timestamp at;
   /// New versions lie above this, as an earlier life or a lost history may have used those up to it.
   int64_t version_floor = 0;
-  Scope scope;
+  LabelMemory label;
   /// What the write's idempotency key was last used for, if anything.
-  const Remembered* earlier = nullptr;
+  const KeptAnswer* earlier = nullptr;
   /// Equal for equal requests. Only needed with `earlier`.
   std::string_view request_digest;
   /// Empty outside a transaction.
   std::string_view txn;
   /// The state against which premises on a record are judged: within a transaction, the one before it.
   std::function<const RecordState&(const std::string& record)> premised;
+  /// Says that `premised` will be asked for all of these records, so that they can be loaded together.
+  std::function<void(const std::vector<std::string>& records)> will_need;
   /// The version that a field of such a state had at an earlier record version.
   std::function<int64_t(const RecordState&, const std::string& field, int64_t record_version)> version_then;
   /// An earlier row of the chain.

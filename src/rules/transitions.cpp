@@ -34,8 +34,7 @@ Json::Array next_values(const Field& field, const FieldState& current, const std
   return current.may_become ? current.may_become->as_array() : values_after_any(field);
 }
 
-std::optional<Refusal> check_transition(const Field& field, const Json::Array& allowed, const Json& wanted,
-                                        bool may_read) {
+Check check_transition(const Field& field, const Json::Array& allowed, const Json& wanted, bool may_read) {
   if (std::ranges::count(allowed, wanted) > 0) return std::nullopt;
   if (!may_read) return Refusal(Code::kIllegalTransition, fmt::format("{} may not take that value now", field.name));
   return Refusal(Code::kIllegalTransition,

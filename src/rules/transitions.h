@@ -12,7 +12,6 @@ Json::Array next_values(const Field& field, const FieldState& current, const std
 
 /// ILLEGAL_TRANSITION unless `wanted` is among `allowed`. Those give the current value away, so only a caller who may
 /// read the field is told them.
-std::optional<Refusal> check_transition(const Field& field, const Json::Array& allowed, const Json& wanted,
-                                        bool may_read);
+Check check_transition(const Field& field, const Json::Array& allowed, const Json& wanted, bool may_read);
 
 }  // namespace kslate

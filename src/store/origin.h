@@ -30,6 +30,19 @@ struct Origin {
   }
 };
 
+/// Tells and changes where the store comes from.
+class OriginStore {
+ public:
+  virtual Origin origin() = 0;
+  /// False, with nothing changed, unless the store still has that generation.
+  virtual bool replace_origin(const std::string& generation, const Origin& next) = 0;
+  /// For a migration, whose deadlines are in the steady time of its source.
+  virtual void set_lead(Duration lead) = 0;
+
+ protected:
+  ~OriginStore() = default;
+};
+
 Origin decode_origin(std::string_view text, bool is_copy);
 
 }  // namespace kslate

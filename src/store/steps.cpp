@@ -12,7 +12,7 @@ constexpr std::chrono::milliseconds kLongestSample{100};
 }  // namespace
 
 Duration StepDetector::lead_for(const ClockSample& sample) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (anchor_) {
     const Duration least = sample.before - anchor_->after;
     const Duration most = sample.after - anchor_->before;

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <mutex>
 #include <optional>
 
+#include "base/mutex.h"
 #include "base/time.h"
 
 namespace kslate {
@@ -25,9 +25,9 @@ class StepDetector {
   Duration lead_for(const ClockSample& sample);
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   /// The last sample that was in step.
-  std::optional<ClockSample> anchor_;
+  std::optional<ClockSample> anchor_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace kslate

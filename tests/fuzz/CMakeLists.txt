@@ -1,6 +1,6 @@
 # Without KSLATE_FUZZ these are only objects, which `make lint` compiles and checks.
 add_library(fuzz_support OBJECT target.cpp gateway.cpp)
-target_link_libraries(fuzz_support PUBLIC kslate_engine kslate_store_sqlite absl::strings)
+target_link_libraries(fuzz_support PUBLIC kslate_engine kslate_store_sqlite)
 target_compile_definitions(fuzz_support PRIVATE KSLATE_FUZZ_POLICY="${CMAKE_CURRENT_SOURCE_DIR}/policy.yaml")
 
 add_custom_target(kslate_fuzzers)
@@ -11,6 +11,6 @@ foreach(target json policy request mcp cursor)
   else()
     add_library(fuzz_${target} OBJECT ${target}.cpp)
   endif()
-  target_link_libraries(fuzz_${target} PRIVATE fuzz_support kslate_gateway_http)
+  target_link_libraries(fuzz_${target} PRIVATE fuzz_support kslate_gateway_mcp kslate_rest)
   add_dependencies(kslate_fuzzers fuzz_${target})
 endforeach()

@@ -19,22 +19,30 @@ class Gateway {
     engine_->classes().install(load_policy({read_source(KSLATE_FUZZ_POLICY)}), "fuzz");
     // Enough for every listing to have pages.
     for (const char* id : {"a", "b", "c", "a", "a"}) {
-      run({.op = Op::kAppend, .class_name = "c", .id = id, .field = "log", .body = R"({"value": 1})"});
-      run({.op = Op::kRequest, .class_name = "c", .id = id, .body = R"({"field": "note", "value": 1})"});
+      run({.op = op<api::Append>(),
+           .class_name = "c",
+           .id = id,
+           .field = "log",
+           .members = Json::object({{"value", 1}})});
+      run({.op = op<api::RequestValue>(),
+           .class_name = "c",
+           .id = id,
+           .members = Json::object({{"field", "note"}, {"value", 1}})});
     }
   }
   ~Gateway() {
-    Call call{.op = Op::kVerifyStore};
+    Call call{.op = op<api::VerifyStore>()};
     do {
-      const Reply page = run(call);
-      require(!page.refused(), compact(page.body));
-      call.query["cursor"] = page.body.text("next");
-    } while (!call.query["cursor"].empty());
+      const Json page = run(call).document();
+      require(page.find("error") == nullptr, compact(page));
+      call.members.set("cursor", page.text("next"));
+    } while (!call.members.text("cursor").empty());
     engine_.reset();
     std::filesystem::remove_all(folder_);
   }
 
-  Reply run(Call call) { return engine_->run(who_, std::move(call)); }
+  Reply run(Request request) { return engine_->run({who_}, std::move(request)); }
+  Reply run(Call call) { return run(decode(std::move(call))); }
 
  private:
   std::filesystem::path folder_ = std::filesystem::temp_directory_path() / ("kslate-fuzz-" + random_hex(8));
@@ -44,15 +52,16 @@ class Gateway {
 
 }  // namespace
 
-Reply run_checked(Call call) {
+Reply run_checked(Request request) {
   // Never destroyed at exit, since the statics that its threads use may go first.
   static auto& gateway = *new std::optional<Gateway>();
   static int calls = 0;
   if (calls++ % kCallsPerStore == 0) gateway.emplace();
-  Reply reply = gateway->run(std::move(call));
-  const std::string answer = compact(reply.body);
-  require(reply.status < 500, answer);
-  require(parse_json(answer) == reply.body, answer);
+  Reply reply = gateway->run(std::move(request));
+  const Json document = Reply(reply).document();
+  const std::string text = compact(document);
+  require(!reply.refusal || kind_of(reply.refusal->code).http_status < 500, text);
+  require(parse_json(text) == document, text);
   return reply;
 }
 

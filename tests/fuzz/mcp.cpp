@@ -8,7 +8,7 @@ namespace kslate::fuzz {
 void try_input(std::string_view input) {
   for (const std::string& line : lines_of(input)) {
     mcp::Exchange exchange(line, std::nullopt, [](const Call& call) { return call.field == "plan"; });
-    while (auto call = exchange.next_call()) exchange.answer(run_checked(std::move(*call)));
+    while (auto call = exchange.next_call()) exchange.answer(run_checked(decode(std::move(*call))));
     parse_json(compact(exchange.body()));
   }
 }

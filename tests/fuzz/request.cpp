@@ -1,7 +1,7 @@
 #include <absl/strings/str_split.h>
 
 #include "gateway.h"
-#include "gateway/http/routes.h"
+#include "rest/routes.h"
 #include "target.h"
 
 namespace kslate::fuzz {
@@ -11,16 +11,15 @@ void try_input(std::string_view input) {
   for (const std::string& line : lines_of(input)) {
     std::vector<std::string> parts = absl::StrSplit(line, absl::MaxSplits(' ', 2));
     parts.resize(3);
-    http::Route found;
+    rest::Routed found;
     try {
-      found = http::route(parts[0], parts[1]);
+      found = rest::route(operations(), parts[0], parts[1]);
     } catch (const Refusal& refusal) {
       parse_json(compact(refusal.body()));
       continue;
     }
     if (!found.allowed_instead.empty()) continue;
-    found.call.body = parts[2];
-    run_checked(std::move(found.call));
+    run_checked(rest::decode_with_body(std::move(found.call), parts[2]));
   }
 }
 

@@ -1,4 +1,4 @@
-#include "engine/migrate.h"
+#include "engine/upkeep/migrate.h"
 #include "fleet.h"
 
 namespace kslate {
@@ -18,7 +18,7 @@ TEST_P(Audit, ARefusedTransitionTellsTheValueOnlyToAReader) {
 
 TEST_P(Audit, RedactionLeavesTheSameTransitionsOpen) {
   put({}, "t", "stage", "draft", expecting(0));
-  for (int times = 0; times < 2; ++times) send({}, Op::kRedact, "t", "", R"({"seq": 1, "evidence": "leak"})");
+  for (int times = 0; times < 2; ++times) send({}, op<api::Redact>(), "t", "", R"({"seq": 1, "evidence": "leak"})");
   ASSERT_NE(field_of("t", "stage").find("redacted"), nullptr);
   for (const char* value : {"paid", "draft"})
     EXPECT_EQ(outcome(put({}, "t", "stage", value, expecting(1))), "ILLEGAL_TRANSITION");
@@ -31,7 +31,7 @@ TEST_P(Audit, AGrantLapsesWhenAValueOfItsBasisChanges) {
   for (const bool changes : {false, true}) {
     const std::string id = fmt::format("{}", changes);
     const Json source = put({}, "source", "note", id);
-    send({}, Op::kGrant, id, "permit",
+    send({}, op<api::Grant>(), id, "permit",
          fmt::format(R"({{"value": 1, "to": "apikey:b", "expires_seconds": 60, "expected_version": 0,
                           "basis": [{{"record": "things/source", "digest": "{}"}}]}})",
                      source.text("digest")));
@@ -61,7 +61,7 @@ TEST_P(Audit, ImpactPassesThroughRecordsThatHaveExpired) {
     SCOPED_TRACE(stage);
     if (stage == "deleted") work();
     if (stage == "migrated") move_to_the_other_store();
-    const Json impact = send({}, Op::kImpact, "source", "note");
+    const Json impact = send({}, op<api::Impact>(), "source", "note");
     ASSERT_EQ(impact.at("dependents").as_array().size(), 1);
     EXPECT_EQ(impact.at("dependents").as_array().front().text("record"), "things/live");
     EXPECT_EQ(impact.find("truncated"), nullptr);
@@ -95,7 +95,7 @@ TEST_P(Audit, VerifyFindsEachKindOfDisagreement) {
     put({}, "t", "language", "fr");
     append({}, "t", on("note", 1, "source"));
     claim({}, "t");
-    send({}, Op::kRequest, "t", "", R"({"field": "plan", "value": 1})");
+    send({}, op<api::RequestValue>(), "t", "", R"({"field": "plan", "value": 1})");
     ASSERT_EQ(verified(), "OK");
     engine_.reset();
     site_->tamper(damage);

@@ -3,9 +3,9 @@
 
 #include "engine/engine.h"
 #include "faulty_disk.h"
+#include "sites.h"
 #include "store/sqlite/layout.h"
 #include "store/sqlite/sqlite_store.h"
-#include "support.h"
 
 namespace kslate {
 namespace {
@@ -33,23 +33,24 @@ class Journal {
       return fmt::format(R"({{"op": "append", "record": "{}", "field": "log", "value": {}, "evidence": "{}"}})", record,
                          number, std::string(evidence_bytes, 'e'));
     };
-    const Call call{.op = Op::kTransaction,
-                    .body = fmt::format(R"({{"writes": [{}, {}]}})", append("things/a"), append("things/b")),
-                    .idempotency_key = std::to_string(number)};
-    return std::string(engine.run(kWriter, call).body.text("error"));
+    const Call call{
+        .op = op<api::Transaction>(),
+        .members = parse_json(fmt::format(R"({{"writes": [{}, {}]}})", append("things/a"), append("things/b"))),
+        .idempotency_key = std::to_string(number)};
+    return std::string(ask(engine, kWriter, call).text("error"));
   }
 
   /// How many writes it holds. Checks that they are 1, 2, 3 and so on in both records, and that the chains verify.
   int64_t count() {
-    const Json verdict = engine.run(kWriter, {.op = Op::kVerifyStore}).body;
+    const Json verdict = ask(engine, kWriter, {.op = op<api::VerifyStore>()});
     EXPECT_EQ(verdict.text("error"), "") << compact(verdict);
     const int64_t writes = verdict.at("rows").as_int64() / 2;
     for (const char* record : {"things/a", "things/b"}) {
-      Call call = call_on(Op::kGetField, record, "log");
-      call.query = {{"after", "0"}, {"limit", "1000"}};
-      const Reply reply = engine.run(kWriter, call);
+      Call call = call_on(op<api::GetField>(), record, "log");
+      call.members = Json::object({{"after", 0}, {"limit", 1000}});
+      const Json list = ask(engine, kWriter, call);
       int64_t seen = 0;
-      for (const Json& entry : reply.status == 404 ? Json::Array() : reply.body.at("entries").as_array()) {
+      for (const Json& entry : list.text("error") == "NOT_FOUND" ? Json::Array() : list.at("entries").as_array()) {
         EXPECT_EQ(entry.at("value"), Json(++seen));
       }
       EXPECT_EQ(seen, writes) << record;
@@ -198,7 +199,7 @@ TEST_F(DiskFaults, AFailedSyncInTheCheckpointAfterACommitStopsWritesAndKeepsTheL
   EXPECT_TRUE(fs::exists(store_ / "kslate.db-wal"));
   const ScratchFolder copy;
   disk_.save_power_cut(copy.path, 0, random_);
-  EXPECT_EQ(Journal(copy.path).engine.run(kWriter, {.op = Op::kVerifyStore}).body.at("rows"), Json(2 * written));
+  EXPECT_EQ(Journal(copy.path).count(), written);
 }
 
 }  // namespace

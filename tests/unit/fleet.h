@@ -4,16 +4,16 @@
 
 #include <future>
 
-#include "engine/migrate.h"
-#include "engine/worker.h"
+#include "engine/upkeep/migrate.h"
+#include "engine/upkeep/worker.h"
 #include "sites.h"
 
 namespace kslate {
 
 /// Who makes a call, and under what label.
-struct Caller {
+struct Sender {
   std::string name = "a";
-  std::string scope;
+  std::string label;
   bool is_model = false;
 };
 
@@ -41,47 +41,46 @@ class Fleet : public testing::TestWithParam<std::string> {
                                "test");
   }
 
-  static Call call_of(const Caller& by, Op op, const std::string& id, const std::string& field = "",
+  static Call call_of(const Sender& by, Op operation, const std::string& id, const std::string& field = "",
                       const std::string& body = "", const Query& query = {}) {
-    return {.op = op,
+    return {.op = operation,
             .class_name = "things",
             .id = id,
             .field = field,
-            .query = query,
-            .body = body,
-            .scope = by.scope,
+            .members = operation->writes() ? members_of(body) : to_json(query),
+            .label = by.label,
             .by_model = by.is_model};
   }
-  static PrincipalPtr principal(const Caller& by) {
+  static PrincipalPtr principal(const Sender& by) {
     return std::make_shared<Principal>(Principal{"apikey:" + by.name});
   }
 
-  Json send(const Caller& by, Op op, const std::string& id, const std::string& field = "", const std::string& body = "",
-            const Query& query = {}) {
-    return engine_->run(principal(by), call_of(by, op, id, field, body, query)).body;
+  Json send(const Sender& by, Op operation, const std::string& id, const std::string& field = "",
+            const std::string& body = "", const Query& query = {}) {
+    return ask(*engine_, principal(by), call_of(by, operation, id, field, body, query));
   }
-  Json read(const Caller& by, const std::string& id, const Query& query = {}) {
-    return send(by, Op::kGetRecord, id, "", "", query);
+  Json read(const Sender& by, const std::string& id, const Query& query = {}) {
+    return send(by, op<api::GetRecord>(), id, "", "", query);
   }
-  Json field_of(const std::string& id, const std::string& field) { return send({}, Op::kGetField, id, field); }
+  Json field_of(const std::string& id, const std::string& field) { return send({}, op<api::GetField>(), id, field); }
 
   /// `more` is further members of the body, each after a comma.
-  Json put(const Caller& by, const std::string& id, const std::string& field, const Json& value,
+  Json put(const Sender& by, const std::string& id, const std::string& field, const Json& value,
            const std::string& more = "") {
-    return send(by, Op::kPut, id, field, fmt::format(R"({{"value": {}{}}})", compact(value), more));
+    return send(by, op<api::Put>(), id, field, fmt::format(R"({{"value": {}{}}})", compact(value), more));
   }
-  Json append(const Caller& by, const std::string& id, const std::string& more = "") {
-    return send(by, Op::kAppend, id, "log", fmt::format(R"({{"value": "did"{}}})", more));
+  Json append(const Sender& by, const std::string& id, const std::string& more = "") {
+    return send(by, op<api::Append>(), id, "log", fmt::format(R"({{"value": "did"{}}})", more));
   }
-  Json claim(const Caller& by, const std::string& id, const std::string& body = "") {
-    return send(by, Op::kClaim, id, "work", body);
+  Json claim(const Sender& by, const std::string& id, const std::string& body = "") {
+    return send(by, op<api::Claim>(), id, "work", body);
   }
   Json grant(const std::string& id, int seconds) {
     return send(
-        {}, Op::kGrant, id, "permit",
+        {}, op<api::Grant>(), id, "permit",
         fmt::format(R"({{"value": 1, "to": "apikey:b", "expires_seconds": {}, "expected_version": 0}})", seconds));
   }
-  Json spend(const std::string& id) { return send({"b"}, Op::kSpend, id, "permit", R"({"value": 1})"); }
+  Json spend(const std::string& id) { return send({"b"}, op<api::Spend>(), id, "permit", R"({"value": 1})"); }
 
   static std::string expecting(int64_t version) { return fmt::format(R"(, "expected_version": {})", version); }
   static std::string on(const std::string& field, int64_t version, const std::string& id = "",
@@ -99,7 +98,7 @@ class Fleet : public testing::TestWithParam<std::string> {
   std::string verified() {
     Json page = Json::object();
     do {
-      page = send({}, Op::kVerifyStore, "", "", "", {{"cursor", std::string(page.text("next"))}});
+      page = send({}, op<api::VerifyStore>(), "", "", "", {{"cursor", std::string(page.text("next"))}});
     } while (!page.text("next").empty());
     return outcome(page);
   }

@@ -7,8 +7,8 @@ using namespace std::chrono_literals;
 
 KSLATE_ON_BOTH_STORES(Labels);
 
-const Caller program{"b", "turn"};
-const Caller model{"b", "turn", true};
+const Sender program{"b", "turn"};
+const Sender model{"b", "turn", true};
 constexpr const char* kDone = R"({"lease_seconds": 0, "done": true})";
 
 std::string seeing(const Json& answer) { return fmt::format(R"(, "seen": "{}")", answer.text("seen")); }
@@ -21,7 +21,7 @@ TEST_P(Labels, AReadThatIsDeletedRefusesWritesUntilTheAgentHasReadAgain) {
   work();
   ASSERT_TRUE(engine_->store().records_read("apikey:b", "turn", {}, 1).empty());
 
-  send(program, Op::kGetField, "t", "log");
+  send(program, op<api::GetField>(), "t", "log");
   EXPECT_EQ(append(program, "t").text("reason"), "forgotten");
   EXPECT_EQ(outcome(append(program, "t")), "STALE_PREMISE");
   EXPECT_EQ(outcome(append({"b", "another"}, "t")), "OK");
@@ -69,13 +69,13 @@ TEST_P(Labels, WhatIsReadDuringAClaimIsAPremiseOfItsRecordAlone) {
   EXPECT_EQ(outcome(append({"b", "other agent"}, "t")), "OK");
   read(program, "during");
   EXPECT_EQ(outcome(append(program, "t")), "OK");
-  EXPECT_EQ(send({}, Op::kImpact, "during", "note").at("dependents").as_array().size(), 1);
+  EXPECT_EQ(send({}, op<api::Impact>(), "during", "note").at("dependents").as_array().size(), 1);
   EXPECT_EQ(verified(), "OK");
 }
 
 TEST_P(Labels, AHolderThatWasReplacedIsToldThoughItSendsNoFence) {
   put({}, "t", "note", 1);
-  ASSERT_EQ(send(program, Op::kClaimNext, "", "work").text("record"), "things/t");
+  ASSERT_EQ(send(program, op<api::ClaimNext>(), "", "work").text("record"), "things/t");
   site_->pass(601s);
   claim({}, "t");
   EXPECT_EQ(append(program, "t").at("moved").as_array().at(0).text("kind"), "fence");
@@ -83,7 +83,7 @@ TEST_P(Labels, AHolderThatWasReplacedIsToldThoughItSendsNoFence) {
 
 TEST_P(Labels, AListingCounts) {
   put({}, "t", "note", "old");
-  send(program, Op::kListRecords, "");
+  send(program, op<api::ListRecords>(), "");
   put({}, "t", "note", "new");
   EXPECT_EQ(outcome(append(program, "t")), "STALE_PREMISE");
 }
@@ -107,8 +107,8 @@ TEST_P(Labels, ACheckpointHasReadNoFurtherThanItsLabel) {
   put({}, "t", "note", "old");
   read(program, "t");
   put({}, "t", "note", "new");
-  send(program, Op::kCheckpoint, "t", "", R"({"document": {}})");
-  EXPECT_NE(send({}, Op::kResume, "t").at("changed_fields").find("note"), nullptr);
+  send(program, op<api::Checkpoint>(), "t", "", R"({"document": {}})");
+  EXPECT_NE(send({}, op<api::Resume>(), "t").at("changed_fields").find("note"), nullptr);
 }
 
 TEST_P(Labels, AModelsLaterReadCountsOnlyOnceARefusalHasToldIt) {
@@ -158,7 +158,7 @@ TEST_P(Labels, AValueThatWasCutCountsOnceItsLastPartIsRead) {
 
 TEST_P(Labels, AModelDoesNotClaimATaskThatWasFinishedBehindItsBack) {
   put({}, "t", "note", 1);
-  send(model, Op::kListRecords, "");
+  send(model, op<api::ListRecords>(), "");
   claim({}, "t");
   claim({}, "t", kDone);
   EXPECT_EQ(outcome(claim(model, "t")), "STALE");
@@ -178,15 +178,15 @@ TEST_P(Labels, AgentsUnderOneLabelDoNotVouchForEachOthersWrites) {
 }
 
 TEST_P(Labels, ACheckpointOnOldReadsDoesNotReplaceANewerOne) {
-  const auto save = [&](const Caller& by) {
-    return outcome(send(by, Op::kCheckpoint, "t", "", R"({"document": {}})"));
+  const auto save = [&](const Sender& by) {
+    return outcome(send(by, op<api::Checkpoint>(), "t", "", R"({"document": {}})"));
   };
   put({}, "t", "note", "old");
   read(model, "t");
   put({}, "t", "note", "new");
   EXPECT_EQ(save({}), "OK");
   EXPECT_EQ(save(model), "STALE");
-  send(model, Op::kResume, "t");
+  send(model, op<api::Resume>(), "t");
   EXPECT_EQ(save(model), "OK");
 }
 

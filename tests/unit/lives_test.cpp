@@ -1,5 +1,5 @@
-#include "engine/migrate.h"
-#include "engine/restore.h"
+#include "engine/upkeep/migrate.h"
+#include "engine/upkeep/restore.h"
 #include "fleet.h"
 
 namespace kslate {
@@ -49,10 +49,12 @@ TEST_P(Lives, ATransactionCountsItsOwnWritesAcrossAJump) {
     return fmt::format(R"({{"op": "put", "record": "things/t", "field": "plan", "value": 1, "expected_version": {}}})",
                        expected);
   };
-  EXPECT_EQ(outcome(send({}, Op::kTransaction, "", "", fmt::format(R"({{"writes": [{}, {}]}})", write(0), write(0)))),
-            "STALE");
-  EXPECT_EQ(outcome(send({}, Op::kTransaction, "", "", fmt::format(R"({{"writes": [{}, {}]}})", write(0), write(1)))),
-            "OK");
+  EXPECT_EQ(
+      outcome(send({}, op<api::Transaction>(), "", "", fmt::format(R"({{"writes": [{}, {}]}})", write(0), write(0)))),
+      "STALE");
+  EXPECT_EQ(
+      outcome(send({}, op<api::Transaction>(), "", "", fmt::format(R"({{"writes": [{}, {}]}})", write(0), write(1)))),
+      "OK");
 }
 
 TEST_P(Lives, AListIsWholeAcrossARestore) {
@@ -68,12 +70,12 @@ TEST_P(Lives, AListIsWholeAcrossARestore) {
     EXPECT_EQ(field_of("t", "log").at("entries").as_array().size(), 80);
     EXPECT_EQ(field_of("t", "log").find("truncated"), nullptr);
     for (const char* after : {"39", "40", "500"}) {
-      const Json page = send({}, Op::kGetField, "t", "log", "", {{"after", after}, {"limit", "2"}});
+      const Json page = send({}, op<api::GetField>(), "t", "log", "", {{"after", after}, {"limit", "2"}});
       EXPECT_EQ(version(page.at("entries").as_array().at(1)), jumped + (after == std::string("39") ? 0 : 1));
     }
-    EXPECT_EQ(send({}, Op::kWhy, "t", "note").at("premises").as_array().size(), 80);
-    EXPECT_EQ(send({}, Op::kImpact, "t", "log", "", {{"version", "1"}}).at("dependents").as_array().size(), 1);
-    EXPECT_EQ(outcome(send({}, Op::kWhy, "t", "log", "", {{"version", "41"}})), "NOT_FOUND");
+    EXPECT_EQ(send({}, op<api::Why>(), "t", "note").at("premises").as_array().size(), 80);
+    EXPECT_EQ(send({}, op<api::Impact>(), "t", "log", "", {{"version", "1"}}).at("dependents").as_array().size(), 1);
+    EXPECT_EQ(outcome(send({}, op<api::Why>(), "t", "log", "", {{"version", "41"}})), "NOT_FOUND");
     EXPECT_EQ(verified(), "OK");
   }
 }
@@ -83,7 +85,7 @@ TEST_P(Lives, ARestoreEndsClaimsGrantsCursorsAndLabelledReads) {
   grant("t", 600);
   put({}, "t", "note", 1);
   read({"b", "turn"}, "t");
-  const std::string cursor(send({}, Op::kHistory, "t", "", "", {{"limit", "1"}}).text("next"));
+  const std::string cursor(send({}, op<api::History>(), "t", "", "", {{"limit", "1"}}).text("next"));
   site_->pass(1s);
   mark_as_copy(engine_->store());
   const Restored restored = complete_restore(engine_->store()).value();
@@ -92,10 +94,10 @@ TEST_P(Lives, ARestoreEndsClaimsGrantsCursorsAndLabelledReads) {
 
   EXPECT_EQ(spend("t").text("reason"), "revoked");
   EXPECT_EQ(outcome(append({}, "t", on("work", fence, "", kFence))), "STALE_PREMISE");
-  EXPECT_EQ(outcome(send({}, Op::kHistory, "t", "", "", {{"cursor", cursor}})), "MALFORMED");
+  EXPECT_EQ(outcome(send({}, op<api::History>(), "t", "", "", {{"cursor", cursor}})), "MALFORMED");
   for (const char* label : {"turn", "first used after the backup"})
     EXPECT_EQ(append({"b", label}, "t").text("reason"), "forgotten");
-  EXPECT_EQ(send({}, Op::kClaimNext, "", "work").text("record"), "things/t");
+  EXPECT_EQ(send({}, op<api::ClaimNext>(), "", "work").text("record"), "things/t");
   EXPECT_EQ(verified(), "OK");
 }
 

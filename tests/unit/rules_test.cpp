@@ -1,6 +1,6 @@
 #include "rules/access.h"
 #include "rules/inference.h"
-#include "rules/scopes.h"
+#include "rules/labels.h"
 #include "scene.h"
 
 namespace kslate {
@@ -28,7 +28,7 @@ TEST(Claims, FollowTheirTable) {
     const char* outcome;
     const char* op;
     int64_t version;
-    const char* owner;
+    const char* holder;
   };
   const std::vector<Case> cases{
       {"apikey:a", 1, "{}", "APPLIED", "claim", 2, "apikey:a"},
@@ -44,36 +44,36 @@ TEST(Claims, FollowTheirTable) {
   for (const Case& given : cases) {
     SCOPED_TRACE(testing::Message() << given.who << " after " << given.seconds_later << "s: " << given.body);
     Scene scene;
-    scene.write(Verb::kClaim, "work", "{}");
+    scene.write<api::Claim>("work", "{}");
     scene.who.identity = given.who;
     scene.now += seconds(given.seconds_later);
-    const Decision decision = scene.write(Verb::kClaim, "work", given.body);
+    const Decision decision = scene.write<api::Claim>("work", given.body);
     EXPECT_EQ(outcome_of(decision), given.outcome);
     EXPECT_EQ(decision.row->op, given.op);
     EXPECT_EQ(scene.state.field("work").version, given.version);
-    EXPECT_EQ(scene.state.field("work").owner, given.owner);
+    EXPECT_EQ(scene.state.field("work").holder, given.holder);
   }
 }
 
 TEST(Claims, ARenewalShortensTheLeaseOnlyOnRequest) {
   Scene scene;
-  scene.write(Verb::kClaim, "work", R"({"lease_seconds": 3600})");
-  EXPECT_EQ(scene.write(Verb::kClaim, "work", R"({"renew": true})").row->lease_expires_at, scene.now + seconds(3600));
-  EXPECT_EQ(scene.write(Verb::kClaim, "work", R"({"renew": true, "lease_seconds": 5})").row->lease_expires_at,
+  scene.write<api::Claim>("work", R"({"lease_seconds": 3600})");
+  EXPECT_EQ(scene.write<api::Claim>("work", R"({"renew": true})").row->lease_expires_at, scene.now + seconds(3600));
+  EXPECT_EQ(scene.write<api::Claim>("work", R"({"renew": true, "lease_seconds": 5})").row->lease_expires_at,
             scene.now + seconds(5));
 }
 
 TEST(Fences, HoldForTheHolderAloneUntilATakeover) {
   const std::string fenced = R"({"value": 1, "based_on": [{"field": "work", "version": 1, "kind": "fence"}]})";
   Scene scene;
-  scene.write(Verb::kClaim, "work", "{}");
+  scene.write<api::Claim>("work", "{}");
   scene.now += seconds(600);
-  EXPECT_EQ(outcome_of(scene.write(Verb::kPut, "note", fenced)), "APPLIED");
+  EXPECT_EQ(outcome_of(scene.write<api::Put>("note", fenced)), "APPLIED");
   scene.who.identity = "apikey:b";
-  EXPECT_EQ(outcome_of(scene.write(Verb::kPut, "note", fenced)), "STALE_PREMISE");
-  scene.write(Verb::kClaim, "work", "{}");
+  EXPECT_EQ(outcome_of(scene.write<api::Put>("note", fenced)), "STALE_PREMISE");
+  scene.write<api::Claim>("work", "{}");
   scene.who.identity = "apikey:a";
-  EXPECT_EQ(outcome_of(scene.write(Verb::kPut, "note", fenced)), "STALE_PREMISE");
+  EXPECT_EQ(outcome_of(scene.write<api::Put>("note", fenced)), "STALE_PREMISE");
 }
 
 TEST(Inference, FollowsItsTable) {
@@ -96,11 +96,11 @@ TEST(Inference, FollowsItsTable) {
   for (const Case& given : cases) {
     SCOPED_TRACE(given.body);
     Scene scene;
-    scene.write(Verb::kClaim, "work", "{}");
-    scene.write(Verb::kPut, "plan", R"({"value": 1, "expected_version": 0})");
-    scene.seen = ScopedRead{{{"plan", {0, "e1", scene.now}}}};
+    scene.write<api::Claim>("work", "{}");
+    scene.write<api::Put>("plan", R"({"value": 1, "expected_version": 0})");
+    scene.seen = LabelledRead{{{"plan", {0, "e1", scene.now}}}};
     scene.now += seconds(given.seconds_later);
-    const Decision decision = scene.write(Verb::kPut, given.field, given.body);
+    const Decision decision = scene.write<api::Put>(given.field, given.body);
     EXPECT_EQ(outcome_of(decision), given.outcome);
     EXPECT_EQ(decision.grounds.lacks_read, given.lacks_read);
   }
@@ -108,21 +108,21 @@ TEST(Inference, FollowsItsTable) {
 
 TEST(Inference, AReadFromAnEarlierEpochHasMoved) {
   Scene scene;
-  scene.write(Verb::kPut, "plan", R"({"value": 1, "expected_version": 0})");
-  scene.seen = ScopedRead{{{"plan", {1, "e0", scene.now}}}};
-  EXPECT_EQ(outcome_of(scene.write(Verb::kPut, "note", R"({"value": 1})")), "STALE_PREMISE");
+  scene.write<api::Put>("plan", R"({"value": 1, "expected_version": 0})");
+  scene.seen = LabelledRead{{{"plan", {1, "e0", scene.now}}}};
+  EXPECT_EQ(outcome_of(scene.write<api::Put>("note", R"({"value": 1})")), "STALE_PREMISE");
 }
 
 TEST(Inference, AScopeVouchesOnlyForTheVersionAfterTheOneItSaw) {
   Scene scene;
-  ScopedRead seen{{{"log", {0, "", scene.now}}}};
+  LabelledRead seen{{{"log", {0, "", scene.now}}}};
   const auto append_own = [&] {
-    const Decision decision = scene.write(Verb::kAppend, "log", R"({"value": "mine"})");
-    note_write(seen, {.verb = Verb::kAppend}, *decision.row, decision.grounds, scene.now);
+    const Decision decision = scene.write<api::Append>("log", R"({"value": "mine"})");
+    note_write(seen, *decision.row, decision.grounds, scene.now, false);
     return seen.fields["log"].version;
   };
   EXPECT_EQ(append_own(), 1);
-  scene.write(Verb::kAppend, "log", R"({"value": "another's"})");
+  scene.write<api::Append>("log", R"({"value": "another's"})");
   EXPECT_EQ(append_own(), 1);
 }
 
@@ -130,9 +130,9 @@ TEST(Inference, OnlyARecentReadMeetsTheDemandForAPremise) {
   for (const auto& [seconds_later, outcome] : {std::pair(900, "APPLIED"), {901, "PREMISE_REQUIRED"}}) {
     Scene scene;
     scene.field("note").needs_premises = true;
-    scene.seen = ScopedRead{{{"plan", {0, "", scene.now}}}};
+    scene.seen = LabelledRead{{{"plan", {0, "", scene.now}}}};
     scene.now += seconds(seconds_later);
-    EXPECT_EQ(outcome_of(scene.write(Verb::kPut, "note", R"({"value": 1})")), outcome);
+    EXPECT_EQ(outcome_of(scene.write<api::Put>("note", R"({"value": 1})")), outcome);
   }
 }
 
@@ -154,7 +154,7 @@ TEST(Expiry, CountsFromCreationOrFromTheLastWrite) {
     scene.definition.ttl = {seconds(100), from_last_write};
     const Timestamp start = scene.now;
     const auto expiry_after = [&](const char* field) {
-      scene.write(Verb::kPut, field, R"({"value": 1})");
+      scene.write<api::Put>(field, R"({"value": 1})");
       scene.now += seconds(10);
       return std::chrono::duration_cast<seconds>(*scene.state.expires_at - start).count();
     };

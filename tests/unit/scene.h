@@ -18,28 +18,34 @@ struct Scene {
   Principal who{"apikey:a"};
   RecordState state{.record = "things/t-1", .epoch = "e1"};
   Timestamp now{std::chrono::hours(500000)};
-  std::optional<ScopedRead> seen;
-  std::optional<Remembered> earlier;
+  std::optional<LabelledRead> seen;
+  std::optional<KeptAnswer> earlier;
 
   Field& field(std::string_view name) { return *std::ranges::find(definition.fields, name, &Field::name); }
 
   /// Applies the row too, if there is one.
-  Decision write(Verb verb, const std::string& name, const std::string& body) {
+  template <class Typed>
+  Decision write(const std::string& name, const std::string& body) {
+    Request request = decode({.op = op<Typed>(), .members = parse_json(body)});
+    Write asked = request.fault ? Typed() : request.as<Typed>();
+    asked.fault = request.fault;
+    asked.command.record = state.record;
+    asked.command.field = name;
     try {
-      const Admitted admitted = admit({}, definition, who, {.verb = verb, .record = state.record, .field = name}, body);
-      Decision decision = decide(
-          admitted, {.definition = definition,
-                     .who = who,
-                     .state = state,
-                     .time = {now},
-                     .at = now,
-                     .scope = {.here = seen ? &*seen : nullptr,
-                               .read_since = [](Timestamp) { return std::map<std::string, const ScopedRead*>(); }},
-                     .earlier = earlier ? &*earlier : nullptr,
-                     .request_digest = "request",
-                     .premised = [&](const std::string&) -> const RecordState& { return state; },
-                     .value_of = [](const std::string&) { return std::optional<Json>(); },
-                     .written_value = [] { return Json(); }});
+      Decision decision =
+          decide(asked.command, admit({}, definition, who, asked),
+                 {.definition = definition,
+                  .who = who,
+                  .state = state,
+                  .time = {now},
+                  .at = now,
+                  .label = {.here = seen ? &*seen : nullptr,
+                            .read_since = [](Timestamp) { return std::map<std::string, const LabelledRead*>(); }},
+                  .earlier = earlier ? &*earlier : nullptr,
+                  .request_digest = "request",
+                  .premised = [&](const std::string&) -> const RecordState& { return state; },
+                  .value_of = [](const std::string&) { return std::optional<Json>(); },
+                  .written_value = [] { return Json(); }});
       if (decision.row) apply_row(state, *decision.row, digest_of(canonical(encode_row(*decision.row))));
       return decision;
     } catch (const Refusal& refusal) {

@@ -1,7 +1,7 @@
 #include <latch>
 
-#include "engine/offers.h"
-#include "engine/record_log.h"
+#include "engine/wait/offers.h"
+#include "engine/wait/record_log.h"
 #include "fleet.h"
 
 namespace kslate {
@@ -13,7 +13,7 @@ TEST(ReadPool, AShortTaskRunsWhileManyLongOnesDo) {
   constexpr int kLong = 12;
   std::latch all_started(kLong);
   std::atomic<bool> short_ran = false;
-  ReadPool pool;
+  ReadPool pool(1);
   for (int count = 0; count < kLong; ++count) {
     pool.post("heavy", [&] {
       for (all_started.count_down(); !short_ran; ReadPool::give_way()) ReadPool::count_work(100);
@@ -30,7 +30,7 @@ TEST(ReadPool, OneLanesLongTasksAreBounded) {
   std::latch refused(kExcess);
   std::atomic<bool> over = false;
   std::atomic<int> finished = 0;
-  ReadPool pool;
+  ReadPool pool(1);
   for (int count = 0; count < 32 + kExcess; ++count) {
     pool.post("heavy", [&] {
       try {
@@ -61,9 +61,8 @@ KSLATE_ON_BOTH_STORES(Sharing);
 TEST_P(Sharing, ASearchIsLedByItsRarestTerm) {
   for (int number = 0; number < 1500; ++number) put({}, std::to_string(number), "language", "fr");
   put({}, "wanted", "language", "de");
-  const Call call = call_of({}, Op::kClaimNext, "", "work");
-  const PrincipalPtr who = principal({});
-  const Reading reading(engine_->store(), engine_->classes().catalog(), *who, call);
+  const Pending pending({principal({})}, decode(call_of({}, op<api::ClaimNext>(), "", "work")), {});
+  const Reading reading(engine_->services(), pending);
   Search search(reading, parse_json(R"({"language": "de"})"));
   search.require_available(*reading.definition->field("work"));
   std::vector<std::string> found;
@@ -79,10 +78,9 @@ TEST_P(Sharing, AWaiterLooksOnlyAtWhatWasWrittenOrHasLapsed) {
   Store& store = engine_->store();
   Offers offers(store.log_end(), store.now());
   const auto look = [&] {
-    const Call call = call_of({}, Op::kClaimNext, "", "work");
-    const PrincipalPtr who = principal({});
+    const Pending pending({principal({})}, decode(call_of({}, op<api::ClaimNext>(), "", "work")), {});
     const int64_t end = store.log_end();
-    const Reading reading(store, engine_->classes().catalog(), *who, call);
+    const Reading reading(engine_->services(), pending);
     Search search(reading, parse_json(R"({"language": "de"})"));
     search.require_available(*reading.definition->field("work"));
     const std::vector<StatePtr> offered = offers.look(reading, search, end).value();
@@ -105,7 +103,7 @@ TEST_P(Sharing, ARecordsLogIsItsPartOfTheClasssLog) {
   for (int life = 0; life < 2; ++life) {
     site_->pass(life * 2h);
     for (int count = 0; count < 600; ++count) append({}, count % 2 == 0 ? "t" : "other");
-    send({}, Op::kRedact, "t", "", fmt::format(R"({{"seq": 1, "evidence": "leak", "epoch": "{}"}})", first_life));
+    send({}, op<api::Redact>(), "t", "", fmt::format(R"({{"seq": 1, "evidence": "leak", "epoch": "{}"}})", first_life));
   }
   append({}, "t");
   Store& store = engine_->store();
@@ -130,13 +128,13 @@ TEST_P(Sharing, ARecordsLogIsItsPartOfTheClasssLog) {
 
 TEST_P(Sharing, WatchersShareRowsButNotRedactedOnes) {
   const ClassPtr definition = engine_->classes().catalog()->require("things");
-  const auto tail = engine_->tails().of(*definition);
+  const auto tail = engine_->services().tails.of(*definition);
   const int64_t start = tail->after(0, *definition).end;
   put({}, "t", "note", "secret");
   const auto rows = tail->after(start, *definition).rows.value();
   ASSERT_EQ(rows.size(), 1);
-  EXPECT_EQ(engine_->tails().of(*definition)->after(start, *definition).rows, rows);
-  send({}, Op::kRedact, "t", "", R"({"seq": 1, "evidence": "leak"})");
+  EXPECT_EQ(engine_->services().tails.of(*definition)->after(start, *definition).rows, rows);
+  send({}, op<api::Redact>(), "t", "", R"({"seq": 1, "evidence": "leak"})");
   EXPECT_FALSE(tail->after(start, *definition).rows);
 }
 

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "engine/engine.h"
 #include "store/postgres/connection.h"
 #include "store/postgres/postgres_store.h"
 #include "store/sqlite/layout.h"
@@ -13,6 +14,11 @@ namespace kslate {
 inline std::atomic<Timestamp> test_time;
 /// What the tests have added to the machine's uptime.
 inline std::atomic<Duration> test_uptime;
+
+/// The answer or the refusal.
+inline Json ask(Engine& engine, PrincipalPtr who, Call call) {
+  return engine.run({std::move(who)}, decode(std::move(call))).document();
+}
 
 /// An empty store, with a clock that the test moves.
 class Site {

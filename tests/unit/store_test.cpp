@@ -3,8 +3,8 @@
 #include <atomic>
 #include <latch>
 
-#include "engine/migrate.h"
-#include "engine/worker.h"
+#include "engine/upkeep/migrate.h"
+#include "engine/upkeep/worker.h"
 #include "sites.h"
 
 namespace kslate {
@@ -23,23 +23,24 @@ class AnyStore : public testing::TestWithParam<std::string> {
   }
 
   void pass(Duration time) { site_->pass(time); }
-  static Call on(Op op, int record, std::string field = "", std::string body = "") {
-    return {.op = op,
+  static Call on(Op operation, int record, std::string field = "", const std::string& body = "") {
+    return {.op = operation,
             .class_name = "things",
             .id = std::to_string(record),
             .field = std::move(field),
-            .body = std::move(body)};
+            .members = members_of(body)};
   }
-  Json run(Call call) { return engine_->run(who_, std::move(call)).body; }
+  Json run(Call call) { return ask(*engine_, who_, std::move(call)); }
 
   /// Appends to each of the records in turn, with the writes sharing commits.
   void append(int records, int writes) {
     std::latch answered(writes);
     std::atomic<int> refused = 0;
     for (int number = 0; number < writes; ++number) {
-      engine_->submit(who_, on(Op::kAppend, number % records, "log", fmt::format(R"({{"value": {}}})", number)),
+      engine_->submit({who_},
+                      decode(on(op<api::Append>(), number % records, "log", fmt::format(R"({{"value": {}}})", number))),
                       [&](const Reply& reply) {
-                        refused += reply.refused() ? 1 : 0;
+                        refused += reply.refusal ? 1 : 0;
                         answered.count_down();
                       });
     }
@@ -49,12 +50,12 @@ class AnyStore : public testing::TestWithParam<std::string> {
 
   int64_t verified_rows(Engine& engine) {
     int64_t rows = 0;
-    Call call{.op = Op::kVerifyStore};
+    Call call{.op = op<api::VerifyStore>()};
     do {
-      const Json page = engine.run(who_, call).body;
+      const Json page = ask(engine, who_, call);
       rows += page.at("rows").as_int64();
-      call.query["cursor"] = page.text("next");
-    } while (!call.query["cursor"].empty());
+      call.members.set("cursor", page.text("next"));
+    } while (!call.members.text("cursor").empty());
     return rows;
   }
 
@@ -110,7 +111,7 @@ TEST_P(EmbeddedStore, CrashesInARowLoseNoRowOfRecordsThatNobodyTouchedInBetween)
     std::filesystem::rename(site.folder.path / "crashed", store);
     Engine snapshot(open_sqlite_snapshot(store));
     EXPECT_EQ(verified_rows(snapshot), written);
-    EXPECT_EQ(snapshot.run(who_, on(Op::kGetField, 899, "log")).body.at("version"), Json(written == 900 ? 1 : 4));
+    EXPECT_EQ(ask(snapshot, who_, on(op<api::GetField>(), 899, "log")).at("version"), Json(written == 900 ? 1 : 4));
     EXPECT_EQ(site.number("SELECT settled FROM progress") > 0, written >= 6000);
     open();
   }
@@ -121,8 +122,8 @@ TEST_P(AnyStore, PagesAnAppendFieldAcrossBlocksBeforeAndAfterARestart) {
   append(1, 130);
   for (int round = 0; round < 2; ++round, open()) {
     for (const int after : {0, 31, 32, 63, 127, 128}) {
-      Call call = on(Op::kGetField, 0, "log");
-      call.query = {{"after", std::to_string(after)}, {"limit", "2"}};
+      Call call = on(op<api::GetField>(), 0, "log");
+      call.members = Json::object({{"after", after}, {"limit", 2}});
       const Json entries = run(call).at("entries");
       EXPECT_EQ(entries.as_array().at(0).at("value"), Json(after));
       EXPECT_EQ(entries.as_array().at(1).at("value"), Json(after + 1));
@@ -133,11 +134,11 @@ TEST_P(AnyStore, PagesAnAppendFieldAcrossBlocksBeforeAndAfterARestart) {
 TEST_P(AnyStore, TheWorkerLeavesNothingOfADeletedRecord) {
   open("ttl: {after: 1h}, ");
   append(3, 1000);
-  Call claim = on(Op::kClaim, 0, "work");
+  Call claim = on(op<api::Claim>(), 0, "work");
   claim.idempotency_key = "k";
   run(claim);
-  Call read = on(Op::kGetRecord, 0);
-  read.scope = "s";
+  Call read = on(op<api::GetRecord>(), 0);
+  read.label = "s";
   run(read);
   pass(std::chrono::minutes(6));
   EXPECT_EQ(engine_->store().lapsed_leases_by_class()["things"], 1);
@@ -167,19 +168,19 @@ TEST_P(AnyStore, AWriteProlongsARecordPastTheExpiryThatWasSaved) {
   append(1, 1);
   pass(std::chrono::minutes(50));
   work();
-  EXPECT_EQ(run(on(Op::kGetRecord, 0)).at("record_version"), Json(2));
+  EXPECT_EQ(run(on(op<api::GetRecord>(), 0)).at("record_version"), Json(2));
   EXPECT_TRUE(engine_->store().due_to_expire(1).empty());
 }
 
 TEST_P(AnyStore, AWriteAfterExpiryArchivesTheOldEpoch) {
   open("ttl: {after: 1h, onExpire: archive}, ");
   append(1, 40);
-  const Json old_epoch = run(on(Op::kGetRecord, 0)).at("epoch");
+  const Json old_epoch = run(on(op<api::GetRecord>(), 0)).at("epoch");
   pass(std::chrono::hours(2));
   append(1, 2);
   open("ttl: {after: 1h, onExpire: archive}, ");
-  EXPECT_NE(run(on(Op::kGetRecord, 0)).at("epoch"), old_epoch);
-  EXPECT_EQ(run(on(Op::kGetArchive, 0)).at("snapshot").at("epoch"), old_epoch);
+  EXPECT_NE(run(on(op<api::GetRecord>(), 0)).at("epoch"), old_epoch);
+  EXPECT_EQ(run(on(op<api::GetArchive>(), 0)).at("snapshot").at("epoch"), old_epoch);
   EXPECT_EQ(verified_rows(*engine_), 42);
 }
 
@@ -193,8 +194,8 @@ TEST_P(AnyStore, MigratesLongAndManyChainsToTheOtherKind) {
   const Tally moved = migrate_store(engine_->store(), *other->open(), [](std::string_view, Tally) {});
   EXPECT_EQ(moved, (Tally{251, 9500}));
   Engine copy(other->open());
-  for (const Op op : {Op::kGetArchive, Op::kGetRecord, Op::kHistory})
-    EXPECT_EQ(copy.run(who_, on(op, 0)).body, run(on(op, 0)));
+  for (const Op read : {op<api::GetArchive>(), op<api::GetRecord>(), op<api::History>()})
+    EXPECT_EQ(ask(copy, who_, on(read, 0)), run(on(read, 0)));
 }
 
 TEST_P(AnyStore, AMigrationNoticesAWriteToItsSource) {
@@ -205,7 +206,7 @@ TEST_P(AnyStore, AMigrationNoticesAWriteToItsSource) {
     if (stage == "copied") append(1, 1);
   };
   EXPECT_THROW(migrate_store(engine_->store(), *other->open(), write_meanwhile), std::runtime_error);
-  EXPECT_TRUE(other->open()->class_entries(0).empty());
+  EXPECT_TRUE(other->open()->class_revisions(0).empty());
 }
 
 TEST_P(AnyStore, TimesRiseEvenIfTheClockGoesBack) {
@@ -213,7 +214,7 @@ TEST_P(AnyStore, TimesRiseEvenIfTheClockGoesBack) {
   append(1, 1);
   site_->step(-std::chrono::hours(1));
   append(1, 1);
-  const Json rows = run(on(Op::kHistory, 0)).at("rows");
+  const Json rows = run(on(op<api::History>(), 0)).at("rows");
   EXPECT_GT(rows.as_array().at(0).text("at"), rows.as_array().at(1).text("at"));
 }
 

@@ -5,6 +5,8 @@
 #include <filesystem>
 #include <string>
 
+#include "api/request.h"
+#include "api/writes.h"
 #include "base/crypto.h"
 #include "policy/policy.h"
 
@@ -17,6 +19,9 @@ inline std::vector<PolicyClass> policy_of(const std::string& spec) {
   return load_policy(
       {{"test.yaml", "apiVersion: kslate.dev/v1alpha1\nkind: SharedContext\nmetadata: {name: things}\nspec: " + spec}});
 }
+
+/// Nothing is an empty object.
+inline Json members_of(const std::string& text) { return text.empty() ? Json::object() : parse_json(text); }
 
 class ScratchFolder {
  public:

@@ -1,4 +1,4 @@
-#include "rules/tasks.h"
+#include "rules/queue.h"
 
 #include "scene.h"
 
@@ -17,9 +17,9 @@ void play(Scene& scene, std::string_view step) {
   if (step == "lapse") {
     scene.now += std::chrono::seconds(60);
   } else if (step == "change") {
-    ASSERT_EQ(outcome_of(scene.write(Verb::kPut, "note", R"({"value": 1})")), "APPLIED");
+    ASSERT_EQ(outcome_of(scene.write<api::Put>("note", R"({"value": 1})")), "APPLIED");
   } else {
-    ASSERT_EQ(outcome_of(scene.write(Verb::kClaim, "work", claims.at(step))), "APPLIED");
+    ASSERT_EQ(outcome_of(scene.write<api::Claim>("work", claims.at(step))), "APPLIED");
   }
 }
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "kslate/v1/kslate.pb.h"
 #include "model/limits.h"
+#include "model/refusal.h"
 
 namespace kslate::rpc {
 namespace {
@@ -75,8 +76,11 @@ void add_items(Message& message, const FieldDescriptor& field, const Json& items
     return;
   }
   for (const Json& item : items.as_array()) {
-    item.is_string() ? reflection.AddString(&message, &field, item.as_string())
-                     : fill(*reflection.AddMessage(&message, &field), item);
+    if (item.is_string()) {
+      reflection.AddString(&message, &field, item.as_string());
+    } else {
+      fill(*reflection.AddMessage(&message, &field), item);
+    }
   }
 }
 
@@ -99,13 +103,12 @@ void set_field(Message& message, const FieldDescriptor& field, const Json& value
 
 }  // namespace
 
-Call call_of(Op op, const Message& request) {
-  Json members = object_of(request);
-  Call call{.op = op, .class_name = std::string(members.text("class_name"))};
-  members.erase("class_name");
-  call.take_path(members);
-  call.set_members(members);
-  if (call.body.size() > limits::kBodyBytes)
+Call call_of(Op operation, const Message& request) {
+  Call call{.op = operation, .members = object_of(request)};
+  call.class_name = call.members.text("class_name");
+  call.members.erase("class_name");
+  call.take_path_from_members();
+  if (operation->writes() && compact(call.members).size() > limits::kBodyBytes)
     throw Refusal(Code::kTooLarge, fmt::format("the request is longer than {} bytes as JSON", limits::kBodyBytes));
   return call;
 }

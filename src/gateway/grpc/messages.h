@@ -14,7 +14,7 @@ namespace kslate::rpc {
 inline constexpr size_t kStatusMessageBytes = 512;
 
 /// Throws MALFORMED or TOO_LARGE.
-Call call_of(Op op, const google::protobuf::Message& request);
+Call call_of(Op operation, const google::protobuf::Message& request);
 
 /// Sets the fields for which the object has a member.
 void fill(google::protobuf::Message& message, const Json& object);

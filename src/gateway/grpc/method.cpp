@@ -8,11 +8,11 @@
 #include <deque>
 
 #include "base/text.h"
-#include "engine/accounting.h"
-#include "engine/failure.h"
+#include "engine/handlers.h"
 #include "gateway/grpc/credentials.h"
 #include "kslate/v1/kslate.pb.h"
 #include "model/limits.h"
+#include "net/http.h"
 
 namespace kslate::rpc {
 namespace {
@@ -24,19 +24,12 @@ constexpr int64_t kRefusalBytes = 4 << 10;
 /// Clients take 4 MiB by default. A page can pass this by one row, and a Row holds its value twice.
 constexpr size_t kPageBytes = 512 << 10;
 
-/// The messages in a piece of an export's lines, or of a watch's events.
-std::deque<Json> messages_in(Op op, const std::string& piece) {
-  std::deque<Json> messages;
-  for (const std::string& line : std::vector<std::string>(absl::StrSplit(piece, '\n', absl::SkipEmpty()))) {
-    if (op == Op::kExport) {
-      messages.push_back(parse_json(line));
-    } else if (line.starts_with("id: ")) {
-      messages.push_back(Json::object({{"cursor", line.substr(4)}}));
-    } else if (line.starts_with("data: ")) {
-      messages.back().add("row", parse_json(line.substr(6)));
-    }
-  }
-  return messages;
+/// An export's message is a row. A watch's is a cursor, with a row unless it is the first.
+Json message_of(const Event& event) {
+  if (event.cursor.empty()) return parse_json(event.row);
+  Json message = Json::object({{"cursor", event.cursor}});
+  if (!event.row.empty()) message.add("row", parse_json(event.row));
+  return message;
 }
 
 /// At any moment it awaits either the engine or gRPC, never both, so it needs no lock.
@@ -49,13 +42,17 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
   ~Reactor() override { --backend_.calls; }
 
   void start(const grpc::ByteBuffer& bytes) {
-    backend_.authenticator.identify(credential(), [this, bytes](PrincipalPtr who, const Refusal* refusal) {
+    backend_.gateway.authenticator.identify(credential(), [this, bytes](PrincipalPtr who, const Refusal* refusal) {
       who_ = std::move(who);
-      who_ ? submit(bytes) : answer(reply_of(*refusal));
+      if (!who_) return answer(reply_of(*refusal));
+      submit(bytes);
     });
   }
 
-  void OnWriteDone(bool ok) override { ok ? send_next() : Finish(grpc::Status::CANCELLED); }
+  void OnWriteDone(bool ok) override {
+    if (!ok) return Finish(grpc::Status::CANCELLED);
+    send_next();
+  }
   void OnDone() override { delete this; }
 
  private:
@@ -65,29 +62,32 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
 
   /// Makes that what the call counts for in the budget, beside its request, which gRPC keeps until the call ends.
   bool hold(size_t bytes) {
-    return held_.emplace(backend_.engine.bytes(), who_->identity, request_bytes_ + bytes).fits();
+    return held_.emplace(backend_.gateway.bytes, who_->identity, request_bytes_ + bytes).fits();
   }
 
-  void submit(grpc::ByteBuffer bytes) {
-    try {
-      request_bytes_ = bytes.Length();
-      if (number_ > backend_.max_calls || !hold(0)) throw crowded();
-      const std::unique_ptr<Message> request(method_.request->New());
-      if (!grpc::SerializationTraits<Message>::Deserialize(&bytes, request.get()).ok()) {
-        throw malformed(fmt::format("the request is no {}, or its text is not UTF-8", request->GetTypeName()));
-      }
-      Call call = call_of(method_.op, *request);
-      call.page_bytes = kPageBytes;
-      call.scope = metadata("x-kslate-scope");
-      call.idempotency_key = metadata("idempotency-key");
-      call.caller_remains = [this] { return !context_.IsCancelled(); };
-      call.recheck = [this](Call::Rechecked done) {
-        backend_.authenticator.recheck(credential(), *who_, std::move(done));
-      };
-      backend_.engine.submit(who_, std::move(call), [this](Reply reply) { answer(std::move(reply)); });
-    } catch (const std::exception&) {
-      answer(reply_of(current_refusal()));
-    }
+  void submit(const grpc::ByteBuffer& bytes) {
+    request_bytes_ = bytes.Length();
+    if (number_ > backend_.max_calls || !hold(0)) return answer(reply_of(crowded()));
+    Caller caller{.who = who_,
+                  .page_bytes = kPageBytes,
+                  .is_connected = [this] { return !context_.IsCancelled(); },
+                  .recheck_credential =
+                      [this](Caller::Rechecked done) {
+                        backend_.gateway.authenticator.recheck(credential(), *who_, std::move(done));
+                      }};
+    backend_.gateway.submit(
+        std::move(caller), request_bytes_, [this, bytes] { return request_of(bytes); },
+        [this](Reply reply) { answer(std::move(reply)); });
+  }
+
+  Request request_of(grpc::ByteBuffer bytes) const {
+    const std::unique_ptr<Message> message(method_.request->New());
+    if (!grpc::SerializationTraits<Message>::Deserialize(&bytes, message.get()).ok())
+      throw malformed(fmt::format("the request is no {}, or its text is not UTF-8", message->GetTypeName()));
+    Call call = call_of(method_.op, *message);
+    call.label = metadata("x-kslate-scope");
+    call.idempotency_key = metadata("idempotency-key");
+    return decode(std::move(call));
   }
 
   std::string_view metadata(const char* name) const {
@@ -96,21 +96,21 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
                                                      : std::string_view(found->second.data(), found->second.size());
   }
 
-  Credential credential() const { return {bearer_token(metadata("authorization")), peer_chain_}; }
+  Credential credential() const { return {net::bearer_token(metadata("authorization")), peer_chain_}; }
 
   void answer(Reply reply) {
-    const grpc::ByteBuffer* bytes = reply.refused() || reply.stream ? nullptr : encoded(reply.body);
+    const grpc::ByteBuffer* bytes = reply.refusal || reply.stream ? nullptr : encoded(reply.answer);
     if (bytes != nullptr && !hold(bytes->Length())) {
       sending_.Clear();
       held_.reset();
       // The store already has the write, or counts the labelled read as seen.
-      const bool has_effect = operation_of(method_.op).writes() || !metadata("x-kslate-scope").empty();
+      const bool has_effect = method_.op->writes() || !metadata("x-kslate-scope").empty();
       reply = reply_of(
           has_effect ? Refusal(Code::kOutcomeUnknown, "there was no room for the answer; send the same call again")
                      : crowded());
     }
-    account(backend_.engine.metrics(), operation_of(method_.op).name, who_.get(), reply, start_);
-    if (reply.refused()) return refuse(reply.body);
+    backend_.gateway.account(method_.op, who_.get(), reply.refusal, start_);
+    if (reply.refusal) return refuse(*reply.refusal);
     if (!reply.stream) return StartWriteAndFinish(bytes, {}, grpc::Status::OK);
     stream_ = std::make_shared<Stream>(std::move(reply.stream));
     send_next();
@@ -118,7 +118,7 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
 
   void send_next() {
     if (!unsent_.empty()) {
-      const grpc::ByteBuffer* bytes = encoded(unsent_.front());
+      const grpc::ByteBuffer* bytes = encoded(message_of(unsent_.front()));
       unsent_.pop_front();
       return StartWrite(bytes);
     }
@@ -126,21 +126,17 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
     held_.reset();
     // Held here too, since the piece can end the call, and so this object, before the stream returns.
     const auto stream = stream_;
-    (*stream)([this](const Reply& piece) {
-      if (piece.refused()) return refuse(piece.body);
-      if (piece.body.is_null() && method_.op == Op::kWatch) {
-        return refuse(Refusal(Code::kUnavailable, "the watch has ended; go on from the last cursor").body());
-      }
-      if (piece.body.is_null()) return Finish(grpc::Status::OK);
-      unsent_ = messages_in(method_.op, piece.body.as_string());
-      // A row's message holds its value twice.
-      size_t bytes = 2 * piece.body.as_string().size();
-      for (const Json& message : unsent_) bytes += weight_of(message);
-      if (!hold(bytes)) {
-        unsent_.clear();
+    (*stream)([this](Piece piece) {
+      if (piece.refusal) return refuse(*piece.refusal);
+      if (piece.is_end && method_.op->answering == Answering::kEvents)
+        return refuse({Code::kUnavailable, "the watch has ended; go on from the last cursor"});
+      if (piece.is_end) return Finish(grpc::Status::OK);
+      // Beside the rows, there is the message being sent, which holds its row's value twice.
+      if (!hold(3 * piece.weight())) {
         held_.reset();
-        return refuse(crowded().body());
+        return refuse(crowded());
       }
+      std::ranges::move(piece.events, std::back_inserter(unsent_));
       send_next();
     });
   }
@@ -153,12 +149,12 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
     return &sending_;
   }
 
-  void refuse(const Json& body) {
-    const int code = std::ranges::find(error_kinds(), body.text("error"), &ErrorKind::name)->grpc_status;
+  void refuse(const Refusal& refusal) {
+    const ErrorKind& kind = kind_of(refusal.code);
     const int64_t room = std::max(kRefusalBytes, parse_integer(metadata("x-kslate-refusal-bytes")).value_or(0));
-    const std::string message =
-        fmt::format("{}: {}", body.text("error"), utf8_prefix(body.text("message"), kStatusMessageBytes));
-    Finish({static_cast<grpc::StatusCode>(code), message, status_details(code, body, room)});
+    Finish({static_cast<grpc::StatusCode>(kind.grpc_status),
+            fmt::format("{}: {}", kind.name, utf8_prefix(refusal.message, kStatusMessageBytes)),
+            status_details(kind.grpc_status, refusal.body(), room)});
   }
 
   const Backend& backend_;
@@ -171,7 +167,7 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
   PrincipalPtr who_;
 
   std::shared_ptr<Stream> stream_;
-  std::deque<Json> unsent_;
+  std::deque<Event> unsent_;
   grpc::ByteBuffer sending_;
   size_t request_bytes_ = 0;
   std::optional<ByteBudget::Share> held_;
@@ -193,10 +189,10 @@ std::vector<Method> all_methods() {
   const auto& service = *v1::Receipt::descriptor()->file()->service(0);
   auto& factory = *google::protobuf::MessageFactory::generated_factory();
   std::vector<Method> methods;
-  for (const Operation& operation : operations()) {
-    const auto* method = service.FindMethodByName(method_name(operation.name));
-    if (method == nullptr) throw std::logic_error(fmt::format("kslate.proto lacks the operation {}", operation.name));
-    methods.push_back({operation.op, fmt::format("/{}/{}", kServiceName, method->name()),
+  for (const Op operation : operations()) {
+    const auto* method = service.FindMethodByName(method_name(operation->name));
+    if (method == nullptr) continue;
+    methods.push_back({operation, fmt::format("/{}/{}", kServiceName, method->name()),
                        factory.GetPrototype(method->input_type()), factory.GetPrototype(method->output_type())});
   }
   return methods;

@@ -6,17 +6,15 @@
 
 #include <atomic>
 
-#include "engine/engine.h"
+#include "gateway/gateway.h"
 #include "gateway/grpc/messages.h"
-#include "identity/authenticator.h"
 
 namespace kslate::rpc {
 
 inline constexpr const char* kServiceName = "kslate.v1.Kslate";
 
 struct Backend {
-  Engine& engine;
-  const Authenticator& authenticator;
+  Gateway& gateway;
   size_t max_calls = 0;
   mutable std::atomic<size_t> calls = 0;
 };
@@ -29,7 +27,7 @@ struct Method {
   const google::protobuf::Message* response;
 };
 
-/// One for each operation.
+/// One for each operation that kslate.proto has.
 std::vector<Method> all_methods();
 
 /// Carries out one call. The reactor deletes itself.

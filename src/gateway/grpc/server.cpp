@@ -23,8 +23,7 @@ constexpr int kLeastPingMilliseconds = 5'000;
 /// Registers each operation as generated code would, but on plain bytes, so that one handler serves them all.
 class Service final : public grpc::Service {
  public:
-  Service(Engine& engine, const Authenticator& authenticator, size_t max_calls)
-      : backend_{engine, authenticator, max_calls} {
+  Service(Gateway& gateway, size_t max_calls) : backend_{gateway, max_calls} {
     using grpc::internal::RpcMethod;
     using Handler = grpc::internal::CallbackServerStreamingHandler<grpc::ByteBuffer, grpc::ByteBuffer>;
     for (int index = 0; const Method& method : methods_) {
@@ -48,9 +47,8 @@ void log_as_json(gpr_log_func_args* entry) { log(Level::kWarning, "grpc", {{"err
 
 class Server::Listener {
  public:
-  Listener(Engine& engine, const Authenticator& authenticator, const std::string& listen, const net::ServerTls* tls,
-           size_t max_calls)
-      : service_(engine, authenticator, max_calls), credentials_(server_credentials(tls)) {
+  Listener(Gateway& gateway, const std::string& listen, const net::ServerTls* tls, size_t max_calls)
+      : service_(gateway, max_calls), credentials_(server_credentials(tls)) {
     gpr_set_log_function(log_as_json);
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -64,8 +62,8 @@ class Server::Listener {
     server_ = builder.RegisterService(&service_).BuildAndStart();
     if (!server_) throw std::runtime_error(fmt::format("cannot listen on {} for gRPC", listen));
     address = wanted.text();
-    report_health(engine);
-    health_.emplace([this, &engine] { return report_health(engine); });
+    report_health(gateway.engine);
+    health_.emplace([this, &gateway] { return report_health(gateway.engine); });
   }
 
   ~Listener() {
@@ -95,9 +93,8 @@ class Server::Listener {
   std::optional<Repeater> health_;
 };
 
-Server::Server(Engine& engine, const Authenticator& authenticator, const std::string& listen, const net::ServerTls* tls,
-               size_t max_calls)
-    : listener_(std::make_unique<Listener>(engine, authenticator, listen, tls, max_calls)) {}
+Server::Server(Gateway& gateway, const std::string& listen, const net::ServerTls* tls, size_t max_calls)
+    : listener_(std::make_unique<Listener>(gateway, listen, tls, max_calls)) {}
 
 Server::~Server() = default;
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "engine/engine.h"
-#include "identity/authenticator.h"
+#include "gateway/gateway.h"
 #include "net/server_tls.h"
 
 namespace kslate::rpc {
@@ -10,8 +9,7 @@ namespace kslate::rpc {
 /// listen on `HOST:PORT`. With a null `tls`, it speaks plain HTTP/2.
 class Server {
  public:
-  Server(Engine& engine, const Authenticator& authenticator, const std::string& listen, const net::ServerTls* tls,
-         size_t max_calls);
+  Server(Gateway& gateway, const std::string& listen, const net::ServerTls* tls, size_t max_calls);
   /// Stops accepting, and waits until the calls under way are answered.
   ~Server();
 

@@ -7,14 +7,16 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
-#include "engine/accounting.h"
+#include "engine/handlers.h"
 #include "gateway/http/channel.h"
 #include "gateway/http/incoming.h"
 #include "gateway/http/mcp_endpoint.h"
 #include "gateway/http/oauth.h"
 #include "gateway/http/responses.h"
-#include "gateway/http/routes.h"
 #include "log/log.h"
+#include "net/http.h"
+#include "rest/replies.h"
+#include "rest/routes.h"
 
 namespace kslate::http {
 namespace {
@@ -57,6 +59,7 @@ class Connection {
     for (bool open = true; open;) {
       incoming_.start_request();
       who_ = nullptr;
+      op_ = nullptr;
       if (!incoming_.has_unparsed_bytes()) {
         watched_.idle = true;
         watched_.deadline =
@@ -93,57 +96,53 @@ class Connection {
   bool asks_for_metrics() const { return reads() && path() == kMetricsPath; }
 
   /// Makes that what the connection counts for in the budget. False if it does not fit.
-  bool hold(size_t bytes) { return held_.emplace(shared_.engine.bytes(), identity(), bytes).fits(); }
+  bool hold(size_t bytes) { return held_.emplace(gateway_.bytes, identity(), bytes).fits(); }
 
   /// For an answer that cannot be taken back. To the client it is lost, as on a broken network.
   void hold_or_hang_up(size_t bytes) {
     if (!hold(bytes)) cut_off(kind_of(Code::kOverloaded).name);
   }
 
-  /// Counts an answer on the thread that made it, since many can wait for this connection's thread. One that does not
-  /// fit is dropped there, and leaves `answer_dropped_` set.
-  Deliver counting(Deliver resume, size_t beside = 0) {
-    return [this, beside, resume = std::move(resume)](Reply reply) {
-      answer_dropped_ = !hold(beside + weight_of(reply.body));
+  /// Counts a reply or a piece on the thread that made it, since many can wait for this connection's thread. One that
+  /// does not fit is dropped there, and leaves `answer_dropped_` set.
+  template <class Result>
+  std::function<void(Result)> counting(std::function<void(Result)> resume, size_t beside = 0) {
+    return [this, beside, resume = std::move(resume)](Result result) {
+      answer_dropped_ = !hold(beside + result.weight());
       if (answer_dropped_) {
         held_.reset();
-        reply = reply_of(crowded());
+        result = {.refusal = crowded()};
       }
-      resume(std::move(reply));
+      resume(std::move(result));
     };
   }
 
-  /// What hands the call to the engine, for `elsewhere`. The connection already holds `held_bytes` of answers.
-  auto submitter(Call& call, const McpCalls::Entry* listed = nullptr, size_t held_bytes = 0) {
-    watched_.deadline = SteadyTime::max();
-
-    // The engine asks only while this connection awaits it, and so leaves these members alone.
-    call.caller_remains = [this, listed] {
-      if (listed != nullptr && listed->is_cancelled()) return false;
-      pollfd socket{descriptor_, POLLRDHUP};
-      return poll(&socket, 1, 0) <= 0;
-    };
-    call.recheck = [this](Call::Rechecked done) {
-      shared_.authenticator.recheck(credential(), *who_, std::move(done));
-    };
-    return [this, &call, held_bytes](Engine::Done done) {
-      shared_.engine.submit(who_, std::move(call), counting(std::move(done), held_bytes));
-    };
+  /// The engine asks about the caller only while this connection awaits it, and so leaves these members alone.
+  Caller caller(const McpCalls::Entry* listed = nullptr) {
+    return {
+        .who = who_,
+        .is_connected =
+            [this, listed] {
+              if (listed != nullptr && listed->is_cancelled()) return false;
+              pollfd socket{descriptor_, POLLRDHUP};
+              return poll(&socket, 1, 0) <= 0;
+            },
+        .recheck_credential =
+            [this](Caller::Rechecked done) { gateway_.authenticator.recheck(credential(), *who_, std::move(done)); }};
   }
 
   Task<Response> respond() {
     const SteadyTime start = steady_now();
     watched_.deadline = start + shared_.options.request_timeout;
-    std::string_view operation = "none";
-    Op op{};
     Reply reply;
+    bool timed_out = false;
     try {
       while (!incoming_.parse_header()) co_await receive();
       const auto& request = incoming_.request();
       if (auto response = answer_to_anybody()) co_return std::move(*response);
-      if (!asks_for_metrics()) who_ = shared_.authenticator.identify_at_once(credential());
+      if (!asks_for_metrics()) who_ = gateway_.authenticator.identify_at_once(credential());
       if (!who_) who_ = co_await identify_slowly();
-      if (asks_for_metrics()) co_return metrics_response(shared_.engine, who_.get());
+      if (asks_for_metrics()) co_return metrics_response(gateway_.engine, who_.get());
       const size_t body_bytes = incoming_.admit_body();
       if (over_limit() || !hold(body_bytes)) throw crowded();
       if (!incoming_.is_whole() && beast::iequals(header("Expect"), "100-continue")) {
@@ -154,74 +153,83 @@ class Connection {
       if (request.body().size() < body_bytes) hold(request.body().size());
 
       if (is_mcp()) co_return readable_by(header("Origin"), co_await respond_to_mcp());
-      Route found = route(reads() ? "GET" : request.method_string(), request.target());
-      if (!found.allowed_instead.empty()) co_return wrong_method(found.allowed_instead);
-      op = found.call.op;
-      operation = operation_of(op).name;
-      complete(found.call);
-      const auto submit = submitter(found.call);
-      reply = co_await elsewhere(submit);
+      rest::Routed routed = rest::route(operations(), reads() ? "GET" : request.method_string(), request.target());
+      if (!routed.allowed_instead.empty()) co_return wrong_method(routed.allowed_instead);
+      op_ = routed.call.op;
+      add_headers(routed.call);
+      watched_.deadline = SteadyTime::max();
+      const auto submit = [&](Deliver resume) {
+        const auto decode = [this, &routed] {
+          return rest::decode_with_body(std::move(routed.call), std::string(std::move(incoming_.request().body())));
+        };
+        gateway_.submit(caller(), request.body().size(), decode, counting(std::move(resume)));
+      };
+      reply = co_await elsewhere<Reply>(submit);
       if (answer_dropped_ && !can_be_refused_late()) cut_off(kind_of(Code::kOverloaded).name);
     } catch (const Refusal& refusal) {
       reply = reply_of(refusal);
     } catch (const boost::system::system_error& error) {
       if (error.code() != asio::error::operation_aborted) throw;
-      reply = {408, Refusal(Code::kMalformed, "the request did not arrive in time; send it again").body()};
+      reply = reply_of(malformed("the request did not arrive in time; send it again"));
+      timed_out = true;
     }
-    co_return conclude(std::move(reply), op, operation, start);
+    Response response = conclude(std::move(reply), start);
+    if (timed_out) response.status = 408;
+    co_return response;
   }
 
   /// Only a plain read can be refused after the fact. The store already counts a labelled one as seen.
-  bool can_be_refused_late() const { return reads() && header("X-Kslate-Scope").empty(); }
+  bool can_be_refused_late() const { return reads() && header(rest::kLabelHeader).empty(); }
 
-  Response conclude(Reply reply, Op op, std::string_view operation, SteadyTime start) {
-    std::optional<Response> response = response_of(reply, op);
+  Response conclude(Reply reply, SteadyTime start) {
+    std::optional<Response> response = response_of(reply, op_);
     if (can_be_refused_late() && !hold(response->body.size())) {
       reply = reply_of(crowded());
       response.emplace(response_of(reply));
     }
-    account(shared_.engine.metrics(), operation, who_.get(), reply, start);
+    gateway_.account(op_, who_.get(), reply.refusal, start);
     return readable_by(is_mcp() && incoming_.has_header() ? header("Origin") : "", std::move(*response));
   }
 
   Task<Response> respond_to_mcp() {
     mcp::Headers headers{std::string(header("MCP-Protocol-Version")), std::string(header("Mcp-Method")),
                          std::string(header("Mcp-Name"))};
-    mcp::Exchange exchange(incoming_.request().body(), std::move(headers), versioned_in(shared_.engine));
+    mcp::Exchange exchange(incoming_.request().body(), std::move(headers), versioned_in(gateway_.engine));
     size_t held_bytes = incoming_.request().body().size();
-    const std::string caller = fmt::format("{}\n{}", identity(), header("X-Kslate-Scope"));
-    for (auto call = exchange.next_call(); call;) {
+    const std::string sender = fmt::format("{}\n{}", identity(), header(rest::kLabelHeader));
+    for (auto call = exchange.next_call(); call; call = exchange.next_call()) {
       const SteadyTime start = steady_now();
-      const std::string_view operation = operation_of(call->op).name;
-      if (call->scope.empty()) call->scope = header("X-Kslate-Scope");
-      if (call->scope.empty()) call->scope = kDefaultMcpScope;
-      const McpCalls::Entry listed(shared_.mcp_calls, caller, exchange.request_id(), *call);
-      const auto submit = submitter(*call, &listed, held_bytes);
-      const Reply reply = co_await elsewhere(submit);
+      const Op operation = call->op;
+      if (call->label.empty()) call->label = header(rest::kLabelHeader);
+      if (call->label.empty()) call->label = kDefaultMcpLabel;
+      const McpCalls::Entry listed(shared_.mcp_calls, sender, exchange.request_id(), *call);
+      watched_.deadline = SteadyTime::max();
+      const auto submit = [&](Deliver resume) {
+        gateway_.submit(
+            caller(&listed), incoming_.request().body().size(), [&call] { return decode(std::move(*call)); },
+            counting(std::move(resume), held_bytes));
+      };
+      Reply reply = co_await elsewhere<Reply>(submit);
       if (answer_dropped_) cut_off(kind_of(Code::kOverloaded).name);
-      account(shared_.engine.metrics(), operation, who_.get(), reply, start);
-      exchange.answer(reply);
-      call = exchange.next_call();
-      held_bytes += std::min(weight_of(reply.body), 2 * limits::kModelAnswerBytes);
+      gateway_.account(operation, who_.get(), reply.refusal, start);
+      held_bytes += std::min(reply.weight(), 2 * limits::kModelAnswerBytes);
+      exchange.answer(std::move(reply));
     }
     for (const Json& request_id : exchange.cancelled())
-      shared_.mcp_calls.cancel(caller, request_id, shared_.engine.wakeups());
+      shared_.mcp_calls.cancel(sender, request_id, gateway_.engine.wakeups());
     co_return mcp_response(exchange);
   }
 
-  /// Adds what the headers and the body say to a routed call.
-  void complete(Call& call) {
+  void add_headers(Call& call) const {
     // A HEAD shows nothing, so it vouches for nothing.
-    if (wants_body()) call.scope = header("X-Kslate-Scope");
-    call.by_model = header(kCallerHeader) == kModelCaller;
-    call.idempotency_key = unquoted(header("Idempotency-Key"));
-    std::string body = std::move(incoming_.request().body());
-    // A watch would keep it for as long as it lasts.
-    if (!reads()) call.body = std::move(body);
-    if (call.op == Op::kWatch && !header("Last-Event-ID").empty()) call.query["cursor"] = header("Last-Event-ID");
+    if (wants_body()) call.label = header(rest::kLabelHeader);
+    call.by_model = header(rest::kCallerHeader) == rest::kModelCaller;
+    call.idempotency_key = unquoted(header(rest::kIdempotencyHeader));
+    if (call.op->answering == Answering::kEvents && !header("Last-Event-ID").empty())
+      call.members.set("cursor", header("Last-Event-ID"));
   }
 
-  Credential credential() const { return {bearer_token(header("Authorization")), peer_chain_}; }
+  Credential credential() const { return {net::bearer_token(header("Authorization")), peer_chain_}; }
   ProtectedResource protected_resource() const {
     return {shared_.options, header("Host"), incoming_.request().target()};
   }
@@ -231,9 +239,9 @@ class Connection {
     if (is_mcp()) return screen_mcp(request.method_string(), header("Origin"), shared_.options.allowed_origins);
     if (!reads()) return std::nullopt;
     if (asks_for_metrics() && header("Authorization").empty() && peer_chain_.empty())
-      return metrics_response(shared_.engine, nullptr);
+      return metrics_response(gateway_.engine, nullptr);
     if (auto metadata = protected_resource().metadata()) return metadata;
-    return public_response(shared_.engine, request.target());
+    return public_response(gateway_.engine, request.target());
   }
 
   /// The wait for a provider is not counted against the client.
@@ -242,14 +250,14 @@ class Connection {
     PrincipalPtr who;
     std::optional<Refusal> refusal;
     const auto ask = [&](Deliver resume) {
-      shared_.authenticator.identify(credential(),
-                                     [&, resume = std::move(resume)](PrincipalPtr found, const Refusal* why) {
-                                       who = std::move(found);
-                                       if (why != nullptr) refusal = *why;
-                                       resume({});
-                                     });
+      gateway_.authenticator.identify(credential(),
+                                      [&, resume = std::move(resume)](PrincipalPtr found, const Refusal* why) {
+                                        who = std::move(found);
+                                        if (why != nullptr) refusal = *why;
+                                        resume({});
+                                      });
     };
-    co_await elsewhere(ask);
+    co_await elsewhere<Reply>(ask);
     watched_.deadline = steady_now() + time_left;
     // A scraper may send a token that is meant for other targets, and gets what anybody would.
     if (refusal && !asks_for_metrics()) throw Refusal(*refusal);
@@ -258,16 +266,17 @@ class Connection {
 
   Task<> receive() { incoming_.received(co_await channel_.read_some(incoming_.room())); }
 
-  /// Starts work that ends on another thread, and resumes on this one with its reply.
-  template <class Start>
-  Task<Reply> elsewhere(const Start& start) {
+  /// Starts work that ends on another thread, and resumes on this one with its result.
+  template <class Result, class Start>
+  Task<Result> elsewhere(const Start& start) {
     const auto initiate = [](auto handler, const Start* begin, const Executor& executor) {
-      (*begin)([executor, resume = std::make_shared<decltype(handler)>(std::move(handler))](Reply reply) {
-        asio::post(executor, [resume, reply = std::move(reply)]() mutable { std::move (*resume)(std::move(reply)); });
+      (*begin)([executor, resume = std::make_shared<decltype(handler)>(std::move(handler))](Result result) {
+        asio::post(executor,
+                   [resume, result = std::move(result)]() mutable { std::move (*resume)(std::move(result)); });
       });
     };
-    return asio::async_initiate<decltype(kAwait), void(Reply)>(initiate, kAwait, &start,
-                                                               watched_.socket.get_executor());
+    return asio::async_initiate<decltype(kAwait), void(Result)>(initiate, kAwait, &start,
+                                                                watched_.socket.get_executor());
   }
 
   Task<size_t> write(std::string_view bytes) {
@@ -305,20 +314,20 @@ class Connection {
   Task<> send_stream(Stream stream) {
     for (bool more = true; more;) {
       watched_.deadline = SteadyTime::max();
-      const auto pull = [&](Deliver resume) { stream(counting(std::move(resume))); };
-      Reply pulled = co_await elsewhere(pull);
-      if (pulled.refused()) cut_off(pulled.body.text("error"));
-      more = !pulled.body.is_null();
-      const std::string chunk = chunk_of(std::exchange(pulled.body, {}));
+      const auto pull = [&](std::function<void(Piece)> resume) { stream(counting(std::move(resume))); };
+      Piece piece = co_await elsewhere<Piece>(pull);
+      if (piece.refusal) cut_off(kind_of(piece.refusal->code).name);
+      more = !piece.is_end;
+      const std::string chunk = chunk_of(std::exchange(piece, {}));
       hold_or_hang_up(chunk.size());
       co_await write(chunk);
       held_.reset();
     }
   }
 
-  std::string chunk_of(const Json& piece) const {
-    const std::string_view text = piece.is_null() ? std::string_view() : piece.as_string();
-    return takes_chunks() ? fmt::format("{:x}\r\n{}\r\n", text.size(), text) : std::string(text);
+  std::string chunk_of(const Piece& piece) const {
+    std::string text = rest::text_of(op_, piece);
+    return takes_chunks() ? fmt::format("{:x}\r\n{}\r\n", text.size(), text) : std::move(text);
   }
 
   /// Closing with bytes unread would reset the connection, and the client could lose the answer.
@@ -332,6 +341,7 @@ class Connection {
   }
 
   Shared& shared_;
+  Gateway& gateway_ = shared_.gateway;
   Watched& watched_;
   /// Of the open connections, when it was accepted.
   size_t number_;
@@ -342,6 +352,8 @@ class Connection {
   Incoming incoming_;
   /// Null until the request is authenticated.
   PrincipalPtr who_;
+  /// Null until the request is routed.
+  Op op_ = nullptr;
   std::optional<ByteBudget::Share> held_;
   bool answer_dropped_ = false;
 };
@@ -355,12 +367,12 @@ Task<> run(Shared& shared, Watched& watched) {
 
 void serve_connection(Shared& shared, std::list<Watched>& watched, Socket socket) {
   const auto entry = watched.insert(watched.end(), {std::move(socket)});
-  shared.engine.metrics().add_connections(1);
+  shared.gateway.engine.metrics().add_connections(1);
   // Whatever ends a connection concerns that client alone.
   asio::co_spawn(entry->socket.get_executor(), run(shared, *entry),
                  [&shared, &watched, entry](const std::exception_ptr&) {
                    watched.erase(entry);
-                   shared.engine.metrics().add_connections(-1);
+                   shared.gateway.engine.metrics().add_connections(-1);
                  });
 }
 

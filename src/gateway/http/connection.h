@@ -5,7 +5,6 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <list>
 
-#include "engine/byte_budget.h"
 #include "gateway/http/mcp_endpoint.h"
 #include "gateway/http/server.h"
 
@@ -17,8 +16,7 @@ using SteadyTime = std::chrono::steady_clock::time_point;
 
 /// What all connections of a server share.
 struct Shared {
-  Engine& engine;
-  const Authenticator& authenticator;
+  Gateway& gateway;
   Options options;
   std::atomic<size_t> connections = 0;
   McpCalls mcp_calls;

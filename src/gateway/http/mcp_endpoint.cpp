@@ -11,19 +11,19 @@ namespace kslate::http {
 
 McpCalls::Entry::Entry(McpCalls& calls, const std::string& caller, const Json& request_id, const Call& call)
     : calls_(calls), record_(call.record()) {
-  const std::lock_guard lock(calls_.mutex_);
+  const Lock lock(calls_.mutex_);
   place_ = calls_.by_request_.emplace(caller + '\n' + canonical(request_id), this);
 }
 
 McpCalls::Entry::~Entry() {
-  const std::lock_guard lock(calls_.mutex_);
+  const Lock lock(calls_.mutex_);
   calls_.by_request_.erase(place_);
 }
 
 void McpCalls::cancel(const std::string& caller, const Json& request_id, Wakeups& wakeups) {
   std::vector<std::string> records;
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     const auto [first, end] = by_request_.equal_range(caller + '\n' + canonical(request_id));
     for (auto found = first; found != end; ++found) {
       found->second->cancelled_ = true;

@@ -2,8 +2,8 @@
 
 #include <atomic>
 #include <map>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "gateway/http/responses.h"
 #include "gateway/mcp/exchange.h"
 
@@ -13,8 +13,8 @@ namespace kslate::http {
 
 inline constexpr std::string_view kMcpPath = "/mcp";
 
-/// The scope of the calls that name none, so that an agent on default settings has premises too.
-inline constexpr std::string_view kDefaultMcpScope = "mcp";
+/// The label of the calls that name none, so that an agent on default settings has premises too.
+inline constexpr std::string_view kDefaultMcpLabel = "mcp";
 
 /// The tool calls under way, so that `notifications/cancelled`, which comes on another connection, can end a wait. Any
 /// thread may call it.
@@ -43,8 +43,8 @@ class McpCalls {
   void cancel(const std::string& caller, const Json& request_id, Wakeups& wakeups);
 
  private:
-  std::mutex mutex_;
-  std::multimap<std::string, Entry*> by_request_;
+  Mutex mutex_;
+  std::multimap<std::string, Entry*> by_request_ ABSL_GUARDED_BY(mutex_);
 };
 
 /// The answer to a request that is no message, or that comes from a page that may not send one.

@@ -36,7 +36,7 @@ std::optional<Response> ProtectedResource::metadata() const {
                                 {"authorization_servers", to_json(options_.issuers)},
                                 {"bearer_methods_supported", Json::Array{"header"}}});
   if (!options_.oauth_scopes.empty()) document.add("scopes_supported", to_json(options_.oauth_scopes));
-  Response response = response_of({.body = std::move(document)});
+  Response response = json_response(document);
   response.headers = "Access-Control-Allow-Origin: *\r\n";
   return response;
 }

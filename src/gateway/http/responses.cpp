@@ -2,29 +2,34 @@
 
 #include <fmt/format.h>
 
-#include "api/openapi.h"
+#include "engine/handlers.h"
+#include "rest/openapi.h"
+#include "rest/replies.h"
 #include "rules/access.h"
 #include "studio/files.h"
 
 namespace kslate::http {
 
-Response response_of(const Reply& reply, Op op) {
-  if (reply.stream) {
-    // The second asks proxies such as nginx to pass each piece on at once.
-    return {.content_type = media_type_of(op),
-            .headers = "Cache-Control: no-store\r\nX-Accel-Buffering: no\r\n",
-            .stream = reply.stream};
-  }
-  if (reply.status == 204) return {.status = 204};
-  Response response{.status = reply.status, .body = compact(reply.body)};
+Response json_response(const Json& document, int status) {
+  Response response{.status = status, .body = compact(document)};
   response.body.push_back('\n');
-
-  if (reply.status == 429 || reply.status == 503) response.headers = "Retry-After: 1\r\n";
+  if (status == 429 || status == 503) response.headers = "Retry-After: 1\r\n";
   return response;
 }
 
+Response response_of(const Reply& reply, Op operation) {
+  const int status = rest::status_of(operation, reply);
+  if (reply.refusal) return json_response(reply.refusal->body(), status);
+  if (reply.success == Success::kNoWork) return {.status = status};
+  if (!reply.stream) return json_response(reply.answer, status);
+  // The second header asks proxies such as nginx to pass each piece on at once.
+  return {.content_type = rest::media_type_of(operation),
+          .headers = "Cache-Control: no-store\r\nX-Accel-Buffering: no\r\n",
+          .stream = reply.stream};
+}
+
 Response wrong_method(std::string_view allowed) {
-  Response response = response_of({405, Refusal(Code::kMalformed, fmt::format("this route takes {}", allowed)).body()});
+  Response response = json_response(malformed(fmt::format("this route takes {}", allowed)).body(), 405);
   response.headers = fmt::format("Allow: {}\r\n", allowed);
   return response;
 }
@@ -48,13 +53,13 @@ std::optional<Response> public_response(Engine& engine, std::string_view target)
   }
 
   if (path == "/v1/openapi.json") {
-    static const Json document = openapi_document();
-    return response_of({.body = document});
+    static const Json document = rest::openapi_document(operations());
+    return json_response(document);
   }
   if (path != "/healthz" && path != "/readyz") return std::nullopt;
   try {
     if (path == "/readyz") engine.store().check_ready();
-    return response_of({.body = Json::object({{"ok", true}})});
+    return json_response(Json::object({{"ok", true}}));
   } catch (const Refusal& refusal) {
     return response_of(reply_of(refusal));
   }

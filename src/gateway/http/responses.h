@@ -17,8 +17,9 @@ struct Response {
   Stream stream;
 };
 
-/// `op` matters only for a stream.
-Response response_of(const Reply& reply, Op op = {});
+Response json_response(const Json& document, int status = 200);
+/// `operation` may be left out for a refusal.
+Response response_of(const Reply& reply, Op operation = nullptr);
 Response wrong_method(std::string_view allowed);
 
 inline constexpr std::string_view kMetricsPath = "/metrics";

@@ -87,8 +87,8 @@ std::list<Loop> start_loops(Shared& shared) {
 
 class Server::Listener {
  public:
-  Listener(Engine& engine, const Authenticator& authenticator, Options options)
-      : shared_{engine, authenticator, std::move(options)},
+  Listener(Gateway& gateway, Options options)
+      : shared_{gateway, std::move(options)},
         loops_(start_loops(shared_)),
         acceptor_(listen_on(loops_.front().context(), shared_.options.listen)),
         endpoint_(acceptor_.local_endpoint()) {
@@ -133,8 +133,8 @@ class Server::Listener {
   asio::steady_timer pause_{acceptor_.get_executor()};
 };
 
-Server::Server(Engine& engine, const Authenticator& authenticator, Options options)
-    : listener_(std::make_unique<Listener>(engine, authenticator, std::move(options))) {}
+Server::Server(Gateway& gateway, Options options)
+    : listener_(std::make_unique<Listener>(gateway, std::move(options))) {}
 
 Server::~Server() = default;
 

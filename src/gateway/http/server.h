@@ -3,8 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "engine/engine.h"
-#include "identity/authenticator.h"
+#include "gateway/gateway.h"
 #include "net/server_tls.h"
 
 namespace kslate::http {
@@ -33,7 +32,7 @@ struct Options {
 /// Serves the HTTP API on its own threads from construction, which throws if it cannot listen.
 class Server {
  public:
-  Server(Engine& engine, const Authenticator& authenticator, Options options);
+  Server(Gateway& gateway, Options options);
   /// Stops accepting, and waits until the requests under way are answered.
   ~Server();
 

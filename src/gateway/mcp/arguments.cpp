@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/writes.h"
 #include "base/text.h"
 #include "model/limits.h"
 
@@ -113,15 +114,16 @@ void settle_value(Json& given) {
 }
 
 /// Takes out of the arguments what HTTP has in the path and the headers.
-Call addressed(const Tool& tool, Json& given) {
-  Call call{.op = tool.op,
+Call addressed(const Tool& tool, Json given) {
+  Call call{.op = tool.operation,
             .class_name = take_text(given, "class"),
-            .scope = take_text(given, "scope"),
+            .label = take_text(given, "scope"),
             .idempotency_key = take_text(given, "idempotency_key"),
             .by_model = true};
-  call.take_path(given);
-  if (tool.wider_op && (operation_of(call.op).names_field() ? call.field : call.class_name).empty())
-    call.op = *tool.wider_op;
+  call.members = std::move(given);
+  call.take_path_from_members();
+  if (tool.wider_operation != nullptr && (call.op->names_field() ? call.field : call.class_name).empty())
+    call.op = tool.wider_operation;
   return call;
 }
 
@@ -129,22 +131,22 @@ Call addressed(const Tool& tool, Json& given) {
 
 Call call_of(const Tool& tool, const Json& arguments, const IsVersioned& is_versioned) {
   if (!arguments.is_object()) throw malformed("the arguments must be an object");
-  Json given = given_arguments(tool, arguments);
-  Call call = addressed(tool, given);
+  Call call = addressed(tool, given_arguments(tool, arguments));
+  Json& given = call.members;
   for (const auto& [name, value] : tool.defaults) {
     if (given.find(name) == nullptr) given.add(name, value);
   }
   if (std::ranges::count(tool.arguments, "value_json") > 0) settle_value(given);
   const Json* expected = arguments.find("expected_version");
   if (expected != nullptr && parsed("expected_version", *expected) == Json(0) &&
-      (call.op == Op::kGrant || (call.op == Op::kPut && is_versioned(call)))) {
+      (call.op == op<api::Grant>() || (call.op == op<api::Put>() && is_versioned(call)))) {
     given.add("expected_version", 0);
   }
   // 0 would be a placeholder.
   if (const Json* after = given.find("after"); after != nullptr && *after == Json(-1)) given.set("after", 0);
   if (const Json* wait = given.find("wait_seconds"); wait != nullptr && wait->is_int64())
     given.set("wait_seconds", std::min(wait->as_int64(), limits::kModelWaitSeconds));
-  call.set_members(given);
+
   return call;
 }
 

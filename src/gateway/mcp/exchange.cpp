@@ -192,7 +192,7 @@ std::optional<Call> Exchange::call_tool(const Json& params) {
         200, kInvalidParams,
         fmt::format("there is no tool {}; the tools are: {}", in_quotes(params.text("name")), some_of(tool_names())));
   }
-  op_ = tool->op;
+  op_ = tool->operation;
   try {
     return call_of(*tool, object_in(params, "arguments"), is_versioned_);
   } catch (const Refusal& refusal) {
@@ -201,7 +201,7 @@ std::optional<Call> Exchange::call_tool(const Json& params) {
   }
 }
 
-void Exchange::answer(const Reply& reply) { succeed(result_of(reply, op_)); }
+void Exchange::answer(Reply reply) { succeed(result_of(std::move(reply), op_)); }
 
 void Exchange::succeed(Json result) {
   if (stateless_) result.add("resultType", "complete").add("_meta", Json::object().add(kServerKey, server_info()));
@@ -210,6 +210,9 @@ void Exchange::succeed(Json result) {
 
 int Exchange::http_status() const { return responses_.empty() ? 202 : http_status_; }
 
-Json Exchange::body() const { return responses_.empty() ? Json() : is_batch_ ? Json(responses_) : responses_.front(); }
+Json Exchange::body() const {
+  if (responses_.empty()) return {};
+  return is_batch_ ? Json(responses_) : responses_.front();
+}
 
 }  // namespace kslate::mcp

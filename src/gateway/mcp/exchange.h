@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/reply.h"
 #include "gateway/mcp/arguments.h"
 
 namespace kslate::mcp {
@@ -20,7 +21,7 @@ class Exchange {
 
   std::optional<Call> next_call();
   /// Takes the reply to the last call.
-  void answer(const Reply& reply);
+  void answer(Reply reply);
 
   /// The id of the request that made the last call.
   const Json& request_id() const { return id_; }

@@ -5,15 +5,16 @@
 #include <span>
 
 #include "api/cutting.h"
+#include "api/writes.h"
 #include "base/text.h"
 #include "json/codec.h"
 #include "model/limits.h"
-#include "rules/premises.h"
+#include "model/names.h"
 
 namespace kslate::mcp {
 namespace {
 
-std::string what_moved(const std::vector<Moved>& moved, Op op) {
+std::string what_moved(const std::vector<Moved>& moved, Op operation) {
   constexpr size_t kMostNamed = 8;
   if (moved.empty()) return "Call kslate_read, and send your write only if it still makes sense.";
   std::string text;
@@ -29,23 +30,24 @@ std::string what_moved(const std::vector<Moved>& moved, Op op) {
     text += fmt::format(" If it is a list and comes back truncated, read that `field` to its end, from `after` {}.",
                         moved.front().declared_version == 0 ? -1 : moved.front().declared_version);
   }
-  if (op == Op::kSpend) return text + " Do not do the action. If the grant rested on what moved, ask for a new grant.";
-  return text + (op == Op::kClaim ? " The task is not finished yet." : "") +
+  if (operation == op<api::Spend>())
+    return text + " Do not do the action. If the grant rested on what moved, ask for a new grant.";
+  return text + (operation == op<api::Claim>() ? " The task is not finished yet." : "") +
          " Work that already fits the current text need not be done again: send it with the `seen` of that read.";
 }
 
 /// What a model could miss in an answer that is no refusal; empty if nothing.
-std::string remark_on(const Json& answer, Op op) {
+std::string remark_on(const Json& answer, Op operation) {
   if (answer.find("unseen") != nullptr) {
     return fmt::format("The task is NOT done: {}. Claim it, read it, and release it as done if your work still fits.",
                        answer.text("reason"));
   }
-  if (op == Op::kSpend && answer.find("replayed") != nullptr)
+  if (operation == op<api::Spend>() && answer.find("replayed") != nullptr)
     return "An earlier attempt made this spend. If you may have done the action then, do not do it again.";
   return "";
 }
 
-std::string advice_for(const Json& refusal, Op op) {
+std::string advice_for(const Refusal& refusal, Op operation) {
   static const std::map<std::string_view, std::string_view> by_error{
       {"STALE",
        "The field or its record is not as you expected. Read it with kslate_read and decide afresh. If your change "
@@ -77,11 +79,11 @@ std::string advice_for(const Json& refusal, Op op) {
       {"UNAVAILABLE", "Nothing was written. Pause, and send the same call again."},
       {"OUTCOME_UNKNOWN",
        "It may have been written. Repeat it with the same idempotency_key or, if it had none, read before you retry."}};
-  if (refusal.text("error") == kind_of(Code::kStalePremise).name)
-    return what_moved(from_json<std::vector<Moved>>(refusal.at("moved")), op);
-  if (op == Op::kClaim && refusal.text("error") == kind_of(Code::kStale).name)
+  if (refusal.code == Code::kStalePremise)
+    return what_moved(from_json<std::vector<Moved>>(refusal.details.at("moved")), operation);
+  if (operation == op<api::Claim>() && refusal.code == Code::kStale)
     return "Others have worked on this task. Take new work with kslate_claim_next, or check this one with kslate_read.";
-  const auto found = by_error.find(refusal.text("error"));
+  const auto found = by_error.find(kind_of(refusal.code).name);
   return std::string(found != by_error.end() ? found->second : "A retry will not help. Tell the person who runs you.");
 }
 
@@ -91,18 +93,24 @@ Json text_item(std::string text) { return Json::object({{"type", "text"}, {"text
 
 }  // namespace
 
-Json result_of(Reply reply, Op op) {
-  Json& body = reply.body;
-  const std::string remark = reply.refused()
-                                 ? fmt::format("{}: {}. {}", body.text("error"),
-                                               utf8_prefix(body.text("message"), kMessageBytes), advice_for(body, op))
-                             : reply.status == 204 ? "There is no work to take now."
-                                                   : remark_on(body, op);
-  // The gateway has cut the answers to reads itself, since it must know what they show.
-  if (reply.refused() || operation_of(op).writes()) cut_to_fit(body, limits::kModelAnswerBytes, false);
-  Json::Array content{text_item(reply.status == 204 ? "{}" : compact(body))};
+Json result_of(Reply reply, Op operation) {
+  const bool is_refused = reply.refusal.has_value();
+  std::string remark;
+  if (is_refused) {
+    remark = fmt::format("{}: {}. {}", kind_of(reply.refusal->code).name,
+                         utf8_prefix(reply.refusal->message, kMessageBytes), advice_for(*reply.refusal, operation));
+  } else if (reply.success == Success::kNoWork) {
+    remark = "There is no work to take now.";
+    reply.answer = Json::object();
+  } else {
+    remark = remark_on(reply.answer, operation);
+  }
+  Json body = std::move(reply).document();
+  // The engine has cut the answers to reads itself, since it must know what they show.
+  if (is_refused || operation->writes()) cut_to_fit(body, limits::kModelAnswerBytes, false);
+  Json::Array content{text_item(compact(body))};
   if (!remark.empty()) content.push_back(text_item(remark));
-  return Json::object({{"content", std::move(content)}, {"isError", reply.refused()}});
+  return Json::object({{"content", std::move(content)}, {"isError", is_refused}});
 }
 
 }  // namespace kslate::mcp

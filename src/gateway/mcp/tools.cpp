@@ -4,6 +4,9 @@
 #include <array>
 #include <iterator>
 
+#include "api/writes.h"
+#include "engine/handlers.h"
+
 namespace kslate::mcp {
 namespace {
 
@@ -30,72 +33,72 @@ std::vector<Tool> record_tools() {
   return {
       {"kslate_classes",
        "List the classes of records that you may use or, given a class, show its fields and roles.",
-       Op::kGetClass,
+       op<api::GetClass>(),
        {"class"},
-       Op::kListClasses},
+       op<api::ListClasses>()},
       {"kslate_read",
        "Read a record, or one field of it, with versions, authors and evidence. Read before you write, and "
        "pass the answer's `seen` to your writes.",
-       Op::kGetField,
+       op<api::GetField>(),
        {"record!", "field", "fields", "at", "after", "limit", "scope"},
-       Op::kGetRecord},
+       op<api::GetRecord>()},
       {"kslate_put",
        "Set a field, creating the record if need be. A versioned field needs expected_version: the version that you "
        "read, or 0 if it is unwritten.",
-       Op::kPut,
+       op<api::Put>(),
        {"record!", "field!", "value", "value_json", "expected_version", "seen", "evidence", "based_on", "invocation",
         "epoch", "cites", "basis", "answers", "scope", "idempotency_key"}},
       {"kslate_append",
        "Add an entry to an append field, such as a list of notes.",
-       Op::kAppend,
+       op<api::Append>(),
        {"record!", "field!", "value", "value_json", "seen", "evidence", "based_on", "invocation", "epoch", "cites",
         "basis", "answers", "scope", "idempotency_key"}},
       {"kslate_claim",
        "Take a record's task so that no other agent works on it, or renew your lease on it.",
-       Op::kClaim,
+       op<api::Claim>(),
        {"record!", "field!", "lease_seconds", "renew", "instance", "expected_version", "evidence", "based_on",
         "invocation", "epoch", "scope", "idempotency_key"}},
       {"kslate_release",
        "Give up a task that you hold. Set done if it is finished; otherwise another agent may take it.",
-       Op::kClaim,
+       op<api::Claim>(),
        {"record!", "field!", "done", "seen", "instance", "expected_version", "evidence", "based_on", "invocation",
         "epoch", "scope", "idempotency_key"},
        {},
        {{"lease_seconds", 0}}},
       {"kslate_claim_next",
        "Take the task of the next record in a class that nobody holds and that is not done.",
-       Op::kClaimNext,
+       op<api::ClaimNext>(),
        {"class!", "field!", "where", "lease_seconds", "wait_seconds", "instance", "evidence", "invocation", "scope",
         "idempotency_key"}},
       {"kslate_list",
        "List a class's records, oldest first.",
-       Op::kListRecords,
+       op<api::ListRecords>(),
        {"class!", "where", "task", "state", "limit", "cursor", "scope"}},
       {"kslate_wait",
        "Wait until a record's record_version is past `after`, for 30 seconds by default, and then read it.",
-       Op::kGetRecord,
+       op<api::GetRecord>(),
        {"record!", "after", "wait_seconds", "fields", "scope"},
        {},
        {{"wait_seconds", kDefaultWaitSeconds}}},
       {"kslate_checkpoint",
        "Save what a successor in your role needs in order to go on with a record.",
-       Op::kCheckpoint,
+       op<api::Checkpoint>(),
        {"record!", "document!", "role", "record_version", "based_on", "epoch", "scope", "idempotency_key"}},
       {"kslate_resume",
        "Read your role's last checkpoint on a record, and the fields written since.",
-       Op::kResume,
+       op<api::Resume>(),
        {"record!", "role", "scope"}},
       {"kslate_history",
        "List a record's writes and refusals, newest first.",
-       Op::kHistory,
+       op<api::History>(),
        {"record!", "field", "author", "outcome", "limit", "cursor", "scope"}},
       {"kslate_blame",
        "Show who set a field, on what basis, and which writes its changes refused.",
-       Op::kBlame,
+       op<api::Blame>(),
        {"record!", "field!", "limit", "cursor", "scope"}},
       {"kslate_impact",
        "List the writes that rested on a version of a field, directly or through others.",
-       Op::kImpact,
+       op<api::Impact>(),
        {"record!", "field!", "version"}},
   };
 }
@@ -104,37 +107,37 @@ std::vector<Tool> owner_tools() {
   return {
       {"kslate_view",
        "Read a record, see whether what it cites is still current, and get the basis that a decision on it takes.",
-       Op::kGetView,
+       op<api::GetView>(),
        {"record!", "scope"}},
       {"kslate_request",
        "Ask for a value in a field that you may not write. Wait for the answer with kslate_answer.",
-       Op::kRequest,
+       op<api::RequestValue>(),
        {"record!", "field!", "value", "value_json", "evidence", "cites", "seen", "scope", "idempotency_key"}},
       {"kslate_answer",
        "Read a request and its answer, waiting up to wait_seconds for one.",
-       Op::kGetRequest,
+       op<api::GetValueRequest>(),
        {"record!", "request!", "wait_seconds"}},
       {"kslate_requests",
        "List a class's open requests. Accept one by writing its field with `answers` set to its seq.",
-       Op::kListRequests,
+       op<api::ListValueRequests>(),
        {"class!", "limit", "cursor"}},
       {"kslate_decline",
        "Turn a request down, and say why in evidence.",
-       Op::kDecline,
+       op<api::Decline>(),
        {"record!", "request!", "evidence", "basis", "seen", "scope", "idempotency_key"}},
       {"kslate_grant",
        "Allow one identity to do one exact action, once. expected_version is the authority field's version, or 0 if it "
        "is unwritten.",
-       Op::kGrant,
+       op<api::Grant>(),
        {"record!", "field!", "value", "value_json", "to!", "expires_seconds!", "expected_version", "evidence",
         "based_on", "seen", "cites", "basis", "answers", "scope", "idempotency_key"}},
       {"kslate_spend",
        "Use up a grant, with its exact value. Do the action only if this succeeds and is not marked replayed.",
-       Op::kSpend,
+       op<api::Spend>(),
        {"record!", "field!", "value", "value_json", "evidence", "seen", "scope", "idempotency_key"}},
       {"kslate_revoke",
        "Withdraw a grant that has not been spent.",
-       Op::kRevoke,
+       op<api::Revoke>(),
        {"record!", "field!", "expected_version!", "evidence", "idempotency_key"}},
   };
 }
@@ -180,28 +183,29 @@ Json property_of(const Parameter& parameter) {
 
 std::vector<Parameter> Tool::parameters() const {
   std::vector<Parameter> known(kOwnParameters.begin(), kOwnParameters.end());
-  for (const Op source : {op, wider_op.value_or(op)})
-    std::ranges::copy(operation_of(source).parameters, std::back_inserter(known));
+  std::ranges::copy(operation->parameters, std::back_inserter(known));
+  if (wider_operation != nullptr) std::ranges::copy(wider_operation->parameters, std::back_inserter(known));
   std::vector<Parameter> taken;
   for (const std::string_view argument : arguments) {
     taken.push_back(*std::ranges::find(known, argument.substr(0, argument.find('!')), &Parameter::name));
     taken.back().required = argument.ends_with('!');
   }
-  if (!operation_of(op).writes()) taken.push_back(*std::ranges::find(known, "part", &Parameter::name));
+  if (!operation->writes()) taken.push_back(*std::ranges::find(known, "part", &Parameter::name));
   return taken;
 }
 
 bool Tool::is_destructive() const {
-  return op == Op::kPut || op == Op::kCheckpoint || op == Op::kDecline || op == Op::kGrant || op == Op::kSpend ||
-         op == Op::kRevoke;
+  const std::array destructive{op<api::Put>(),   op<api::Checkpoint>(), op<api::Decline>(),
+                               op<api::Grant>(), op<api::Spend>(),      op<api::Revoke>()};
+  return std::ranges::count(destructive, operation) > 0;
 }
 
 const std::vector<std::string_view>& argument_names() {
   static const std::vector<std::string_view> names = [] {
     std::vector<std::string_view> all;
     std::ranges::transform(kOwnParameters, std::back_inserter(all), &Parameter::name);
-    for (const Operation& operation : operations()) {
-      for (const Parameter& parameter : operation.parameters) all.push_back(parameter.name);
+    for (const Op operation : operations()) {
+      for (const Parameter& parameter : operation->parameters) all.push_back(parameter.name);
     }
     return all;
   }();
@@ -230,7 +234,7 @@ Json describe_tools() {
     }
     Json schema = Json::object({{"type", "object"}, {"properties", properties}});
     if (!required.empty()) schema.add("required", required);
-    const Json hints = Json::object({{"readOnlyHint", !operation_of(tool.op).writes()},
+    const Json hints = Json::object({{"readOnlyHint", !tool.operation->writes()},
                                      {"destructiveHint", tool.is_destructive()},
                                      {"openWorldHint", false}});
     described.push_back(Json::object(

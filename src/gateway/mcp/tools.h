@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "api/operations.h"
+#include "api/operation.h"
 #include "json/json.h"
 
 namespace kslate::mcp {
@@ -11,11 +11,11 @@ namespace kslate::mcp {
 struct Tool {
   std::string_view name;
   std::string_view description;
-  Op op;
+  Op operation;
   /// A name that ends in `!` is required.
   std::vector<std::string_view> arguments;
-  /// The operation instead, if the last part of `op`'s path is not given.
-  std::optional<Op> wider_op;
+  /// The operation instead, if the last part of the first one's path is not given.
+  Op wider_operation = nullptr;
   /// What the call has for the members that the arguments leave out.
   Json::Object defaults;
 

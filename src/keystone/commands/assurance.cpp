@@ -2,10 +2,10 @@
 #include <fmt/format.h>
 
 #include "base/crypto.h"
-#include "cli/usage_error.h"
 #include "keystone/change.h"
 #include "keystone/commands/commands.h"
 #include "keystone/git.h"
+#include "terminal/usage_error.h"
 
 namespace kslate::keystone {
 namespace {
@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 /// For all of a review's checks together.
 constexpr size_t kOutputBytes = 128 << 10;
 constexpr size_t kMostChecks = 64;
-constexpr Argument kReview{"REVIEW", "The review's id"};
+const Argument kReview{"REVIEW", "The review's id"};
 
 /// Fixes which commit the review is of.
 Record begin(const Workspace& workspace, const Input& input) {
@@ -83,7 +83,7 @@ Json run_checks(const Workspace& workspace, const Record& review) {
 
 Outcome review(const Input& input) {
   if (!input.has("--check") || input.all("--check").size() > kMostChecks) {
-    throw cli::UsageError(fmt::format("give from 1 to {} of --check COMMAND", kMostChecks));
+    throw terminal::UsageError(fmt::format("give from 1 to {} of --check COMMAND", kMostChecks));
   }
   const Workspace workspace = Workspace::open();
   const auto mark = workspace.occupy(record_name("reviews", input.text("ID")));

@@ -1,6 +1,6 @@
-#include "cli/usage_error.h"
 #include "keystone/commands/commands.h"
 #include "keystone/spending.h"
+#include "terminal/usage_error.h"
 
 namespace kslate::keystone {
 namespace {
@@ -15,7 +15,7 @@ Outcome set(const Input& input) {
   if (input.has("--cost")) plan.add("cost", *input.amount("--cost"));
   if (input.has("--tokens")) plan.add("tokens", *input.count("--tokens"));
   if (input.has("--calls")) plan.add("calls", *input.count("--calls"));
-  if (plan.as_object().empty()) throw cli::UsageError("give at least one of --cost, --tokens and --calls");
+  if (plan.as_object().empty()) throw terminal::UsageError("give at least one of --cost, --tokens and --calls");
   Session session(Workspace::open(), "budget", {"budget"}, {"goal", "hub"});
   const Record goal = session.get("goals", input.text("GOAL"));
   Record budget = session.find("budgets", goal.id());

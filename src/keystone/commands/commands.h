@@ -29,11 +29,11 @@ void add_studio(Commands& commands);
 
 Outcome show_change(const Input& input);
 
-inline constexpr Argument kId{"ID", "The record's id"};
-inline constexpr Argument kDirective{"DIRECTIVE", "The directive's id or digest"};
-inline constexpr Argument kForGoal{"--goal", "The goal that it serves", Argument::kOptional};
-inline constexpr Argument kFromRun{"--run", "The run that it comes from (default: KEYSTONE_RUN)", Argument::kOptional};
-inline constexpr Argument kBasis{"--basis", "What you looked at, as `keystone vantage status` printed it"};
+inline const Argument kId{"ID", "The record's id"};
+inline const Argument kDirective{"DIRECTIVE", "The directive's id or digest"};
+inline const Argument kForGoal{"--goal", "The goal that it serves", Argument::kOptional};
+inline const Argument kFromRun{"--run", "The run that it comes from (default: KEYSTONE_RUN)", Argument::kOptional};
+inline const Argument kBasis{"--basis", "What you looked at, as `keystone vantage status` printed it"};
 
 /// The goal and the run that a record comes from, by the flags or by the variables that `run start` sets. Finding them
 /// reads the stores of goal and run.

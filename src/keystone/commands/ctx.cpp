@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "cli/usage_error.h"
 #include "keystone/change.h"
 #include "keystone/commands/commands.h"
 #include "keystone/git.h"
 #include "keystone/packs.h"
+#include "terminal/usage_error.h"
 
 namespace kslate::keystone {
 namespace {
@@ -18,7 +18,7 @@ std::vector<std::pair<std::string, std::string>> sources(const Input& input, std
   std::vector<std::pair<std::string, std::string>> pairs;
   for (size_t index = 0; index < words.size(); index += 2) {
     if (index + 1 == words.size() || is_blank(words[index + 1]) || words[index + 1].starts_with("--")) {
-      throw cli::UsageError(fmt::format("give a reason after {} {}", flag, in_quotes(words[index])));
+      throw terminal::UsageError(fmt::format("give a reason after {} {}", flag, in_quotes(words[index])));
     }
     pairs.emplace_back(words[index], words[index + 1]);
   }
@@ -49,7 +49,7 @@ Outcome pack(const Input& input) {
     items.push_back(record_item(session, record, reason));
     cites.push_back({record.name(), std::string(record.digest()), std::string(owner_of_class(class_of(name)).name)});
   }
-  if (items.empty()) throw cli::UsageError("give at least one --file or --record");
+  if (items.empty()) throw terminal::UsageError("give at least one --file or --record");
   const Record place = session.find("packs", input.text("ID"));
   const Record made = session.create(place, Edit(place).put("content", Json::object({{"items", items}}), cites));
   return {describe(session, made, true), {fmt::format("{}: {}", made.name(), content_digest(made))}};

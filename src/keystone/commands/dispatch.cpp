@@ -1,16 +1,16 @@
 #include <fmt/format.h>
 
-#include "cli/usage_error.h"
 #include "keystone/change.h"
 #include "keystone/commands/commands.h"
 #include "keystone/commands/landing.h"
 #include "keystone/git.h"
 #include "keystone/steps.h"
+#include "terminal/usage_error.h"
 
 namespace kslate::keystone {
 namespace {
 
-constexpr Argument kContext{"--context", "A context pack's id or digest", Argument::kOptional};
+const Argument kContext{"--context", "A context pack's id or digest", Argument::kOptional};
 
 /// Only what the agent is told, so that its digest is the same wherever the same is said.
 Json content_of(Session& session, const std::string& instructions, const std::string& context, Citations& cites) {
@@ -30,8 +30,9 @@ Json assignment_of(Session& session, const Input& input, Citations& cites) {
   const Git git(session.workspace().repository());
   git.check_remote(input.text("--remote", "origin"));
   for (const char* name : {"branch", "target"}) git.check_branch_name(assignment.at(name).as_string());
-  if (assignment.at("branch") == assignment.at("target")) throw cli::UsageError("--branch must differ from --target");
-  if (input.has("--plan-run") != input.has("--step")) throw cli::UsageError("give --plan-run and --step together");
+  if (assignment.at("branch") == assignment.at("target"))
+    throw terminal::UsageError("--branch must differ from --target");
+  if (input.has("--plan-run") != input.has("--step")) throw terminal::UsageError("give --plan-run and --step together");
   cites.push_back(goal.cite("purpose"));
   if (!input.has("--plan-run")) return assignment;
   const Record run = session.get("plan-runs", input.text("--plan-run"));
@@ -52,7 +53,7 @@ Outcome with_basis(Session& session, const Record& directive) {
   Outcome outcome{shown, {fmt::format("{}: {}", directive.name(), shown.text("digest"))}};
   if (!is_approved(directive)) {
     outcome.lines.push_back(fmt::format("to approve it: keystone dispatch approve {} --basis {}",
-                                        cli::shell_word(directive.id()), shown.text("basis")));
+                                        terminal::shell_word(directive.id()), shown.text("basis")));
   }
   return outcome;
 }

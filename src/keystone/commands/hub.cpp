@@ -4,11 +4,11 @@
 
 #include "base/environment.h"
 #include "base/text.h"
-#include "cli/input.h"
-#include "cli/usage_error.h"
 #include "keystone/commands/commands.h"
 #include "keystone/spending.h"
 #include "keystone/web_api.h"
+#include "terminal/input.h"
+#include "terminal/usage_error.h"
 
 namespace kslate::keystone {
 namespace {
@@ -19,7 +19,7 @@ constexpr size_t kReplyBytes = 160 << 10;
 
 bool has_prices(const Input& input) {
   if (input.has("--input-price") != input.has("--output-price"))
-    throw cli::UsageError("give --input-price and --output-price together");
+    throw terminal::UsageError("give --input-price and --output-price together");
   return input.amount("--input-price") && input.amount("--output-price");
 }
 
@@ -32,7 +32,7 @@ std::string_view state_for(std::string_view finish_reason) {
 Json messages_of(const Input& input) {
   if (!input.has("--messages")) return Json::Array{Json::object({{"role", "user"}, {"content", input.prose()}})};
   const std::string file = input.text("--messages");
-  const Json given = cli::json_argument(cli::input_path(file), cli::read_text(file));
+  const Json given = terminal::json_argument(terminal::input_path(file), terminal::read_text(file));
   Json messages = given.is_object() ? member(given, "messages") : given;
   if (!messages.is_array())
     throw std::runtime_error(file + " must hold a list of messages, or an object with one as `messages`");
@@ -48,9 +48,9 @@ Json request_of(const Input& input) {
   Json body = Json::object({{"model", input.text("--model")}, {"messages", messages_of(input)}});
   if (input.has("--max-tokens")) body.add("max_tokens", *input.count("--max-tokens"));
   if (input.has("--options")) {
-    const Json options = cli::json_argument("--options", input.text("--options"));
+    const Json options = terminal::json_argument("--options", input.text("--options"));
     if (!options.is_object() || options.find("stream") != nullptr)
-      throw cli::UsageError("--options must be a JSON object, without `stream`");
+      throw terminal::UsageError("--options must be a JSON object, without `stream`");
     for (const auto& [name, value] : options.as_object()) body.set(name, value);
   }
   return Json::object({{"route", endpoint}, {"model", body.at("model")}, {"body", body}});
@@ -135,13 +135,14 @@ void require_budget(Session& session, const std::string& goal, const Input& inpu
         fmt::format("the budget of {} is used up ({}), so no call was made", goal, fmt::join(reached, "; ")));
   }
   if (plan.find("cost") != nullptr && !has_prices(input)) {
-    throw cli::UsageError(fmt::format("the budget of {} limits cost, so give --input-price and --output-price", goal));
+    throw terminal::UsageError(
+        fmt::format("the budget of {} limits cost, so give --input-price and --output-price", goal));
   }
 }
 
 Origin origin_with_goal(Session& session, const Input& input) {
   Origin origin(session, input);
-  if (origin.goal.empty()) throw cli::UsageError("give --goal or --run, so that the call counts against a budget");
+  if (origin.goal.empty()) throw terminal::UsageError("give --goal or --run, so that the call counts against a budget");
   return origin;
 }
 
@@ -234,7 +235,7 @@ Outcome log_call(const Input& input) {
 
 void add_hub(Commands& commands) {
   constexpr auto kOptional = Argument::kOptional;
-  constexpr Argument kModel{"--model", "The model's name"};
+  const Argument kModel{"--model", "The model's name"};
   commands.push_back({"hub",
                       "call",
                       "Ask a model through an OpenAI-compatible endpoint, with OPENAI_API_KEY",

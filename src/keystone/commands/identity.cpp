@@ -20,7 +20,7 @@ Record register_actor(Session& session, const std::string& run_id) {
 std::string spender(Session& session, const Input& input) {
   if (input.has("--to")) return input.text("--to");
   if (session.workspace().gateway_of("identity").empty()) return local_identity("ledger");
-  const Json definition = session.ask({.op = Op::kGetClass, .class_name = "permits"});
+  const Json definition = session.ask({.op = op<api::GetClass>(), .class_name = "permits"});
   for (const Json& identity : definition.at("roles").at("ledger").at("identities").as_array()) {
     const std::string& name = identity.as_string();
     if (name != local_identity("ledger") && name.find('*') == std::string::npos) return name;

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include "base/environment.h"
-#include "cli/usage_error.h"
 #include "keystone/change.h"
 #include "keystone/commands/commands.h"
 #include "keystone/forge.h"
 #include "keystone/web_api.h"
+#include "terminal/usage_error.h"
 
 namespace kslate::keystone {
 namespace {
@@ -17,14 +17,14 @@ Json forge_settings(const Input& input, const Change& change) {
   const std::string repository = input.text("--github");
   if (repository.empty()) {
     if (input.has("--pull") || input.has("--github-api") || input.has("--merge-method"))
-      throw cli::UsageError("--pull, --merge-method and --github-api need --github");
+      throw terminal::UsageError("--pull, --merge-method and --github-api need --github");
     return change.merge.exists() ? change.merge.value("proposal").at("forge") : Json::object({{"kind", "git"}});
   }
   const auto is_part = [](std::string_view part) {
     return is_name("x" + std::string(part)) && part.find_first_not_of('.') != std::string_view::npos;
   };
   if (!is_part(class_of(repository)) || !is_part(id_of(repository)))
-    throw cli::UsageError("give --github as OWNER/REPOSITORY");
+    throw terminal::UsageError("give --github as OWNER/REPOSITORY");
   const std::string from_environment = environment("GITHUB_API_URL");
   const std::string api = input.text("--github-api", from_environment.empty() ? kGitHubApi : from_environment);
   Json settings = Json::object({{"kind", "github"},

@@ -8,8 +8,8 @@ namespace kslate::keystone {
 namespace {
 
 const std::vector<std::string_view> kKinds{"decision", "todo", "evidence"};
-constexpr Argument kAll{"--all", "Also the notes that later ones replace", Argument::kFlag};
-constexpr Argument kOnlyKind{"--kind", "Only decision, todo or evidence", Argument::kOptional};
+const Argument kAll{"--all", "Also the notes that later ones replace", Argument::kFlag};
+const Argument kOnlyKind{"--kind", "Only decision, todo or evidence", Argument::kOptional};
 
 /// Oldest first, each with `replaced_by` if a later one replaces it.
 Json::Array notes_in(Session& session) {

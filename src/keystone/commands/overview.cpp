@@ -57,7 +57,7 @@ Json run_stage(const Workspace& workspace, const Change& change) {
   if (result.at("exit_status") != Json(0))
     return stage(run, "state", "failed", "exit status " + compact(result.at("exit_status")));
   return stage(run, "state", "done",
-               "made " + cli::counted(std::ssize(result.at("commits").as_array()), "commit", "commits"));
+               "made " + terminal::counted(std::ssize(result.at("commits").as_array()), "commit", "commits"));
 }
 
 Json review_stage(const Change& change, const std::string& commit, bool is_blocked) {

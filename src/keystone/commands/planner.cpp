@@ -1,20 +1,20 @@
 #include <fmt/format.h>
 
-#include "cli/input.h"
-#include "cli/usage_error.h"
 #include "keystone/commands/commands.h"
 #include "keystone/steps.h"
+#include "terminal/input.h"
+#include "terminal/usage_error.h"
 
 namespace kslate::keystone {
 namespace {
 
-constexpr Argument kPlanRun{"PLAN_RUN", "The plan run's id"};
-constexpr Argument kStep{"STEP", "The step's name"};
+const Argument kPlanRun{"PLAN_RUN", "The plan run's id"};
+const Argument kStep{"STEP", "The step's name"};
 
-Json graph_in(const Input& input) { return load_graph(read_source(cli::input_path(input.text("FILE")))); }
+Json graph_in(const Input& input) { return load_graph(read_source(terminal::input_path(input.text("FILE")))); }
 
 std::string step_count(const Record& record) {
-  return cli::counted(std::ssize(record.value("graph").at("steps").as_array()), "step", "steps");
+  return terminal::counted(std::ssize(record.value("graph").at("steps").as_array()), "step", "steps");
 }
 
 Outcome save_template(const Input& input) {
@@ -26,7 +26,7 @@ Outcome save_template(const Input& input) {
 }
 
 Outcome create(const Input& input) {
-  if (input.has("FILE") == input.has("--template")) throw cli::UsageError("give a FILE or --template");
+  if (input.has("FILE") == input.has("--template")) throw terminal::UsageError("give a FILE or --template");
   Json graph = input.has("FILE") ? graph_in(input) : Json();
   Session session(Workspace::open(), "planner", {"planner"}, {"goal"});
   const Record goal = session.get("goals", input.text("--goal"));
@@ -103,7 +103,7 @@ Json describe_run(Session& session, const Record& run, bool whole) {
 }  // namespace
 
 void add_planner(Commands& commands) {
-  constexpr Argument kNote{"--note", "A remark to keep with it", Argument::kOptional};
+  const Argument kNote{"--note", "A remark to keep with it", Argument::kOptional};
   const auto recording = [](const char* event) {
     return [event](const Input& input) { return record_event(input, event); };
   };

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include "base/address.h"
-#include "cli/usage_error.h"
 #include "keystone/change.h"
 #include "keystone/commands/commands.h"
 #include "keystone/forge.h"
 #include "keystone/usage_export.h"
+#include "terminal/usage_error.h"
 
 namespace kslate::keystone {
 namespace {
@@ -145,7 +145,7 @@ void compare_usage(const Workspace& workspace, const Input& input, Report& repor
 Outcome reconcile(const Input& input) {
   const Workspace workspace = Workspace::open();
   Report report;
-  if (input.has("--route") && !input.has("--usage")) throw cli::UsageError("--route needs --usage");
+  if (input.has("--route") && !input.has("--usage")) throw terminal::UsageError("--route needs --usage");
   if (input.has("--usage")) compare_usage(workspace, input, report);
   compare_merges(workspace, report);
   Outcome outcome{

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "cli/usage_error.h"
 #include "keystone/change.h"
 #include "keystone/commands/commands.h"
 #include "keystone/git.h"
 #include "keystone/steps.h"
+#include "terminal/usage_error.h"
 
 namespace kslate::keystone {
 namespace {
@@ -120,7 +120,7 @@ Json execute(const Workspace& workspace, const Begun& begun, const Input& input)
 }
 
 Outcome start(const Input& input) {
-  if (!input.has("COMMAND")) throw cli::UsageError("give the agent's command after --");
+  if (!input.has("COMMAND")) throw terminal::UsageError("give the agent's command after --");
   const Workspace workspace = Workspace::open();
   Begun begun = begin(workspace, input);
   if (begun.mark) {
@@ -129,10 +129,10 @@ Outcome start(const Input& input) {
                     .commit(Edit(begun.run).put("result", result, {begun.run.cite("start")}).put("state", "finished"));
   }
   const Json& result = begun.run.value("result");
-  Outcome outcome =
-      reported(begun.run, fmt::format("{}finished with exit status {} and {}", begun.mark ? "" : "had already ",
-                                      result.at("exit_status").as_int64(),
-                                      cli::counted(std::ssize(result.at("commits").as_array()), "commit", "commits")));
+  Outcome outcome = reported(
+      begun.run, fmt::format("{}finished with exit status {} and {}", begun.mark ? "" : "had already ",
+                             result.at("exit_status").as_int64(),
+                             terminal::counted(std::ssize(result.at("commits").as_array()), "commit", "commits")));
   outcome.ok = result.at("exit_status") == Json(0);
   return outcome;
 }

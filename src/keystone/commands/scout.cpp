@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "cli/usage_error.h"
 #include "keystone/commands/commands.h"
+#include "terminal/usage_error.h"
 
 namespace kslate::keystone {
 namespace {
 
-constexpr Argument kAs{"--as", "The researcher's name"};
+const Argument kAs{"--as", "The researcher's name"};
 
 Json describe(Session& /*session*/, const Record& question, bool /*whole*/) {
   static const std::map<std::string_view, std::string_view> states{
@@ -34,7 +34,7 @@ Outcome ask(const Input& input) {
 
 Outcome claim(const Input& input) {
   const std::string name = input.text(kAs.name);
-  if (is_blank(name)) throw cli::UsageError("--as needs a name");
+  if (is_blank(name)) throw terminal::UsageError("--as needs a name");
   const Json members = Json::object({{"instance", name}, {"lease_seconds", input.seconds("--lease", "30m")}});
   Session session(Workspace::open(), "scout", {"scout"});
   // Claiming again extends the claim that the researcher has, and takes no second one.
@@ -48,7 +48,7 @@ Outcome claim(const Input& input) {
       return told(session, session.commit(Edit(question).add(ops::kClaim, "work", Json(members).add("renew", holds))));
   }
   const Json receipt =
-      session.ask({.op = Op::kClaimNext, .class_name = "questions", .field = "work", .body = compact(members)});
+      session.ask({.op = op<api::ClaimNext>(), .class_name = "questions", .field = "work", .members = members});
   if (receipt.is_null()) throw std::runtime_error("no question is queued");
   return told(session, session.get("questions", id_of(receipt.text("record"))));
 }

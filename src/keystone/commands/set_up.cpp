@@ -10,7 +10,8 @@ namespace {
 
 bool has_rows(const Workspace& workspace, std::string_view owner) {
   if (!workspace.gateway_of(owner).empty() || !workspace.has_local_store(owner)) return false;
-  return Session(workspace, owner, {}, {owner}).store(owner).ask({.op = Op::kVerifyStore}).at("rows").as_int64() > 0;
+  return Session(workspace, owner, {}, {owner}).store(owner).ask({.op = op<api::VerifyStore>()}).at("rows").as_int64() >
+         0;
 }
 
 Outcome init(const Input& input) {

@@ -1,8 +1,10 @@
 #include <absl/strings/ascii.h>
 
+#include <set>
+
 #include "base/crypto.h"
-#include "cli/usage_error.h"
 #include "keystone/commands/commands.h"
+#include "terminal/usage_error.h"
 
 namespace kslate::keystone {
 namespace {
@@ -19,7 +21,7 @@ Outcome add(const Input& input) {
   const std::string text = input.prose();
   Session session(Workspace::open(), "signal", {"signal"}, {"goal", "run"});
   const Origin origin(session, input);
-  if (origin.run.empty()) throw cli::UsageError("give --run");
+  if (origin.run.empty()) throw terminal::UsageError("give --run");
   const Json remark = Json::object({{"run", origin.run},
                                     {"kind", input.choice("--kind", {"hindered", "helped"})},
                                     {"topic", normal_topic(input.text("--topic", text))},

@@ -5,9 +5,11 @@
 
 #include "base/crypto.h"
 #include "base/text.h"
-#include "cli/usage_error.h"
-#include "gateway/http/routes.h"
-#include "identity/identity.h"
+#include "engine/handlers.h"
+#include "net/http.h"
+#include "rest/routes.h"
+#include "terminal/usage_error.h"
+
 #include "keystone/commands/commands.h"
 #include "model/limits.h"
 #include "studio/files.h"
@@ -25,19 +27,19 @@ constexpr std::array<std::string_view, 5> kOffered{"vantage/status", "vantage/ch
 
 /// The API's reads, each from the store that owns the class.
 Json read(const Workspace& workspace, const Call& call) {
-  if (call.op == Op::kWhoami) {
+  if (call.op == op<api::Whoami>()) {
     return Json::object(
         {{"identity", user_name()}, {"identity_strength", kStrengths(Strength::kSharedSecret)}, {"keystone", true}});
   }
-  if (call.op == Op::kListClasses) {
+  if (call.op == op<api::ListClasses>()) {
     Json::Array names;
     for (const Owner& owner : owners()) {
       for (const OwnedClass& owned : owner.classes) names.emplace_back(owned.name);
     }
     return Json::object({{"classes", std::move(names)}});
   }
-  if (operation_of(call.op).writes() || media_type_of(call.op) != "application/json" || call.class_name.empty() ||
-      call.query.contains("wait_seconds")) {
+  if (call.op->writes() || call.op->streams() || call.class_name.empty() ||
+      call.members.find("wait_seconds") != nullptr) {
     throw Refusal(Code::kScopeDenied,
                   "keystone studio only reads records, without waiting; each owner's commands write them");
   }
@@ -50,7 +52,7 @@ Json run_command(const Commands& commands, std::string_view name, const std::str
   const Command& command = *std::ranges::find(
       commands, name, [](const Command& each) { return fmt::format("{}/{}", each.group, each.name); });
   const Json given = parse_json(body);
-  std::map<std::string, std::vector<std::string>, std::less<>> arguments;
+  Input::Given arguments;
   for (const Argument& argument : command.arguments) {
     if (argument.kind == Argument::kRequired)
       arguments[std::string(argument.name)] = {given.at(argument.name).as_string()};
@@ -58,18 +60,21 @@ Json run_command(const Commands& commands, std::string_view name, const std::str
   return command.run(Input(std::move(arguments))).data;
 }
 
-Reply answer(const Workspace& workspace, const Commands& commands, const httplib::Request& request) try {
-  if (request.method == "POST" && request.path.starts_with(kCommandsPath)) {
+struct Answer {
+  int status = 200;
+  Json body;
+};
+
+Answer answer_of(const Refusal& refusal) { return {kind_of(refusal.code).http_status, refusal.body()}; }
+
+Answer answer(const Workspace& workspace, const Commands& commands, const httplib::Request& request) try {
+  if (request.method == "POST" && request.path.starts_with(kCommandsPath))
     return {.body = run_command(commands, request.path.substr(kCommandsPath.size()), request.body)};
-  }
-  const http::Route found = http::route(request.method, request.target);
-  if (!found.allowed_instead.empty()) throw malformed("this route takes " + found.allowed_instead);
-  return {.body = read(workspace, found.call)};
+  const rest::Routed routed = rest::route(operations(), request.method, request.target);
+  if (!routed.allowed_instead.empty()) throw malformed("this route takes " + routed.allowed_instead);
+  return {.body = read(workspace, routed.call)};
 } catch (const Refusal& refusal) {
-  return reply_of(refusal);
-} catch (const Refused& refused) {
-  const auto kind = std::ranges::find(error_kinds(), refused.body.text("error"), &ErrorKind::name);
-  return {kind == error_kinds().end() ? 502 : kind->http_status, refused.body};
+  return answer_of(refusal);
 } catch (const std::exception& error) {
   return {400, Json::object({{"error", "FAILED"}, {"message", as_utf8(error.what())}})};
 }
@@ -77,7 +82,7 @@ Reply answer(const Workspace& workspace, const Commands& commands, const httplib
 Outcome serve(const Commands& commands, const Input& input) {
   const Workspace workspace = Workspace::open();
   const int64_t wanted = input.count("--port").value_or(0);
-  if (wanted > kLastPort) throw cli::UsageError(fmt::format("--port must be from 0 to {}", kLastPort));
+  if (wanted > kLastPort) throw terminal::UsageError(fmt::format("--port must be from 0 to {}", kLastPort));
   const std::string token = random_hex(kTokenBytes);
   const auto handle = [&](const httplib::Request& request, httplib::Response& response) {
     for (const auto& [name, value] : studio::kHeaders) response.set_header(name, value);
@@ -85,10 +90,10 @@ Outcome serve(const Commands& commands, const Input& input) {
     if (const auto page = studio::page_at(request.path))
       return response.set_content(std::string(page->bytes), std::string(page->media_type));
     // Hashes, so that the comparison's timing says nothing about the token.
-    const bool is_known = sha256_hex(bearer_token(request.get_header_value("Authorization"))) == sha256_hex(token);
-    const Reply reply = is_known
-                            ? answer(workspace, commands, request)
-                            : reply_of({Code::kUnauthenticated, "open the address that `keystone studio` printed"});
+    const bool is_known = sha256_hex(net::bearer_token(request.get_header_value("Authorization"))) == sha256_hex(token);
+    const Answer reply = is_known
+                             ? answer(workspace, commands, request)
+                             : answer_of({Code::kUnauthenticated, "open the address that `keystone studio` printed"});
     response.status = reply.status;
     response.set_content(compact(reply.body), "application/json");
   };
@@ -96,12 +101,11 @@ Outcome serve(const Commands& commands, const Input& input) {
   server.Get(".*", handle).Post(".*", handle).Put(".*", handle).set_payload_max_length(limits::kBodyBytes);
   // Its default would let a second server share the port, and an idle connection holds one of few threads.
   server.set_socket_options([](socket_t) {}).set_keep_alive_max_count(1);
-  const int port = wanted == 0                                            ? server.bind_to_any_port(kHost)
-                   : server.bind_to_port(kHost, static_cast<int>(wanted)) ? static_cast<int>(wanted)
-                                                                          : -1;
+  int port = wanted == 0 ? server.bind_to_any_port(kHost) : static_cast<int>(wanted);
+  if (wanted != 0 && !server.bind_to_port(kHost, port)) port = -1;
   if (port < 0) throw std::runtime_error(fmt::format("cannot listen on {}:{}", kHost, wanted));
-  cli::print_line(fmt::format("http://{}:{}{}#/?token={}", kHost, port, studio::kPath, token));
-  cli::flush_output();
+  terminal::print_line(fmt::format("http://{}:{}{}#/?token={}", kHost, port, studio::kPath, token));
+  terminal::flush_output();
   server.listen_after_bind();
   throw std::runtime_error("the server stopped listening");
 }

@@ -3,6 +3,8 @@
 #include <future>
 
 #include "keystone/change.h"
+#include <set>
+
 #include "keystone/commands/commands.h"
 #include "keystone/git.h"
 #include "keystone/packs.h"
@@ -12,7 +14,7 @@
 namespace kslate::keystone {
 namespace {
 
-using cli::shell_word;
+using terminal::shell_word;
 
 constexpr std::string_view kInFlight = "in_flight";
 constexpr std::string_view kForPerson = "waiting_for_a_person";
@@ -47,8 +49,9 @@ class Picture {
 
   Json draw() {
     for (const Owner& owner : owners()) {
-      look_at(owner.name,
-              [&] { session_.ask({.op = Op::kGetClass, .class_name = std::string(owner.classes.front().name)}); });
+      look_at(owner.name, [&] {
+        session_.ask({.op = op<api::GetClass>(), .class_name = std::string(owner.classes.front().name)});
+      });
     }
     each("directives", Json::object({{"state", "open"}}), &Picture::add_directive);
     each("plan-runs", {}, &Picture::add_plan_run);

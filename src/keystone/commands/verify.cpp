@@ -107,7 +107,7 @@ Json::Array check_changes(const Trail& trail, Problems& problems) {
 /// A local store's rules are Keystone's own, so one that has others has been edited.
 void check_classes(Session& session, const Owner& owner) {
   for (const PolicyClass& wanted : load_policy({{std::string(owner.name), policy_of(owner)}})) {
-    Json stored = session.ask({.op = Op::kGetClass, .class_name = wanted.definition.name});
+    Json stored = session.ask({.op = op<api::GetClass>(), .class_name = wanted.definition.name});
     for (const char* name : {"name", "revision"}) stored.erase(name);
     if (stored == spec_of(wanted.definition)) continue;
     throw std::runtime_error(fmt::format(

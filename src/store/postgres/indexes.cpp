@@ -79,12 +79,12 @@ IndexedRecord load_indexed(Connection& db, const std::string& record) {
                     record, record + '/', record + '0'));
   const Result& found = results.back();
   return {results.front().size() == 0 ? nullptr : read_state(results.front(), 0), found.each([&](int row) {
-            return StoredEntry{found.text(row, 0),
-                               found.text(row, 1),
-                               found.text(row, 2),
-                               found.text(row, 3),
-                               {found.integer(row, 4), time_at(found, row, 5), found.text(row, 6)},
-                               found.is_null(row, 7) ? std::nullopt : std::optional(time_at(found, row, 7))};
+            return IndexEntry{found.text(row, 0),
+                              found.text(row, 1),
+                              found.text(row, 2),
+                              found.text(row, 3),
+                              {found.integer(row, 4), time_at(found, row, 5), found.text(row, 6)},
+                              found.is_null(row, 7) ? std::nullopt : std::optional(time_at(found, row, 7))};
           })};
 }
 

@@ -38,7 +38,7 @@ Pool::Pool(std::string url, std::function<void(Connection&)> greet)
 
 std::unique_ptr<Connection> Pool::open() const {
   return std::make_unique<Connection>(url_, [this] {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     return is_silent();
   });
 }
@@ -70,10 +70,10 @@ void Pool::use(const std::function<void(Connection&)>& work) {
 }
 
 std::unique_ptr<Connection> Pool::take() {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   // While the database hangs, one caller waits for it and the others are refused at once.
   if (failing_ && is_silent() && lent_ > 0) throw unavailable();
-  returned_.wait(lock, [&] { return lent_ < kConnections; });
+  returned_.wait(lock, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return lent_ < kConnections; });
   ++lent_;
   if (idle_.empty()) return nullptr;
   std::unique_ptr<Connection> connection = std::move(idle_.back());
@@ -83,7 +83,7 @@ std::unique_ptr<Connection> Pool::take() {
 
 void Pool::give_back(std::unique_ptr<Connection> connection) {
   const bool usable = connection && connection->reset();
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (usable) {
     idle_.push_back(std::move(connection));
   } else {
@@ -95,7 +95,7 @@ void Pool::give_back(std::unique_ptr<Connection> connection) {
 }
 
 std::unique_ptr<Connection> Pool::connect() {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   if (steady_now() < next_connect_) throw unavailable();
   // While the database is down, one caller tries it and the others are refused at once.
   if (backoff_ > Duration::zero()) next_connect_ = Instant::max();
@@ -103,13 +103,13 @@ std::unique_ptr<Connection> Pool::connect() {
   try {
     auto connection = open();
     greet_(*connection);
-    lock.lock();
+    const Lock succeeded(mutex_);
     backoff_ = {};
     next_connect_ = {};
     return connection;
   } catch (const Error& error) {
     note_outcome(&error);
-    lock.lock();
+    const Lock failed(mutex_);
     backoff_ = std::clamp(backoff_ * 2, kFirstBackoff, kLongestBackoff);
     next_connect_ = steady_now() + backoff_;
     throw unavailable();
@@ -117,7 +117,7 @@ std::unique_ptr<Connection> Pool::connect() {
 }
 
 void Pool::note_outcome(const Error* failure) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (failure == nullptr) {
     if (failing_) log(Level::kInfo, "store_recovered");
     last_success_ = steady_now();
@@ -128,7 +128,7 @@ void Pool::note_outcome(const Error* failure) {
 }
 
 bool Pool::healthy() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return !failing_ && !is_silent();
 }
 

@@ -2,9 +2,9 @@
 
 #include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <vector>
 
+#include "base/mutex.h"
 #include "store/postgres/connection.h"
 
 namespace kslate::postgres {
@@ -31,22 +31,21 @@ class Pool {
   void give_back(std::unique_ptr<Connection> connection);
   std::unique_ptr<Connection> connect();
   std::unique_ptr<Connection> open() const;
-  /// Needs the lock.
-  bool is_silent() const;
+  bool is_silent() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void note_outcome(const Error* failure);
 
   const std::string url_;
   const std::function<void(Connection&)> greet_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::condition_variable returned_;
-  std::vector<std::unique_ptr<Connection>> idle_;
-  size_t lent_ = 0;
+  std::vector<std::unique_ptr<Connection>> idle_ ABSL_GUARDED_BY(mutex_);
+  size_t lent_ ABSL_GUARDED_BY(mutex_) = 0;
 
   /// Zero unless the last try to connect failed.
-  Duration backoff_{};
-  Instant next_connect_;
-  Instant last_success_;
-  bool failing_ = false;
+  Duration backoff_ ABSL_GUARDED_BY(mutex_){};
+  Instant next_connect_ ABSL_GUARDED_BY(mutex_);
+  Instant last_success_ ABSL_GUARDED_BY(mutex_);
+  bool failing_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace kslate::postgres

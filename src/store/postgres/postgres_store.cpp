@@ -39,7 +39,7 @@ class PostgresStore final : public Store {
       Changes changes = decide(std::move(loaded));
       newest.reset();
       for (const ChainChange& change : changes.chains) {
-        if (change.fate == Fate::kLive && !change.rows.empty()) newest = {change.after, generation};
+        if (change.fate == Fate::kLive && change.adds_rows()) newest = {change.after, generation};
       }
       return changes;
     };
@@ -87,22 +87,22 @@ class PostgresStore final : public Store {
     if (!pool_.healthy()) throw Refusal(Code::kUnavailable, "the database is unavailable");
   }
 
-  std::vector<ClassEntry> class_entries(int64_t after_version) override {
+  std::vector<ClassRevision> class_revisions(int64_t after_version) override {
     const Result found = query(
         "SELECT version, name, revision, source, tombstone::int, spec FROM kslate.classes WHERE version > {} ORDER BY "
         "version",
         after_version);
     return found.each([&](int row) {
-      return ClassEntry{found.integer(row, 0), found.text(row, 1),         found.integer(row, 2),
-                        found.text(row, 3),    found.integer(row, 4) != 0, found.text(row, 5)};
+      return ClassRevision{found.integer(row, 0), found.text(row, 1),         found.integer(row, 2),
+                           found.text(row, 3),    found.integer(row, 4) != 0, found.text(row, 5)};
     });
   }
 
-  bool add_class_entries(const std::vector<ClassEntry>& entries, const std::function<void()>& guard) override {
+  bool add_class_revisions(const std::vector<ClassRevision>& entries, const std::function<void()>& guard) override {
     bool added = false;
     pool_.use([&](Connection& db) {
       Sql tuples;
-      for (const ClassEntry& entry : entries) {
+      for (const ClassRevision& entry : entries) {
         tuples.add(db.sql("({},{},{},{},{},{})", entry.version, entry.name, entry.revision, entry.source,
                           entry.tombstone ? "true" : "false", entry.spec));
       }
@@ -261,12 +261,12 @@ class PostgresStore final : public Store {
   /// What vacuum, the WAL and backups keep is out of a client's reach.
   void scrub() override {}
 
-  std::map<CallerKey, ScopedRead> scoped_reads_after(const CallerKey& key) override {
-    return page_after<ScopedRead>("scoped_reads", key);
+  std::map<CallerKey, LabelledRead> labelled_reads_after(const CallerKey& key) override {
+    return page_after<LabelledRead>("scoped_reads", key);
   }
 
-  std::map<CallerKey, Remembered> requests_after(const CallerKey& key) override {
-    return page_after<Remembered>("requests", key);
+  std::map<CallerKey, KeptAnswer> kept_answers_after(const CallerKey& key) override {
+    return page_after<KeptAnswer>("requests", key);
   }
 
   std::map<std::string, int64_t> last_versions_after(const std::string& hash) override {
@@ -366,7 +366,7 @@ class PostgresStore final : public Store {
           db.query(
               "SELECT record, identity, label, content FROM kslate.{} WHERE (record, identity, label) > ({}, {}, {}) "
               "ORDER BY record, identity, label LIMIT {}",
-              db.sql(table), key.record, key.identity, key.label, kCallerKeysPerStep),
+              db.sql(table), key.record, key.identity, key.name, kCallerKeysPerStep),
           page);
     });
     return page;

@@ -154,6 +154,7 @@ INSERT INTO kslate.last_versions
 
 CREATE INDEX dependents_by_row ON kslate.dependents (by_record, by_epoch, by_seq);
 CREATE INDEX scoped_reads_by_label ON kslate.scoped_reads (identity, label, at);
+UPDATE kslate.requests SET content = replace(content, '"status":201,', '"created":true,');
 UPDATE kslate.scoped_reads SET content = '{{"fields":' || content || '}}';
 
 -- Without it, a gateway of format 1 that is still running can write no more.

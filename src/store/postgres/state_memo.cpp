@@ -10,7 +10,7 @@ constexpr size_t kTextBytes = 16 << 20;
 
 std::string StateMemo::encode(const StatePtr& state) {
   std::string text = encode_state(*state);
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (bytes_ > kTextBytes) {
     by_record_.clear();
     bytes_ = 0;
@@ -23,7 +23,7 @@ std::string StateMemo::encode(const StatePtr& state) {
 
 StatePtr StateMemo::decode(const std::string& record, std::string_view epoch, std::string_view text) const {
   {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     const auto found = by_record_.find(record);
     if (found != by_record_.end() && found->second.first == text && found->second.second->epoch == epoch)
       return found->second.second;

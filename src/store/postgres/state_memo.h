@@ -1,8 +1,8 @@
 #pragma once
 
-#include <mutex>
 #include <unordered_map>
 
+#include "base/mutex.h"
 #include "model/state.h"
 
 namespace kslate::postgres {
@@ -16,9 +16,9 @@ class StateMemo {
   StatePtr decode(const std::string& record, std::string_view epoch, std::string_view text) const;
 
  private:
-  mutable std::mutex mutex_;
-  std::unordered_map<std::string, std::pair<std::string, StatePtr>> by_record_;
-  size_t bytes_ = 0;
+  mutable Mutex mutex_;
+  std::unordered_map<std::string, std::pair<std::string, StatePtr>> by_record_ ABSL_GUARDED_BY(mutex_);
+  size_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace kslate::postgres

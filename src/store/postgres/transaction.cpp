@@ -15,7 +15,7 @@ using StartTimes = std::map<std::string, Timestamp>;
 
 Sql select_by_caller(const Connection& db, std::string_view table, const std::set<CallerKey>& keys) {
   Sql tuples;
-  for (const CallerKey& key : keys) tuples.add(db.sql("({},{},{})", key.record, key.identity, key.label));
+  for (const CallerKey& key : keys) tuples.add(db.sql("({},{},{})", key.record, key.identity, key.name));
   return db.sql("SELECT record, identity, label, content FROM kslate.{} WHERE (record, identity, label) IN (VALUES {})",
                 db.sql(table), tuples);
 }
@@ -46,7 +46,7 @@ std::optional<Loaded> lock_and_load(Connection& db, const StateMemo& memo, Datab
   script.call("* FROM kslate.lock_batch", record_list(db, wanted));
   script.then(db.sql("SELECT * FROM kslate.surroundings()"));
   if (!wanted.reads.empty()) script.then(select_by_caller(db, "scoped_reads", wanted.reads));
-  if (!wanted.requests.empty()) script.then(select_by_caller(db, "requests", wanted.requests));
+  if (!wanted.kept_answers.empty()) script.then(select_by_caller(db, "requests", wanted.kept_answers));
 
   Sql archives;
   for (const ChainName& name : wanted.archives) archives.add(db.sql("({},{})", name.record, name.epoch));
@@ -75,7 +75,7 @@ std::optional<Loaded> lock_and_load(Connection& db, const StateMemo& memo, Datab
     started.emplace(record, Duration(states.integer(row, 3)));
   }
   if (!wanted.reads.empty()) read_by_caller(*next++, loaded.reads);
-  if (!wanted.requests.empty()) read_by_caller(*next++, loaded.requests);
+  if (!wanted.kept_answers.empty()) read_by_caller(*next++, loaded.kept_answers);
   for (int row = 0; !archives.empty() && row < next->size(); ++row) {
     loaded.archives[{next->text(row, 0), next->text(row, 1)}] = read_state(*next, row);
   }
@@ -90,10 +90,6 @@ class SaveScript {
 
   Sql of(const Changes& changes) {
     for (const ChainChange& change : changes.chains) add(change);
-    for (const auto& [on, field, version, by] : dependencies_of(changes)) {
-      dependents_.add(db_.sql("({},{},{},{},{},{},{})", on.record, on.epoch, field, version, by.chain.record,
-                              by.chain.epoch, by.seq));
-    }
     Sql vacant;
     for (const std::string& record : wanted_.records) {
       if (!started_.contains(record)) vacant.add(db_.sql("{}", record));
@@ -102,7 +98,7 @@ class SaveScript {
     Sql forgotten;
     for (const auto& [key, seen] : changes.reads) {
       if (seen.empty()) {
-        forgotten.add(db_.sql("({},{},{})", key.record, key.identity, key.label));
+        forgotten.add(db_.sql("({},{},{})", key.record, key.identity, key.name));
       } else {
         reads.add(by_caller(key, seen.last_used_at(), to_json(seen)));
       }
@@ -110,7 +106,7 @@ class SaveScript {
     Sql last_versions;
     for (const auto& [hash, version] : changes.last_versions) last_versions.add(db_.sql("({},{})", hash, version));
     Sql requests;
-    for (const auto& [key, request] : changes.requests) requests.add(by_caller(key, request.at, to_json(request)));
+    for (const auto& [key, request] : changes.kept_answers) requests.add(by_caller(key, request.at, to_json(request)));
 
     save_rows(changes);
     then("UPDATE kslate.rows SET payload = NULL WHERE (record, epoch, seq) IN (VALUES {})", erased_);
@@ -121,15 +117,8 @@ class SaveScript {
     script_.call("kslate.save_states", live_.arguments(db_));
     then("UPDATE kslate.records SET expires_at = NULL WHERE record IN ({})", unreadable_);
     then("DELETE FROM kslate.records WHERE record IN ({})", vacant);
-    then("DELETE FROM kslate.entries WHERE record IN ({})", unindexed_);
-    then("DELETE FROM kslate.entries WHERE (record, list) IN (VALUES {})", unlisted_);
-    then(
-        "INSERT INTO kslate.entries (record, list, class, key, rank, created_at, epoch, due) VALUES {} "
-        "ON CONFLICT (record, list) DO UPDATE SET key = excluded.key, rank = excluded.rank, due = excluded.due",
-        entries_);
-    then("DELETE FROM kslate.dependents WHERE (record, epoch) IN (VALUES {})", discarded_);
-    then("DELETE FROM kslate.dependents WHERE (by_record, by_epoch) IN (VALUES {})", unbridged_);
-    then("INSERT INTO kslate.dependents VALUES {} ON CONFLICT DO NOTHING", dependents_);
+    save_index_changes(changes.index);
+    save_dependency_changes(changes.dependencies);
     then(
         "INSERT INTO kslate.last_versions VALUES {} ON CONFLICT (name_hash) "
         "DO UPDATE SET version = greatest(last_versions.version, excluded.version)",
@@ -143,11 +132,10 @@ class SaveScript {
  private:
   void save_rows(const Changes& changes) {
     std::map<std::string_view, Columns<8>> by_class;
-    for (const auto& [chain, added] : rows_in_order(changes)) {
-      const auto& [row, stored] = *added;
-      by_class[class_of(row.record)].add(row.record, row.epoch, row.seq, row.field,
-                                         row.moves_version() ? row.version : std::nullopt, stored.header, stored.digest,
-                                         stored.payload);
+    for (const auto& [chain, at, stored, field, version] : changes.rows) {
+      const RecordState& state = *changes.chains[chain].after;
+      by_class[class_of(state.record)].add(state.record, state.epoch, stored.seq, field, version, stored.header,
+                                           stored.digest, stored.payload);
     }
     for (const auto& [name, rows] : by_class) script_.call("kslate.add_rows", rows.arguments(db_));
   }
@@ -155,9 +143,8 @@ class SaveScript {
   void add(const ChainChange& change) {
     const RecordState& state = *change.after;
     if (state.unreadable()) return unreadable_.add(db_.sql("{}", state.record));
-    if (!change.before) started_[state.record] = change.rows.front().row.at;
+    if (!change.before) started_[state.record] = change.started_at;
     for (const int64_t seq : change.erased) erased_.add(db_.sql("({},{},{})", state.record, state.epoch, seq));
-    add_indexes(change);
 
     // An archive keeps the start that it has.
     const Timestamp started_at = change.in_archive ? Timestamp() : started_.at(state.record);
@@ -170,30 +157,45 @@ class SaveScript {
     if (change.retires()) started_.erase(state.record);
   }
 
-  void add_indexes(const ChainChange& change) {
-    const RecordState& state = *change.after;
-    if (change.clears_index()) unindexed_.add(db_.sql("{}", state.record));
-    // The entries of its rows: '0' is the character after '/'.
-    if (change.retires()) {
-      script_.then(db_.sql("DELETE FROM kslate.entries WHERE record > {} AND record < {}", state.record + '/',
-                           state.record + '0'));
+  void save_index_changes(const IndexChanges& changes) {
+    Sql cleared;
+    for (const std::string& record : changes.cleared_records) cleared.add(db_.sql("{}", record));
+    then("DELETE FROM kslate.entries WHERE record IN ({})", cleared);
+    for (const std::string& record : changes.cleared_rows) {
+      // '0' is the character after '/'.
+      script_.then(db_.sql("DELETE FROM kslate.entries WHERE record > {} AND record < {}", record + '/', record + '0'));
     }
-    for (const IndexEntry& entry : change.index) {
-      if (entry.key) {
-        entries_.add(db_.sql("({},{},{},{},{},{},{},{})", entry.subject(state.record), entry.list,
-                             class_of(state.record), entry.key, entry.rank, state.created_at.value_or(Timestamp()),
-                             state.epoch, entry.due));
-      } else {
-        unlisted_.add(db_.sql("({},{})", entry.subject(state.record), entry.list));
-      }
+    then("DELETE FROM kslate.entries WHERE (record, list) IN (VALUES {})", pairs(changes.removed));
+    Sql saved;
+    for (const auto& [subject, list, class_name, key, place, due] : changes.saved) {
+      saved.add(db_.sql("({},{},{},{},{},{},{},{})", subject, list, class_name, key, place.rank, place.created_at,
+                        place.epoch, due));
     }
-    if (change.fate != Fate::kDiscarded) return;
-    discarded_.add(db_.sql("({0},{1}),({0},'')", state.record, state.epoch));
-    if (!change.is_bridged) unbridged_.add(db_.sql("({},{})", state.record, state.epoch));
+    then(
+        "INSERT INTO kslate.entries (record, list, class, key, rank, created_at, epoch, due) VALUES {} "
+        "ON CONFLICT (record, list) DO UPDATE SET key = excluded.key, rank = excluded.rank, due = excluded.due",
+        saved);
+  }
+
+  void save_dependency_changes(const DependencyChanges& changes) {
+    then("DELETE FROM kslate.dependents WHERE (record, epoch) IN (VALUES {})", pairs(changes.dropped_on));
+    then("DELETE FROM kslate.dependents WHERE (by_record, by_epoch) IN (VALUES {})", pairs(changes.dropped_by));
+    Sql added;
+    for (const auto& [on, field, version, by] : changes.added) {
+      added.add(db_.sql("({},{},{},{},{},{},{})", on.record, on.epoch, field, version, by.chain.record, by.chain.epoch,
+                        by.seq));
+    }
+    then("INSERT INTO kslate.dependents VALUES {} ON CONFLICT DO NOTHING", added);
+  }
+
+  Sql pairs(const auto& items) const {
+    Sql list;
+    for (const auto& [first, second] : items) list.add(db_.sql("({},{})", first, second));
+    return list;
   }
 
   Sql by_caller(const CallerKey& key, Timestamp at, const Json& content) const {
-    return db_.sql("({},{},{},{},{})", key.record, key.identity, key.label, at, compact(content));
+    return db_.sql("({},{},{},{},{})", key.record, key.identity, key.name, at, compact(content));
   }
 
   void replace_by_caller(std::string_view table, const Sql& tuples) {
@@ -213,7 +215,7 @@ class SaveScript {
   const Wanted& wanted_;
   StartTimes started_;
   Columns<5> live_;
-  Sql erased_, retired_, unreadable_, unindexed_, unlisted_, entries_, dependents_, discarded_, unbridged_;
+  Sql erased_, retired_, unreadable_;
   Sql script_;
 };
 

@@ -2,18 +2,18 @@
 
 #include <atomic>
 #include <list>
-#include <mutex>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include "store/sqlite/arrears.h"
+#include "base/mutex.h"
+#include "store/sqlite/replay_backlog.h"
 
 namespace kslate::sqlite {
 
 /// The live chains that were used lately. Saving a chain with each write would dirty a page for each, so the
 /// cache runs ahead of the `chains` table, and a sweep saves it in table order, a little with each commit. Rows up to
-/// the `settled` position are in the saved states; later ones are the Arrears of the next start.
+/// the `settled` position are in the saved states; later ones are the ReplayBacklog of the next start.
 ///
 /// Any thread may call `load` and the const members. The rest belongs to whoever holds the writing connection.
 class ChainCache {
@@ -30,7 +30,7 @@ class ChainCache {
   /// Must come first.
   void recover(Database& database);
 
-  /// Null if the table, with any arrears, is up to date for this record.
+  /// Null if the table, with any backlog, is up to date for this record.
   ChainPtr find(const std::string& record) const;
   /// Null also if it would have to wait, which can be for a disk sync.
   ChainPtr find_at_once(const std::string& record) const;
@@ -51,36 +51,36 @@ class ChainCache {
 
  private:
   using Names = std::list<const std::string*>;
-  struct Entry {
+  struct Cached {
     ChainPtr chain;
     /// Set if loading the chain again would give it as it is here.
     std::optional<Names::iterator> saved;
   };
-  using Entries = std::unordered_map<std::string, Entry>;
+  using ByRecord = std::unordered_map<std::string, Cached>;
 
+  std::shared_ptr<const ReplayBacklog> backlog() const;
   bool needs_sweep() const;
   void start_sweep();
   /// Null unless the record's chain is ahead of the table.
   ChainPtr unsaved(const std::string& record) const;
-  /// These need the lock.
-  void mark(Entries::value_type& entry, bool saved);
-  void finish_step();
-  void trim();
+  void mark(ByRecord::value_type& cached, bool saved) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void finish_step() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void trim() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   int64_t rows_between_sweeps_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   /// Null once a sweep has saved them, so readers take it before they read a chain.
-  std::shared_ptr<const Arrears> arrears_;
-  Entries entries_;
-  /// The entries that can be dropped, oldest first.
-  Names saved_;
+  std::shared_ptr<const ReplayBacklog> backlog_ ABSL_GUARDED_BY(mutex_);
+  ByRecord cached_ ABSL_GUARDED_BY(mutex_);
+  /// The cached chains that can be dropped, oldest first.
+  Names saved_ ABSL_GUARDED_BY(mutex_);
   /// Counts the starts and ends of commits, so it is odd during one.
-  uint64_t commit_edges_ = 0;
+  uint64_t commit_edges_ ABSL_GUARDED_BY(mutex_) = 0;
 
   std::atomic<int64_t> position_ = 0;
   /// Where the rows ended when the last sweep started.
   int64_t sweep_position_ = 0;
-  /// The ids and records that the sweep has yet to save, the next at the back. Arrears have no record.
+  /// The ids and records that the sweep has yet to save, the next at the back. Those of the backlog have no record.
   std::vector<std::pair<int64_t, std::string>> to_sweep_;
   /// How many of those the open transaction has saved.
   size_t swept_ = 0;

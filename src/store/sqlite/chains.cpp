@@ -22,7 +22,7 @@ Positions decode_positions(const std::string& text) {
 }
 
 /// Enters a row in its lists, and hands each block that this fills to `close(list, block, positions)`.
-void enter(Chain& chain, const Row& row, int64_t position, const auto& close) {
+void enter(Chain& chain, const AddedRow& row, int64_t position, const auto& close) {
   const auto push = [&](const std::string& list, int64_t number) {
     auto& open = chain.open_blocks[list];
     open.push_back(position);
@@ -30,8 +30,8 @@ void enter(Chain& chain, const Row& row, int64_t position, const auto& close) {
     close(list, (number - 1) / kBlockRows, open);
     open.clear();
   };
-  push("", row.seq);
-  if (row.moves_version()) push(row.field, count_up_to(chain.state->field(row.field).skips, *row.version));
+  push("", row.stored.seq);
+  if (row.version) push(row.field, count_up_to(chain.state->field(row.field).skips, *row.version));
 }
 
 std::vector<int64_t> load_block(Database& database, const Chain& chain, const std::string& list, int64_t block) {
@@ -162,10 +162,10 @@ int64_t last_position(Database& database) {
   return database.number("SELECT max(deleted, coalesce((SELECT max(position) FROM rows), 0), settled) FROM progress");
 }
 
-void append_row(Database& database, Chain& chain, const NewRow& added, int64_t position) {
-  const auto& [row, stored] = added;
-  database.run("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)", position, chain.id, row.seq, class_of(row.record),
-               stored.header, stored.digest, stored.payload);
+void append_row(Database& database, Chain& chain, const AddedRow& row, int64_t position) {
+  const StoredRow& stored = row.stored;
+  database.run("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)", position, chain.id, stored.seq,
+               class_of(chain.state->record), stored.header, stored.digest, stored.payload);
   enter(chain, row, position, [&](const std::string& list, int64_t block, const std::vector<int64_t>& positions) {
     database.run("INSERT INTO blocks VALUES (?, ?, ?, ?)", chain.id, list, block, compact(to_json(positions)));
   });
@@ -181,7 +181,8 @@ void catch_up(Chain& chain, const StoredRow& stored, int64_t position) {
     const Row row = decode_row(parse_json(stored.header));
     if (row.seq != state->seq + 1 || row.prev != state->head) return;
     apply_row(*state, row, stored.digest);
-    enter(chain, row, position, [](const auto&...) {});
+    const AddedRow added{.stored = {row.seq}, .field = row.field, .version = row.new_version()};
+    enter(chain, added, position, [](const auto&...) {});
     state->damaged_seq.reset();
   } catch (const JsonError&) {
     return;

@@ -45,7 +45,7 @@ void save_chain(Database& database, const Chain& chain, Fate fate = Fate::kLive)
 /// The highest that any row has had, deleted ones included.
 int64_t last_position(Database& database);
 /// Stores the row and enters it in the chain's lists.
-void append_row(Database& database, Chain& chain, const NewRow& added, int64_t position);
+void append_row(Database& database, Chain& chain, const AddedRow& row, int64_t position);
 /// Moves a chain that was saved earlier past a row that has been stored since.
 void catch_up(Chain& chain, const StoredRow& stored, int64_t position);
 

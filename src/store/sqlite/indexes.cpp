@@ -36,29 +36,27 @@ ReferencePage row_references(Database& database, int64_t after, int64_t log_end)
 
 }  // namespace
 
-void save_indexes(Database& database, const ChainChange& change) {
-  const RecordState& state = *change.after;
-  if (change.clears_index()) database.run("DELETE FROM entries WHERE record = ?", state.record);
-  // The entries of its rows: '0' is the character after '/'.
-  if (change.retires())
-    database.run("DELETE FROM entries WHERE record > ?1 || '/' AND record < ?1 || '0'", state.record);
-  for (const IndexEntry& entry : change.index) {
-    if (entry.key) {
-      database.run("REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", entry.subject(state.record), entry.list,
-                   class_of(state.record), *entry.key, entry.rank, state.created_at.value_or(Timestamp()), state.epoch,
-                   entry.due);
-    } else {
-      database.run("DELETE FROM entries WHERE record = ? AND list = ?", entry.subject(state.record), entry.list);
-    }
+void save_index_changes(Database& database, const IndexChanges& changes) {
+  for (const std::string& record : changes.cleared_records)
+    database.run("DELETE FROM entries WHERE record = ?", record);
+  for (const std::string& record : changes.cleared_rows) {
+    // '0' is the character after '/'.
+    database.run("DELETE FROM entries WHERE record > ?1 || '/' AND record < ?1 || '0'", record);
   }
-  if (change.fate != Fate::kDiscarded) return;
-  database.run("DELETE FROM dependents WHERE record = ? AND epoch IN (?, '')", state.record, state.epoch);
-  if (!change.is_bridged)
-    database.run("DELETE FROM dependents WHERE by_record = ? AND by_epoch = ?", state.record, state.epoch);
+  for (const auto& [subject, list] : changes.removed)
+    database.run("DELETE FROM entries WHERE record = ? AND list = ?", subject, list);
+  for (const auto& [subject, list, class_name, key, place, due] : changes.saved) {
+    database.run("REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", subject, list, class_name, key, place.rank,
+                 place.created_at, place.epoch, due);
+  }
 }
 
-void add_dependencies(Database& database, const Changes& changes) {
-  for (const auto& [on, field, version, by] : dependencies_of(changes)) {
+void save_dependency_changes(Database& database, const DependencyChanges& changes) {
+  for (const auto& [record, epoch] : changes.dropped_on)
+    database.run("DELETE FROM dependents WHERE record = ? AND epoch = ?", record, epoch);
+  for (const auto& [record, epoch] : changes.dropped_by)
+    database.run("DELETE FROM dependents WHERE by_record = ? AND by_epoch = ?", record, epoch);
+  for (const auto& [on, field, version, by] : changes.added) {
     database.run("INSERT OR IGNORE INTO dependents VALUES (?, ?, ?, ?, ?, ?, ?)", on.record, on.epoch, field, version,
                  by.chain.record, by.chain.epoch, by.seq);
   }
@@ -97,12 +95,12 @@ std::vector<std::pair<std::string, Timestamp>> find_due(Database& database, cons
   return due;
 }
 
-std::vector<StoredEntry> load_entries(Database& database, const std::string& record) {
+std::vector<IndexEntry> load_entries(Database& database, const std::string& record) {
   Query found = database.query(
       "SELECT record, list, class, key, rank, created_at, epoch, due FROM entries "
       "WHERE record = ?1 OR (record > ?1 || '/' AND record < ?1 || '0')",
       record);
-  std::vector<StoredEntry> entries;
+  std::vector<IndexEntry> entries;
   while (found.next()) {
     entries.push_back({found.text(0),
                        found.text(1),

@@ -6,15 +6,14 @@
 // The tables that only help to find things: `entries` and `dependents`.
 namespace kslate::sqlite {
 
-void save_indexes(Database& database, const ChainChange& change);
-/// Call it after `save_indexes`, which deletes those of discarded chains.
-void add_dependencies(Database& database, const Changes& changes);
+void save_index_changes(Database& database, const IndexChanges& changes);
+void save_dependency_changes(Database& database, const DependencyChanges& changes);
 
 std::vector<IndexHit> find_entries(Database& database, const IndexQuery& query);
 std::vector<std::pair<std::string, Timestamp>> find_due(Database& database, const std::string& class_name,
                                                         const std::string& list, Timestamp after, Timestamp until,
                                                         int64_t limit);
-std::vector<StoredEntry> load_entries(Database& database, const std::string& record);
+std::vector<IndexEntry> load_entries(Database& database, const std::string& record);
 std::vector<Dependency> find_dependents(Database& database, const Dependency& after, const std::string& last_field,
                                         int64_t last_version);
 std::vector<Dependency> find_dependencies(Database& database, const ChainName& by, int64_t first, int64_t last);

@@ -64,6 +64,7 @@ CREATE TABLE clock (
 CREATE TABLE last_versions (name_hash TEXT PRIMARY KEY, version INTEGER NOT NULL) WITHOUT ROWID;
 CREATE INDEX dependents_by_row ON dependents (by_record, by_epoch, by_seq);
 CREATE INDEX scoped_reads_by_label ON scoped_reads (identity, label, at);
+UPDATE requests SET content = replace(content, '"status":201,', '"created":true,');
 UPDATE scoped_reads SET content = '{"fields":' || content || '}';
 PRAGMA user_version = 2;
 )sql";

@@ -14,6 +14,8 @@
 #include "store/sqlite/layout.h"
 #include "store/sqlite/steady_clock.h"
 
+#include "base/mutex.h"
+
 namespace kslate::sqlite {
 namespace {
 
@@ -27,7 +29,7 @@ Refusal unavailable(std::string_view cause) {
 }
 
 bool is_saved_at_once(const ChainChange& change) {
-  if (!change.before || change.fate != Fate::kLive || change.rows.empty() || !change.erased.empty()) return true;
+  if (!change.before || change.fate != Fate::kLive || !change.adds_rows() || !change.erased.empty()) return true;
   if (change.after->seq / kLongestReplay != change.before->seq / kLongestReplay) return true;
   // The saved `expires_at` may lag, but must never be later than the true one.
   return change.after->expires_at.value_or(Timestamp::max()) < change.before->expires_at.value_or(Timestamp::max());
@@ -129,9 +131,9 @@ class SqliteStore final : public Store {
     if (stopped_) throw unavailable("a disk sync failed earlier; check the disk and restart the gateway");
   }
 
-  std::vector<ClassEntry> class_entries(int64_t after_version) override {
+  std::vector<ClassRevision> class_revisions(int64_t after_version) override {
     return read([&](Database& database) {
-      std::vector<ClassEntry> entries;
+      std::vector<ClassRevision> entries;
       Query found = database.query(
           "SELECT version, name, revision, source, tombstone, spec FROM classes WHERE version > ? ORDER BY version",
           after_version);
@@ -143,13 +145,13 @@ class SqliteStore final : public Store {
     });
   }
 
-  bool add_class_entries(const std::vector<ClassEntry>& entries, const std::function<void()>& guard) override {
+  bool add_class_revisions(const std::vector<ClassRevision>& entries, const std::function<void()>& guard) override {
     bool continues = false;
     write([&](Database& database) {
       continues = entries.front().version == catalog_version_ + 1;
       if (!continues) return;
       if (guard) guard();
-      for (const ClassEntry& entry : entries) {
+      for (const ClassRevision& entry : entries) {
         database.run("INSERT INTO classes VALUES (?, ?, ?, ?, ?, ?)", entry.version, entry.name, entry.revision,
                      entry.source, int64_t{entry.tombstone}, entry.spec);
       }
@@ -231,7 +233,7 @@ class SqliteStore final : public Store {
 
   IndexedRecord indexed(const std::string& record) override {
     // A commit shows in the table a moment before it shows in the cache.
-    const std::lock_guard lock(writer_mutex_);
+    const Lock lock(writer_mutex_);
     return read([&](Database& database) {
       return IndexedRecord{state_of(cache_.load(database, record)), load_entries(database, record)};
     });
@@ -273,12 +275,12 @@ class SqliteStore final : public Store {
     });
   }
 
-  std::map<CallerKey, ScopedRead> scoped_reads_after(const CallerKey& key) override {
-    return read([&](Database& database) { return load_scoped_reads_after(database, key); });
+  std::map<CallerKey, LabelledRead> labelled_reads_after(const CallerKey& key) override {
+    return read([&](Database& database) { return load_labelled_reads_after(database, key); });
   }
 
-  std::map<CallerKey, Remembered> requests_after(const CallerKey& key) override {
-    return read([&](Database& database) { return load_requests_after(database, key); });
+  std::map<CallerKey, KeptAnswer> kept_answers_after(const CallerKey& key) override {
+    return read([&](Database& database) { return load_kept_answers_after(database, key); });
   }
 
   std::map<std::string, int64_t> last_versions_after(const std::string& hash) override {
@@ -308,7 +310,7 @@ class SqliteStore final : public Store {
   bool clean() override {
     bool more = false;
     write([&](Database& database) {
-      more = delete_old_requests(database, now());
+      more = delete_old_answers(database, now());
       more = delete_discarded(database) || more;
       database.run("COMMIT");
     });
@@ -327,7 +329,7 @@ class SqliteStore final : public Store {
 
  private:
   struct Reader {
-    std::mutex mutex;
+    Mutex mutex;
     std::unique_ptr<Database> database;
   };
 
@@ -339,22 +341,23 @@ class SqliteStore final : public Store {
     return live && live->state->epoch == state.epoch ? live : load_archived_chain(database, state.record, state.epoch);
   }
 
-  /// Locks a reader: a free one, if there is any.
-  Reader& take_reader() {
+  /// Runs `work` on a reader: a free one, if there is any.
+  template <class Work>
+  std::invoke_result_t<Work, Database&> read(const Work& work) {
     for (const auto& reader : readers_) {
-      if (reader->mutex.try_lock()) return *reader;
+      if (!reader->mutex.try_lock()) continue;
+      const Lock lock(reader->mutex, std::adopt_lock);
+      return read_from(*reader->database, work);
     }
     Reader& next = *readers_[next_reader_++ % readers_.size()];
-    next.mutex.lock();
-    return next;
+    const Lock lock(next.mutex);
+    return read_from(*next.database, work);
   }
 
   template <class Work>
-  std::invoke_result_t<Work, Database&> read(const Work& work) {
-    Reader& reader = take_reader();
-    const std::lock_guard lock(reader.mutex, std::adopt_lock);
+  static std::invoke_result_t<Work, Database&> read_from(Database& database, const Work& work) {
     try {
-      return work(*reader.database);
+      return work(database);
     } catch (const Error& error) {
       throw unavailable(error.what());
     }
@@ -362,7 +365,7 @@ class SqliteStore final : public Store {
 
   /// Runs `work` in a transaction, which is rolled back unless `work` commits it.
   void write(const std::function<void(Database&)>& work) {
-    const std::lock_guard lock(writer_mutex_);
+    const Lock lock(writer_mutex_);
     check_ready();
     Database& database = writer_->database();
     const std::unique_ptr<Database, void (*)(Database*)> undo(&database, [](Database* open) { open->roll_back(); });
@@ -394,8 +397,7 @@ class SqliteStore final : public Store {
 
   /// `loaded` has the chain of each state that the batch was given.
   void save(Database& database, const Changes& changes, const std::map<const RecordState*, ChainPtr>& loaded) {
-    const auto rows = rows_in_order(changes);
-    cache_.sweep(database, rows.size() + 1);
+    cache_.sweep(database, changes.rows.size() + 1);
 
     std::vector<std::shared_ptr<Chain>> chains;
     for (const ChainChange& change : changes.chains) {
@@ -405,19 +407,19 @@ class SqliteStore final : public Store {
       if (!change.before) create_chain(database, chain);
     }
     int64_t position = cache_.position();
-    for (const auto& [index, added] : rows) append_row(database, *chains[index], *added, ++position);
+    for (const AddedRow& row : changes.rows) append_row(database, *chains[row.chain], row, ++position);
 
     std::vector<ChainCache::Update> updates;
     auto chain = chains.begin();
     for (const ChainChange& change : changes.chains) {
       for (const int64_t seq : change.erased) erase_payload(database, **chain, seq);
-      save_indexes(database, change);
       const bool saved = is_saved_at_once(change);
       if (saved) save_chain(database, **chain, change.fate);
       if (!change.in_archive) updates.push_back({change.after->record, change.retires() ? nullptr : *chain, saved});
       ++chain;
     }
-    add_dependencies(database, changes);
+    save_index_changes(database, changes.index);
+    save_dependency_changes(database, changes.dependencies);
     save_caller_keys(database, changes);
     save_last_versions(database, changes);
     cache_.commit(database, updates, position);
@@ -425,7 +427,7 @@ class SqliteStore final : public Store {
 
   SteadyClock clock_;
   Guarded<Origin> origin_;
-  std::mutex writer_mutex_;
+  Mutex writer_mutex_;
   std::optional<WriteConnection> writer_;
   int64_t catalog_version_ = 0;
   std::string secret_;

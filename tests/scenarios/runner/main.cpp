@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "engine/handlers.h"
 #include "script.h"
 #include "stage.h"
 #include "values.h"
@@ -35,9 +36,11 @@ class ScenarioTest : public testing::Test {
  private:
   void run(std::span<const Line> lines) {
     for (auto line = lines.begin(); line != lines.end();) {
-      const auto end = std::find_if(line + 1, lines.end(), [&](const Line& next) { return next.indent <= line->indent; });
+      const auto end =
+          std::find_if(line + 1, lines.end(), [&](const Line& next) { return next.indent <= line->indent; });
       line_ = &*line;
-      if (line->text.starts_with("for ") == (end == line + 1)) throw std::runtime_error("only a loop has lines under it");
+      if (line->text.starts_with("for ") == (end == line + 1))
+        throw std::runtime_error("only a loop has lines under it");
       if (end == line + 1) {
         run_statement(line->text);
       } else {
@@ -115,18 +118,18 @@ class ScenarioTest : public testing::Test {
     }
     who.strength = kStrengths.parse(options["strength"]).value();
     Call call = call_named(values_.expand(word), rest);
-    call.scope = options["scope"];
+    call.label = options["scope"];
     call.idempotency_key = options["key"];
     call.by_model = options["as"] == "model";
-    if (options["body"] == "text") {
-      call.body = values_.evaluate(rest).as_string();
-    } else if (!rest.empty()) {
-      call.set_members(values_.evaluate(rest));
-    }
+    const Json members = rest.empty() ? Json::object() : values_.evaluate(rest);
+    if (!call.op->writes()) call.members = members;
+    const std::string body = options["body"] == "text" ? members.as_string() : compact(members);
 
-    const Answer answer = options["pages"] == "all" ? stage_.send_for_all_pages(who, call) : stage_.send(who, call);
+    const Answer answer =
+        options["pages"] == "all" ? stage_.send_for_all_pages(who, call) : stage_.send(who, call, body);
     if (answer.outcome != outcome) {
-      throw std::runtime_error(fmt::format("the outcome is {}, not {}: {:.2000}", answer.outcome, outcome, compact(answer.body)));
+      throw std::runtime_error(
+          fmt::format("the outcome is {}, not {}: {:.2000}", answer.outcome, outcome, compact(answer.body)));
     }
     if (!pattern.empty()) require_match(pattern, answer.body);
     return answer.body;
@@ -134,15 +137,16 @@ class ScenarioTest : public testing::Test {
 
   /// Takes from `rest` the words that name what the operation acts on.
   Call call_named(const std::string& name, std::string& rest) const {
-    const auto operation = std::ranges::find(operations(), name, &Operation::name);
-    if (operation == operations().end()) throw std::runtime_error("no operation is named " + name);
-    Call call{.op = operation->op};
-    if (operation->path.find("{class}") != std::string_view::npos) {
+    const auto found = std::ranges::find(operations(), name, &Operation::name);
+    if (found == operations().end()) throw std::runtime_error("no operation is named " + name);
+    const Op operation = *found;
+    Call call{.op = operation};
+    if (operation->names_class()) {
       std::tie(call.class_name, call.id) =
           std::pair<std::string, std::string>(absl::StrSplit(values_.expand(take_word(rest)), absl::MaxSplits('/', 1)));
     }
     if (operation->names_field()) call.field = values_.expand(take_word(rest));
-    if (operation->names_request()) call.request = values_.expand(take_word(rest));
+    if (operation->names_value_request()) call.value_request = values_.expand(take_word(rest));
     return call;
   }
 

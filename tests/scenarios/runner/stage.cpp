@@ -1,46 +1,41 @@
 #include "stage.h"
 
-#include <absl/strings/str_split.h>
-
-#include <future>
-
 #include "base/file.h"
 #include "engine/upkeep/worker.h"
 #include "model/limits.h"
+#include "rest/routes.h"
 
 namespace kslate::scenarios {
 namespace {
 
 Answer answer_of(Reply reply) {
-  if (!reply.refused()) return {reply.body.is_null() ? "NONE" : "OK", std::move(reply.body)};
-  if (reply.body.text("message").empty()) throw std::runtime_error("a refusal has no message: " + compact(reply.body));
-  return {std::string(reply.body.text("error")), reply.body};
+  if (!reply.refusal) return {reply.success == Success::kNoWork ? "NONE" : "OK", std::move(reply.answer)};
+  const Json body = reply.refusal->body();
+  if (reply.refusal->message.empty()) throw std::runtime_error("a refusal has no message: " + compact(body));
+  return {std::string(body.text("error")), body};
 }
 
 Answer all_lines(const Stream& stream) {
   Json::Array rows;
   for (;;) {
-    std::promise<Reply> promise;
-    stream([&](Reply piece) { promise.set_value(std::move(piece)); });
-    const Reply piece = promise.get_future().get();
-    if (piece.refused()) return answer_of(piece);
-    if (piece.body.is_null()) return {"OK", rows};
-    for (const auto line : absl::StrSplit(piece.body.as_string(), '\n', absl::SkipEmpty())) {
-      rows.push_back(parse_json(std::string(line)));
-    }
+    const Piece piece = next_piece(stream);
+    if (piece.refusal) return answer_of(reply_of(*piece.refusal));
+    if (piece.is_end) return {"OK", rows};
+    for (const Event& event : piece.events) rows.push_back(parse_json(event.row));
   }
 }
 
 }  // namespace
 
-Stage::Stage(const std::string& store_kind) : clock_stands_still_(store_kind == "embedded"), site_(new_site(store_kind)) {
+Stage::Stage(const std::string& store_kind)
+    : clock_stands_still_(store_kind == "embedded"), site_(new_site(store_kind)) {
   restart();
 }
 
-Answer Stage::send(const Principal& who, const Call& call) {
+Answer Stage::send(const Principal& who, const Call& call, std::string_view body) {
   // Each call then has a time of its own, as it has on PostgreSQL.
   if (clock_stands_still_) pass(std::chrono::milliseconds(1));
-  Reply reply = engine_->run(std::make_shared<Principal>(who), call);
+  Reply reply = engine_->run({std::make_shared<Principal>(who)}, rest::decode_with_body(call, body));
   return reply.stream ? all_lines(reply.stream) : answer_of(std::move(reply));
 }
 
@@ -51,7 +46,7 @@ Answer Stage::send_for_all_pages(const Principal& who, Call call) {
     if (page.outcome != "OK") return page;
     pages.push_back(page.body);
     if (page.body.text("next").empty()) return {"OK", pages};
-    call.query["cursor"] = page.body.text("next");
+    call.members.set("cursor", page.body.text("next"));
   }
 }
 

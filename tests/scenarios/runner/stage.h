@@ -18,7 +18,8 @@ class Stage {
  public:
   explicit Stage(const std::string& store_kind);
 
-  Answer send(const Principal& who, const Call& call);
+  /// `body` is a write's text.
+  Answer send(const Principal& who, const Call& call, std::string_view body = {});
   /// Follows `next`. The body is the list of pages, or the first refusal.
   Answer send_for_all_pages(const Principal& who, Call call);
 

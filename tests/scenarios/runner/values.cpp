@@ -138,9 +138,9 @@ Json Values::evaluate(const std::string& text) const { return evaluate(YAML::Loa
 
 Json Values::evaluate(const YAML::Node& node) const {
   static const std::map<std::string, std::function<Json(const Json&)>> functions{
-      {"!merge", merge},   {"!only", only},   {"!without", without}, {"!join", join},       {"!repeat", repeat},
-      {"!range", range},   {"!slice", slice}, {"!keys", keys},       {"!reverse", reverse}, {"!text", text},
-      {"!json", compact},  {"!plus", plus},   {"!count", size_of}};
+      {"!merge", merge},  {"!only", only},   {"!without", without}, {"!join", join},       {"!repeat", repeat},
+      {"!range", range},  {"!slice", slice}, {"!keys", keys},       {"!reverse", reverse}, {"!text", text},
+      {"!json", compact}, {"!plus", plus},   {"!count", size_of}};
   if (!has_tag(node)) return evaluate_untagged(node);
   if (!functions.contains(node.Tag())) throw std::runtime_error(node.Tag() + " makes no value");
   return functions.at(node.Tag())(evaluate_untagged(node));
@@ -194,7 +194,8 @@ std::optional<std::string> Values::mismatch_untagged(const YAML::Node& pattern, 
     }
     return std::nullopt;
   }
-  if (pattern.IsMap() || pattern.IsSequence()) return fmt::format(" is {}, not {}", compact(*value), YAML::Dump(pattern));
+  if (pattern.IsMap() || pattern.IsSequence())
+    return fmt::format(" is {}, not {}", compact(*value), YAML::Dump(pattern));
   const Json wanted = evaluate_untagged(pattern);
   if (*value == wanted) return std::nullopt;
   return fmt::format(" is {}, not {}", compact(*value), compact(wanted));

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Copies into a folder the copyright notice of each Debian package that one of the files comes from.
+# Usage: packaging/notices.sh FOLDER FILE...
+set -euo pipefail
+
+folder=$1
+shift
+command -v dpkg-query >/dev/null || exit 0
+mkdir -p "$folder"
+# /lib is a link to /usr/lib, and dpkg knows each file under just one of the two.
+mapfile -t patterns < <(realpath "$@" | sed 's|^/usr||; s|^|*|')
+dpkg-query --search "${patterns[@]}" | cut -d: -f1 | sort -u | while read -r package; do
+  install -m 644 "/usr/share/doc/$package/copyright" "$folder/$package"
+done

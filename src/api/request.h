@@ -1,0 +1,54 @@
+#pragma once
+
+#include "api/call.h"
+#include "model/refusal.h"
+
+namespace kslate {
+
+/// What a request's path names. Parts that the operation does not have are empty.
+struct Target {
+  std::string class_name;
+  std::string id;
+  std::string field;
+  /// The seq of a value request.
+  std::optional<int64_t> value_request;
+
+  std::string record() const { return record_name(class_name, id); }
+};
+
+/// A decoded call, which is what the engine takes.
+struct Request {
+  Op op = nullptr;
+  Target target;
+  /// The operation's typed request; empty if there is a fault.
+  std::any typed;
+  /// Why it could not be decoded. The engine reports this only after the refusals that outrank it.
+  Check fault;
+
+  std::string label;
+  std::string idempotency_key;
+  /// Equal for equal calls. It is set only with an idempotency key.
+  std::string digest;
+  bool by_model = false;
+  /// For a model: the piece that it wants of what was cut from the answer to the same read.
+  std::string part;
+
+  /// Throws the fault, if there is one.
+  template <class Typed>
+  Typed& as() {
+    if (fault) throw Refusal(*fault);
+    return std::any_cast<Typed&>(typed);
+  }
+};
+
+/// What is wrong with the call becomes the request's fault, unless the transport has already found one.
+Request decode(Call call, Check fault = {});
+
+/// Checks text that a caller chose as a name for something; `what` names it in the message. Throws MALFORMED or
+/// TOO_LARGE, as `check_id` does.
+void check_short_text(std::string_view what, std::string_view text);
+void check_id(std::string_view id);
+
+Refusal unknown_parameter(Op operation, std::string_view name);
+
+}  // namespace kslate

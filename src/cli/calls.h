@@ -1,0 +1,42 @@
+#pragma once
+
+#include "api/writes.h"
+#include "cli/commands.h"
+#include "client/client.h"
+
+// What the commands that call a gateway share.
+namespace kslate::cli {
+
+/// The arguments that name a gateway, and the caller's credentials.
+Arguments server_arguments();
+/// Those, with `--store` and `--json`.
+Arguments client_arguments();
+/// `RECORD`, and then those.
+Arguments record_arguments(std::string_view help = "CLASS/ID");
+
+inline const Argument kField{"FIELD", "The field's name"};
+inline const Argument kScope{"--scope", "A label under which reads become premises", Argument::kOptional};
+inline const Argument kRole{"--role", "Needed if you have several", Argument::kOptional};
+inline const Argument kArchiveEpoch{"--epoch", "An archived life of the record", Argument::kOptional};
+inline const Argument kWhere{"--where", "A field's value, or null for unwritten; may be repeated", Argument::kMany,
+                             "FIELD=VALUE"};
+
+std::string server_of(const Input& input);
+/// From the flags, and else from the environment.
+ClientCredentials credentials_of(const Input& input);
+std::unique_ptr<Client> connect_to_server(const Input& input);
+/// To the gateway that the arguments name or, with `--store`, to that store in this process.
+std::unique_ptr<Client> connect(const Input& input);
+std::unique_ptr<Client> read_store(const std::string& location);
+
+/// A call on the class or record that the argument `subject` names, and on `FIELD`. Throws UsageError if it names the
+/// wrong one of the two. Each flag that is a text, a number or a switch becomes the operation's parameter of that name,
+/// as `--wait-seconds` becomes `wait_seconds`.
+Call call_for(Op operation, const Input& input, std::string_view subject = "RECORD");
+
+/// Empty where the class cannot be read, so that the call is sent all the same and gets its own refusal.
+std::string type_of_field(Client& client, const std::string& class_name, const std::string& field);
+/// The filter that the `--where` flags make.
+Json where_of(Client& client, const std::string& class_name, const Input& input);
+
+}  // namespace kslate::cli

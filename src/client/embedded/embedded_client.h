@@ -1,0 +1,17 @@
+#pragma once
+
+#include "client/client.h"
+#include "policy/policy.h"
+#include "store/store.h"
+
+// Clients that run an engine in their own process, with no gateway.
+namespace kslate {
+
+/// Reads everything, whatever the roles say.
+std::unique_ptr<Client> embedded_client(std::unique_ptr<Store> store);
+
+/// Reads and writes as `who`, under a policy that it installs first.
+std::unique_ptr<Client> embedded_client(std::unique_ptr<Store> store, Principal who,
+                                        const std::vector<PolicyClass>& policy);
+
+}  // namespace kslate

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "engine/chains/open_chain.h"
+#include "model/record_class.h"
+
+// What a store's indexes hold. Every record is in the list "". An indexed field has a list of its own name, keyed by a
+// hash of the value; a task's is keyed by whether it is done. A task that is not done is in its queue too, ranked by
+// attempts. Each open value request has an index entry of its own, ranked by its time.
+namespace kslate {
+
+/// A change to one of a record's index entries.
+struct IndexUpdate {
+  std::string list;
+  /// Without one, the record leaves the list.
+  std::optional<std::string> key;
+  int64_t rank = 0;
+  /// When a lease runs out.
+  std::optional<Timestamp> due;
+  /// Set if the index entry is for one row. It then outlasts a replacing of the record's own.
+  std::optional<int64_t> seq;
+};
+
+/// A value request's answer is found as a dependency on this, which is no field's name, with the request's seq as its
+/// version.
+inline constexpr std::string_view kAnswersList = "/answers";
+/// What rested on a row of a deleted record is found as a dependency on this, with the row's seq as its version.
+inline constexpr std::string_view kBridgesList = "/bridges";
+
+/// The dependencies that a row has.
+std::vector<Dependency> dependencies_of(const Row& row);
+
+/// The row that answered the chain's value request at `seq`, if one has.
+std::optional<CheckedRow> load_answer(Store& store, const RecordState& chain, int64_t seq);
+
+namespace indexing {
+
+inline constexpr const char* kUnwritten = "";
+inline constexpr const char* kOpen = "open";
+inline constexpr const char* kDone = "done";
+inline constexpr const char* kValueRequests = "/requests";
+
+/// No field's name has a slash.
+inline std::string queue_of(const std::string& task) { return task + "/queue"; }
+
+/// The hash is keyed, so that what an index leaves behind of a redacted value cannot be matched against guesses.
+std::string key_of(const IndexStore& store, const Json& value);
+
+/// The index entries that the chain's changes alter: all of them if they create the record or replace its index.
+std::vector<IndexUpdate> updates_of(const IndexStore& store, const RecordClass& definition, const OpenChain& chain);
+
+}  // namespace indexing
+}  // namespace kslate

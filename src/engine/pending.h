@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+
+#include "api/reply.h"
+#include "api/request.h"
+#include "model/principal.h"
+
+namespace kslate {
+
+/// What a transport knows about who is calling.
+struct Caller {
+  PrincipalPtr who;
+  /// Soft limit on a page's size, in bytes.
+  size_t page_bytes = 4 << 20;
+  /// Whether the caller is still connected. Requests that wait ask, from any thread.
+  std::function<bool()> is_connected = [] { return true; };
+  /// Is told, on any thread, why the credential no longer holds; null if it does.
+  using Rechecked = std::function<void(const Refusal*)>;
+  std::function<void(Rechecked)> recheck_credential = [](const Rechecked& done) { done(nullptr); };
+};
+
+/// A request from its arrival until its one reply. One thread has it at a time.
+class Pending {
+ public:
+  Pending(Caller from, Request asked, Deliver deliver)
+      : caller(std::move(from)), request(std::move(asked)), deliver_(std::move(deliver)) {}
+
+  const Principal& who() const { return *caller.who; }
+  void reply(Reply reply);
+  /// Replies with the refusal, which gets the request's record and field unless it names its own.
+  void refuse(Refusal refusal) { reply(reply_of(located(std::move(refusal)))); }
+  Refusal located(Refusal refusal) const;
+
+  Caller caller;
+  Request request;
+
+ private:
+  Deliver deliver_;
+};
+
+using PendingPtr = std::shared_ptr<Pending>;
+
+/// The exception being handled, as the refusal that its caller gets. An unforeseen one is logged.
+Refusal current_refusal();
+
+}  // namespace kslate

@@ -1,0 +1,154 @@
+#include "engine/read/history.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "engine/chains/rows.h"
+#include "engine/read/records.h"
+#include "engine/read_pool.h"
+
+namespace kslate {
+namespace {
+
+/// Rows of different records can commit in another order than that of their times, but not by this much.
+constexpr std::chrono::minutes kDisorder{1};
+constexpr int64_t kRowsPerLoad = 256;
+
+using Filter = std::function<bool(const Row&)>;
+
+/// A cursor is `EPOCH.SEQ`: the newest row that its page may hold.
+int64_t first_seq(const std::string& cursor, const RecordState& chain) {
+  if (cursor.empty()) return chain.seq;
+  const auto seq =
+      cursor.starts_with(chain.epoch + '.') ? parse_integer(cursor.substr(chain.epoch.size() + 1)) : std::nullopt;
+  if (!seq || *seq < 1 || *seq > chain.seq) {
+    throw Refusal(Code::kMalformed, "the cursor is not from this life of the record; start again without one");
+  }
+  return *seq;
+}
+
+/// A model takes a field's value from wherever it finds it.
+void note_if_current(const Reading& reading, const RecordState& chain, const Row& row) {
+  if (reading.by_model && row.op == ops::kPut && row.seq == chain.field(row.field).seq)
+    reading.note_shown(&chain, row.field, {*row.version});
+}
+
+api::Rows page_of(const Reading& reading, const api::Paged& request, const RecordState& chain, const Filter& wanted) {
+  const int64_t size = request.page_size();
+  int64_t seq = first_seq(request.cursor, chain);
+  const int64_t scan_end = std::max<int64_t>(0, seq - kScannedPerPage);
+  std::vector<api::ShownRow> rows;
+  size_t bytes = 0;
+  std::optional<CheckedRow> later;
+  // Stops at the first wanted row that does not fit, so that the last page has no cursor.
+  for (bool full = false; !full && seq > scan_end;) {
+    const int64_t count = std::min(seq - scan_end, rows.empty() && !later ? size + 1 : kRowsPerLoad);
+    for (CheckedRow& checked : load_checked(reading.store, chain, {"", seq - count + 1, seq, true, kBytesPerLoad})) {
+      if (later) check_link(checked, *later);
+      if (reading.access.can_see(checked.row) && wanted(checked.row)) {
+        full = std::ssize(rows) == size || bytes > reading.page_bytes;
+        if (full) break;
+        rows.push_back(checked.shown());
+        bytes += checked.bytes;
+        note_if_current(reading, chain, checked.row);
+      }
+      later = std::move(checked);
+      --seq;
+    }
+  }
+  return {.rows = std::move(rows), .next = seq > 0 ? fmt::format("{}.{}", chain.epoch, seq) : ""};
+}
+
+StatePtr chain_with_rows(const Reading& reading) {
+  StatePtr chain = reading.live_chain();
+  if (!chain) reading.throw_not_found();
+  return chain;
+}
+
+void check_outcome(const std::string& outcome) {
+  if (outcome.empty() || outcome == kApplied || outcome == kAborted || outcome == "refused") return;
+  if (std::ranges::find(error_kinds(), outcome, &ErrorKind::name) != error_kinds().end()) return;
+  throw Refusal(Code::kMalformed, fmt::format("outcome must be APPLIED, refused or an error code such as STALE, not {}",
+                                              in_quotes(outcome)));
+}
+
+/// An identity without its provider would match nothing.
+void check_author(const std::string& author, const RecordClass& definition) {
+  if (author.empty() || author.find(':') != std::string::npos) return;
+  std::set<std::string> choices;
+  for (const Role& role : definition.roles) {
+    for (const std::string& pattern : role.identities)
+      choices.insert(in_quotes(pattern.substr(0, pattern.find(':') + 1) + author));
+  }
+  throw malformed(fmt::format("author must be a whole identity, with its provider: {}", fmt::join(choices, " or ")));
+}
+
+Filter by_author_and_outcome(const Reading& reading, const api::RowFilter& filter) {
+  check_author(filter.author, *reading.definition);
+  check_outcome(filter.outcome);
+  return [author = filter.author, outcome = filter.outcome](const Row& row) {
+    return (author.empty() || row.author == author) &&
+           (outcome.empty() || row.outcome == outcome || (outcome == "refused" && !row.applied()));
+  };
+}
+
+}  // namespace
+
+api::Rows read_history(Reading& reading, const api::History& request) {
+  const Filter wanted = by_author_and_outcome(reading, request);
+  if (!request.field.empty()) reading.readable_field(request.field);
+  return page_of(reading, request, *chain_with_rows(reading),
+                 [&](const Row& row) { return (request.field.empty() || row.field == request.field) && wanted(row); });
+}
+
+api::Rows read_class_history(Reading& reading, const api::ClassHistory& request) {
+  const Filter wanted = by_author_and_outcome(reading, request);
+  const Timestamp since = request.since.value_or(Timestamp());
+  const int64_t size = request.page_size();
+  const int64_t end = reading.store.log_end();
+  // The newest position that the page may yet hold, which is also the next page's cursor.
+  int64_t position = request.cursor.empty() ? end : parse_integer(request.cursor).value_or(-1);
+  if (position < 0 || position > end) throw foreign_cursor();
+
+  std::vector<api::ShownRow> rows;
+  const auto page_until = [&](int64_t next) {
+    return api::Rows{.rows = std::move(rows), .next = next > 0 ? std::to_string(next) : ""};
+  };
+  size_t bytes = 0;
+  for (int64_t scanned = 0; position > 0 && scanned < kScannedPerPage; scanned += kLogRowsPerPage) {
+    ReadPool::give_way();
+    const LogPage page = reading.store.log({reading.target.class_name, 1, position, true});
+    for (const auto& [place, stored] : page.rows) {
+      const CheckedRow checked = check_logged(reading.store, stored);
+      if (checked.row.at < since - kDisorder) return page_until(0);
+      if (checked.row.at < since || !wanted(checked.row) || !reading.shows(checked.row)) continue;
+      if (std::ssize(rows) == size || bytes > reading.page_bytes) return page_until(place);
+      rows.push_back(checked.shown());
+      bytes += checked.bytes;
+    }
+    position = page.reached - 1;
+  }
+  return page_until(position);
+}
+
+api::Rows read_blame(Reading& reading, const api::Blame& request) {
+  const Field& field = reading.readable_field(reading.target.field);
+  api::Rows page = page_of(reading, request, *chain_with_rows(reading), [&](const Row& row) {
+    return row.field == field.name || row.moved_of(field.name) != nullptr;
+  });
+  page.field = field.name;
+  page.mode = kModes(field.mode);
+  return page;
+}
+
+api::Archive read_archive(Reading& reading, const api::GetArchive& request) {
+  reading.note_nothing();
+  const StatePtr chain = reading.archive({reading.target.record(), request.epoch});
+  if (!chain)
+    throw Refusal(Code::kNotFound, "there is no such archive; only a class with onExpire: archive keeps them");
+  api::Record snapshot = show_record(reading, *chain, reading.readable_fields());
+  api::Rows page = page_of(reading, request, *chain, [](const Row&) { return true; });
+  return {std::move(snapshot), std::move(page.rows), std::move(page.next)};
+}
+
+}  // namespace kslate

@@ -1,0 +1,183 @@
+#include "engine/read/sources.h"
+
+#include "engine/chains/rows.h"
+#include "engine/read/records.h"
+#include "engine/read_pool.h"
+#include "rules/references.h"
+
+namespace kslate {
+namespace {
+
+constexpr int64_t kRowsPerLoad = 256;
+
+/// When a record is cited several times, the last of these that applies is its state.
+enum class Standing { kHidden, kMissing, kCurrent, kStale };
+constexpr Spellings<Standing, 4> kStandings{{"hidden", "missing", "current", "stale"}};
+
+struct Source {
+  Citation citation;
+  Standing standing = Standing::kHidden;
+  /// Null unless it is current or stale.
+  StatePtr chain;
+
+  bool joins_basis() const { return chain && chain->exists(); }
+};
+
+/// Gathers sources in the order in which they are met, each record once.
+class Gathering {
+ public:
+  Gathering(ChainStore& store, const Catalog& catalog, const Principal& who, Timestamp now)
+      : store_(store), catalog_(catalog), who_(who), now_(now) {}
+
+  /// `rows` hold one record's current values, each field's newest first. A list's newer entries speak for the older.
+  void add_current(const std::vector<Row>& rows) {
+    std::map<std::pair<std::string_view, std::string_view>, int64_t> newest;
+    for (const Row& row : rows) {
+      if (!may_see(catalog_, who_, row)) continue;
+      for (size_t index = 0; index < row.cites.size(); ++index) {
+        const Citation& citation = row.cites[index];
+        if (!citation.store.empty()) {
+          if (std::ranges::find(elsewhere, citation) == elsewhere.end() && has_room()) elsewhere.push_back(citation);
+        } else if (newest.try_emplace({row.field, citation.record}, row.seq).first->second == row.seq) {
+          add(citation, row.cited_seqs.at(index));
+        }
+      }
+    }
+  }
+
+  /// So that a record is judged at one moment, however often it is met.
+  void pin(const StatePtr& chain) { chains_[chain->record] = chain; }
+
+  std::vector<Source> sources;
+  std::vector<Citation> elsewhere;
+  bool truncated = false;
+
+ private:
+  bool has_room() {
+    // The record itself takes a place in the basis too.
+    truncated = truncated || sources.size() + elsewhere.size() + 1 >= limits::kBasisRecords;
+    return !truncated;
+  }
+
+  void add(const Citation& citation, int64_t seq) {
+    const auto known = places_.find(citation.record);
+    if (known == places_.end() && !has_room()) return;
+    Source source = judge(citation, seq);
+    if (known == places_.end()) {
+      places_.emplace(citation.record, sources.size());
+      sources.push_back(std::move(source));
+    } else if (source.standing > sources[known->second].standing) {
+      sources[known->second] = std::move(source);
+    }
+  }
+
+  Source judge(const Citation& citation, int64_t seq) {
+    const ClassPtr definition = catalog_.find(class_of(citation.record));
+    if (!definition || !Access(*definition, who_).admitted()) return {citation, Standing::kHidden};
+    const auto [entry, is_new] = chains_.try_emplace(citation.record);
+    if (is_new) entry->second = store_.current(citation.record);
+    const StatePtr& chain = entry->second;
+    if (chain) check_intact(*chain);
+    if (!chain || chain->expired(now_) || seq > chain->seq) return {citation, Standing::kMissing};
+    const CheckedRow cited = load_row(store_, *chain, seq);
+    if (cited.digest != citation.digest) return {citation, Standing::kMissing};
+    if (!may_see(catalog_, who_, cited.row)) return {citation, Standing::kHidden};
+    return {citation, is_replaced(cited.row, *chain) ? Standing::kStale : Standing::kCurrent, chain};
+  }
+
+  ChainStore& store_;
+  const Catalog& catalog_;
+  const Principal& who_;
+  Timestamp now_;
+  std::map<std::string, size_t> places_;
+  std::map<std::string, StatePtr> chains_;
+};
+
+/// Each role's current one, as a row.
+std::vector<api::ShownRow> show_checkpoints(const Reading& reading, const RecordState& state) {
+  std::vector<api::ShownRow> rows;
+  for (const auto& [role, saved] : state.checkpoints) {
+    if (reading.access.can_see({.role = role}))
+      rows.push_back(load_pinned(reading.store, state, saved.seq, saved.digest).shown());
+  }
+  return rows;
+}
+
+api::Source show_source(const Source& source) {
+  return {source.citation.record, source.citation.digest,
+          source.joins_basis() ? std::optional(source.chain->digest) : std::nullopt, kStandings(source.standing)};
+}
+
+}  // namespace
+
+std::optional<Row> find_cited(ChainStore& store, const Citation& citation) {
+  const StatePtr chain = store.current(citation.record);
+  if (!chain || chain->expired(store.now())) return std::nullopt;
+  check_intact(*chain);
+  for (const auto& [name, field] : chain->fields) {
+    if (field.digest == citation.digest) return load_pinned(store, *chain, field.seq, field.digest).row;
+  }
+  for (int64_t last = chain->seq; last > 0;) {
+    ReadPool::give_way();
+    const auto rows = store.rows(*chain, {"", std::max<int64_t>(1, last - kRowsPerLoad), last, true, kBytesPerLoad});
+    for (const StoredRow& row : rows) ReadPool::count_work(1, row.bytes());
+    const auto found = std::ranges::find(rows, citation.digest, &StoredRow::digest);
+    if (found != rows.end()) return load_pinned(store, *chain, found->seq, citation.digest).row;
+    last = rows.empty() ? 0 : std::min(last, rows.back().seq) - 1;
+  }
+  return std::nullopt;
+}
+
+std::vector<Row> current_rows(const RecordClass& definition, const RecordState& state, const LoadHeaders& load) {
+  std::vector<Row> rows;
+  for (const Field& field : definition.fields) {
+    const int64_t last = state.field(field.name).count();
+    const int64_t count = field.mode == Mode::kAppend ? limits::kShownEntries : 1;
+    std::ranges::move(load({field.name, std::max<int64_t>(1, last - count + 1), last, true}), std::back_inserter(rows));
+  }
+  return rows;
+}
+
+std::vector<std::string> direct_sources(ChainStore& store, const Catalog& catalog, const Principal& who, Timestamp now,
+                                        const std::vector<Row>& rows) {
+  Gathering gathering(store, catalog, who, now);
+  gathering.add_current(rows);
+  std::vector<std::string> records;
+  for (const Source& source : gathering.sources) {
+    if (source.joins_basis()) records.push_back(source.citation.record);
+  }
+  return records;
+}
+
+api::View read_view(Reading& reading, const api::GetView& request) {
+  const std::string& include = request.include;
+  if (!include.empty() && include != "checkpoints") throw malformed("include must be checkpoints, or left out");
+  const StatePtr state = record_to_show(reading);
+  Gathering gathering(reading.store, *reading.catalog, reading.who, reading.time.now);
+  gathering.pin(state);
+  std::vector<Citation> basis;
+  std::set<std::string> visited;
+  const auto visit = [&](const StatePtr& chain) {
+    if (!visited.insert(chain->record).second) return;
+    basis.push_back({chain->record, chain->digest});
+    gathering.add_current(
+        current_rows(*reading.catalog->require(class_of(chain->record)), *chain,
+                     [&](const RowRange& range) { return load_headers(reading.store, *chain, range); }));
+  };
+  visit(state);
+  // A hidden source can turn out to be readable through a later citation, so one pass is not enough.
+  for (size_t before = 0; std::exchange(before, visited.size()) != visited.size();) {
+    for (size_t index = 0; index < gathering.sources.size(); ++index) {  // NOLINT(modernize-loop-convert): it grows.
+      if (const Source source = gathering.sources[index]; source.joins_basis()) visit(source.chain);
+    }
+  }
+  api::View view{.record = show_record(reading, *state, reading.readable_fields()),
+                 .basis = std::move(basis),
+                 .elsewhere = std::move(gathering.elsewhere),
+                 .truncated = gathering.truncated};
+  std::ranges::transform(gathering.sources, std::back_inserter(view.sources), show_source);
+  if (!include.empty()) view.checkpoints = show_checkpoints(reading, *state);
+  return view;
+}
+
+}  // namespace kslate

@@ -1,0 +1,235 @@
+#include "engine/wait/claim_next.h"
+
+#include "api/writes.h"
+#include "engine/wait/offers.h"
+#include "engine/wait/wait_loop.h"
+#include "engine/write/labels.h"
+#include "engine/write/prepared_write.h"
+#include "engine/write/retry_key.h"
+#include "rules/apply.h"
+
+namespace kslate {
+namespace {
+
+/// A claimer that loses all its candidates to others brings more next time.
+constexpr size_t kFirstCandidates = 2;
+constexpr size_t kMostCandidates = 32;
+/// A lease runs out with no write to announce it, and until the task has its index only a search can tell.
+constexpr std::chrono::milliseconds kLookInterval{500};
+/// A long scan gives way to other reads after this many records, and is followed by a rest this many times as long.
+constexpr int64_t kRecordsPerSlice = 32;
+constexpr int kRestFactor = 3;
+
+/// One request: it searches on the pool, claims in a batch, and waits or searches again if it got nothing.
+class NextClaim final : public WaitLoop {
+ public:
+  using WaitLoop::WaitLoop;
+
+ private:
+  /// What the next look does first.
+  enum class Step { kBeginSearch, kGoOnSearching, kConclude };
+
+  class Attempt final : public Job {
+   public:
+    explicit Attempt(std::shared_ptr<NextClaim> claim) : claim_(std::move(claim)) {}
+
+    void want(Wanted& wanted) const override { claim_->want(wanted); }
+    void run(Batch& batch) override {
+      try {
+        reply_ = claim_->claim(batch);
+      } catch (const Refusal& refusal) {
+        reply_ = reply_of(refusal);
+      }
+    }
+    void finish(const Refusal* failure) override {
+      claim_->after_attempt(failure != nullptr ? reply_of(*failure) : std::move(reply_));
+    }
+
+   private:
+    std::shared_ptr<NextClaim> claim_;
+    std::optional<Reply> reply_;
+  };
+
+  const std::string& task_name() const { return pending->request.target.field; }
+
+  std::optional<Pause> look() override {
+    if (step_ == Step::kBeginSearch) {
+      search_start_ = std::chrono::steady_clock::now();
+      place_ = Search::kStart;
+      slices_ = 0;
+      candidates_.clear();
+      step_ = Step::kGoOnSearching;
+    }
+    if (step_ == Step::kGoOnSearching) {
+      ++slices_;
+      if (!find_candidates()) return is_closing() ? report_no_work() : Pause();
+    }
+    step_ = Step::kBeginSearch;
+    return attempt_or_pause();
+  }
+
+  std::optional<Pause> report_no_work() {
+    pending->reply({.success = Success::kNoWork});
+    return std::nullopt;
+  }
+
+  std::optional<Pause> attempt_or_pause() {
+    const Instant now = std::chrono::steady_clock::now();
+    const bool is_over = now >= deadline_ || is_closing();
+    // A retry must get its receipt even if no work is left, or the first try won it during this wait.
+    const bool must_recall =
+        !pending->request.idempotency_key.empty() && std::exchange(recalled_when_over_, is_over) != is_over;
+    if (!candidates_.empty() || must_recall) {
+      services.writer.submit(std::make_unique<Attempt>(std::static_pointer_cast<NextClaim>(shared_from_this())));
+      return std::nullopt;
+    }
+    if (is_over) return report_no_work();
+    const std::string& class_name = pending->request.target.class_name;
+    if (offers_) {
+      const auto lapse = offers_->until_next_lapse();
+      return Pause{class_name, lapse ? std::min(deadline_, looked_at_ + *lapse) : deadline_};
+    }
+    if (slices_ == 1) return Pause{class_name, std::min(deadline_, now + kLookInterval)};
+    const Instant rested = now + kRestFactor * (now - search_start_);
+    if (rested >= deadline_) step_ = Step::kConclude;
+    return Pause{"", std::min(deadline_, rested)};
+  }
+
+  void admit(const Reading& reading) {
+    if (write_) {
+      write_->admit_again(*reading.catalog, reading.who);
+    } else {
+      api::ClaimNext& asked = pending->request.as<api::ClaimNext>();
+      where_ = std::move(asked.where).value_or(Json());
+      deadline_ = start_ + std::chrono::seconds(asked.wait_seconds.value_or(0));
+      asked.command.record = reading.target.record();
+      asked.command.field = task_name();
+      asked.command.by_model = reading.by_model;
+      write_.emplace(*reading.catalog, reading.who, std::move(asked));
+    }
+    // With no record named, there is no chain for a refusal to join.
+    if (write_->admission().refusal) throw Refusal(*write_->admission().refusal);
+    catalog_version_ = reading.catalog->version;
+  }
+
+  /// False if there is more to scan, and nothing has been found.
+  bool find_candidates() {
+    const int64_t log_end = tail_ ? tail_->end() : 0;
+    const Reading reading(services, *pending);
+    looked_at_ = std::chrono::steady_clock::now();
+    if (reading.catalog->version != catalog_version_) {
+      admit(reading);
+      offers_.reset();
+      started_.reset();
+      place_ = Search::kStart;
+      if (!tail_ && deadline_ > start_) {
+        tail_ = services.tails.of(*reading.definition);
+        return find_candidates();
+      }
+    }
+    Search search(reading, where_);
+    search.require_available(*reading.definition->field(task_name()));
+    if (offers_ && take_offers(reading, search, log_end)) return true;
+
+    if (!started_) started_.emplace(log_end, reading.time.now);
+    search.place() = place_;
+    const std::string more = search.run(kRecordsPerSlice, [&](const StatePtr& state) {
+      candidates_.push_back(state);
+      return candidates_.size() < wanted_;
+    });
+    place_ = search.place();
+    if (!more.empty() && candidates_.empty()) return false;
+    if (candidates_.empty() && tail_ && search.has_queue()) offers_ = started_;
+    started_.reset();
+    if (!offers_ || take_offers(reading, search, log_end)) return true;
+    place_ = Search::kStart;
+    return false;
+  }
+
+  /// False if a search must take their place.
+  bool take_offers(const Reading& reading, const Search& search, int64_t log_end) {
+    auto offered = offers_->look(reading, search, log_end);
+    if (!offered) {
+      offers_.reset();
+      return false;
+    }
+    offered->resize(std::min(offered->size(), wanted_));
+    candidates_ = std::move(*offered);
+    return true;
+  }
+
+  void want(Wanted& wanted) const {
+    retry_.want(wanted);
+    for (const StatePtr& candidate : candidates_) {
+      wanted.records.insert(candidate->record);
+      label_.want(wanted, candidate->record);
+    }
+  }
+
+  /// Nothing if every candidate has gone to others.
+  std::optional<Reply> claim(Batch& batch) {
+    const Recall recalled = recall(retry_.earlier(batch), pending->request.digest, batch.now());
+    if (recalled != Recall::kNew) return recalled == Recall::kReplay ? retry_.replay(batch) : reply_of(key_reused());
+    // Work taken for a caller that has left would sit out a lease and cost an attempt.
+    if (batch.catalog()->version != catalog_version_ || !pending->caller.is_connected()) return std::nullopt;
+    for (const StatePtr& candidate : candidates_) {
+      OpenChain& chain = batch.live(candidate->record);
+      const FieldState& task = chain.state().field(task_name());
+      // One that has been tried since the search may no longer have the fewest attempts.
+      if (!Search::agree(where_, *candidate, chain.state()) || task != candidate->field(task_name())) continue;
+      Decision decision =
+          decide(write_->command(), write_->admission(), write_->situation(batch, chain, pending->who()));
+      if (decision.refusal && decision.refusal->code == Code::kHeld) continue;
+      if (decision.refusal) return reply_of(*decision.refusal);
+      const Row& row = write_->append(chain, std::move(*decision.row));
+      label_.note_write(batch, row, decision.grounds);
+      Reply reply{to_json(receipt_of(row, chain.state()))};
+      retry_.keep(batch, reply);
+      return reply;
+    }
+    return std::nullopt;
+  }
+
+  void after_attempt(std::optional<Reply> reply) {
+    if (reply) return pending->reply(std::move(*reply));
+    if (candidates_.empty()) {
+      step_ = Step::kConclude;
+      return go_on();
+    }
+    wanted_ = std::min(wanted_ * 4, kMostCandidates);
+    look_again();
+  }
+
+  RetryKey retry_{*pending};
+  Label label_{*pending};
+  Instant start_ = std::chrono::steady_clock::now();
+  Instant deadline_;
+  Json where_;
+  std::optional<PreparedWrite> write_;
+  /// Of the classes under which `write_` was admitted.
+  int64_t catalog_version_ = 0;
+  /// Whether the wait was over when the idempotency key was last looked up; nothing before the first time.
+  std::optional<bool> recalled_when_over_;
+
+  Step step_ = Step::kBeginSearch;
+  Instant search_start_;
+  IndexPlace place_;
+  int slices_ = 0;
+  size_t wanted_ = kFirstCandidates;
+  std::vector<StatePtr> candidates_;
+
+  /// Null unless the request may wait.
+  std::shared_ptr<LogTail> tail_;
+  /// What will follow on from the search under way, should that find nothing.
+  std::optional<Offers> started_;
+  std::optional<Offers> offers_;
+  Instant looked_at_;
+};
+
+}  // namespace
+
+void start_claim_next(Services& services, const PendingPtr& pending) {
+  std::make_shared<NextClaim>(services, pending)->start();
+}
+
+}  // namespace kslate

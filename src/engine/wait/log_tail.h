@@ -1,0 +1,75 @@
+#pragma once
+
+#include <deque>
+
+#include "base/mutex.h"
+#include "engine/wait/wakeups.h"
+#include "model/record_class.h"
+#include "store/store.h"
+
+namespace kslate {
+
+/// A row of the log, checked and printed.
+struct LoggedRow {
+  int64_t position = 0;
+  /// Only its record, field and role, which decide who may see it.
+  Row row;
+  std::string text;
+  Timestamp kept_until;
+};
+
+using LoggedRows = std::vector<std::shared_ptr<const LoggedRow>>;
+
+/// The end of one class's log, read once for all the calls that follow it. Any thread may call it.
+class LogTail {
+ public:
+  LogTail(Store& store, Wakeups& wakeups) : store_(store), wakeups_(wakeups) {}
+
+  /// As `Store::log_end`, but it may lack what other processes have written since the last wake-up.
+  int64_t end();
+
+  struct Stretch {
+    int64_t end = 0;
+    /// All the class's rows between the position and `end`; nothing if only the store has them.
+    std::optional<LoggedRows> rows;
+    /// What the store's cursors begin with, which changes if it is put back to an earlier state.
+    std::string prefix;
+  };
+  Stretch after(int64_t position, const RecordClass& definition);
+
+ private:
+  void refresh_end() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void catch_up(const RecordClass& definition) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void start_at(int64_t position) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  Store& store_;
+  Wakeups& wakeups_;
+
+  Mutex mutex_;
+  std::optional<uint64_t> ticket_ ABSL_GUARDED_BY(mutex_);
+  Instant refreshed_at_ ABSL_GUARDED_BY(mutex_);
+  int64_t end_ ABSL_GUARDED_BY(mutex_) = -1;
+  std::string prefix_ ABSL_GUARDED_BY(mutex_);
+  /// Nothing until a class with a `ttl` needs it.
+  std::optional<Timestamp> now_ ABSL_GUARDED_BY(mutex_);
+  /// `rows_` are those past `after_` and up to `reached_`.
+  int64_t after_ ABSL_GUARDED_BY(mutex_) = -1;
+  int64_t reached_ ABSL_GUARDED_BY(mutex_) = -1;
+  std::deque<std::shared_ptr<const LoggedRow>> rows_ ABSL_GUARDED_BY(mutex_);
+};
+
+/// Each class's tail, for as long as a call holds it.
+class LogTails {
+ public:
+  LogTails(Store& store, Wakeups& wakeups) : store_(store), wakeups_(wakeups) {}
+
+  std::shared_ptr<LogTail> of(const RecordClass& definition);
+
+ private:
+  Store& store_;
+  Wakeups& wakeups_;
+  Mutex mutex_;
+  std::map<std::string, std::weak_ptr<LogTail>> by_class_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace kslate

@@ -1,0 +1,108 @@
+#include "engine/wait/wakeups.h"
+
+#include "model/names.h"
+
+namespace kslate {
+namespace {
+
+/// How late a deadline can be met, and how long other gateways' writes can go unnoticed.
+constexpr std::chrono::milliseconds kTick{25};
+/// Waking thousands at once would keep the network threads from all other callers. Woken later, each gets more rows at
+/// a time, so the work stays bounded however fast the writes come.
+constexpr size_t kWokenAtOnce = 256;
+/// No identity is empty. A woken call does little there, and goes on in its caller's lane.
+constexpr const char* kLane = "";
+
+}  // namespace
+
+Wakeups::Wakeups(LogStore& store, ReadPool& pool) : store_(store), pool_(pool), ticker_([this] { return tick(); }) {}
+
+uint64_t Wakeups::ticket() const {
+  const Lock lock(mutex_);
+  return changes_;
+}
+
+uint64_t& Wakeups::last_change(std::string_view topic) {
+  return last_changes_.at(std::hash<std::string_view>()(topic) % last_changes_.size());
+}
+
+void Wakeups::wait(const std::string& topic, uint64_t ticket, Instant deadline, std::function<void()> wake) {
+  Lock lock(mutex_);
+  if (!closed_ && last_change(topic) <= ticket) {
+    waiters_.emplace(topic, Waiter{deadline, std::move(wake)});
+    return;
+  }
+  lock.unlock();
+  pool_.post(kLane, std::move(wake));
+}
+
+void Wakeups::wake_topic(std::string_view topic) {
+  last_change(topic) = changes_;
+  if (waiters_.empty()) return;
+  const auto [first, end] = waiters_.equal_range(std::string(topic));
+  size_t woken = 0;
+  for (auto waiter = first; waiter != end; ++waiter) {
+    if (++woken > kWokenAtOnce) {
+      crowd_.push_back(std::move(waiter->second.wake));
+    } else {
+      pool_.post(kLane, std::move(waiter->second.wake));
+    }
+  }
+  waiters_.erase(first, end);
+}
+
+void Wakeups::wake_crowd(size_t count) {
+  for (; count > 0 && !crowd_.empty(); --count, crowd_.pop_front()) pool_.post(kLane, std::move(crowd_.front()));
+}
+
+void Wakeups::wake_due(Instant now) {
+  std::erase_if(waiters_, [&](const auto& entry) {
+    if (entry.second.deadline <= now) pool_.post(kLane, entry.second.wake);
+    return entry.second.deadline <= now;
+  });
+}
+
+void Wakeups::notify(const std::vector<std::string>& records) {
+  if (records.empty()) return;
+  const Lock lock(mutex_);
+  ++changes_;
+  for (const std::string& record : records) {
+    wake_topic(record);
+    wake_topic(class_of(record));
+  }
+}
+
+void Wakeups::notify_all() {
+  const Lock lock(mutex_);
+  last_changes_.fill(++changes_);
+  wake_due(Instant::max());
+}
+
+void Wakeups::close() {
+  const Lock lock(mutex_);
+  closed_ = true;
+  wake_crowd(crowd_.size());
+  wake_due(Instant::max());
+}
+
+bool Wakeups::closed() const {
+  const Lock lock(mutex_);
+  return closed_;
+}
+
+Duration Wakeups::tick() {
+  {
+    const Lock lock(mutex_);
+    wake_crowd(kWokenAtOnce);
+    if (waiters_.empty()) return kTick;
+    wake_due(std::chrono::steady_clock::now());
+  }
+  try {
+    const auto records = store_.changed_elsewhere();
+    records ? notify(*records) : notify_all();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the store logs it, and the next call catches up.
+  }
+  return kTick;
+}
+
+}  // namespace kslate

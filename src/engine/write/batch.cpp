@@ -1,0 +1,120 @@
+#include "engine/write/batch.h"
+
+#include "base/invariant.h"
+#include "engine/chains/rows.h"
+#include "engine/write/changes.h"
+#include "rules/expiry.h"
+
+namespace kslate {
+
+Batch::Batch(Store& store, const Wanted& wanted, Loaded loaded, CatalogPtr catalog)
+    : store_(store), wanted_(wanted), loaded_(std::move(loaded)), catalog_(std::move(catalog)) {}
+
+OpenChain& Batch::current(const std::string& record) {
+  OpenChain*& chain = current_[record];
+  if (chain != nullptr) return *chain;
+  invariant(has_locked(record), "a batch looks only at the records that it has locked");
+  const auto stored = loaded_.states.find(record);
+  chain = stored == loaded_.states.end() ? &chains_.emplace_back(store_, record)
+                                         : &chains_.emplace_back(store_, stored->second, false);
+  return *chain;
+}
+
+OpenChain& Batch::live(const std::string& record) {
+  OpenChain& chain = current(record);
+  if (!chain.state().expired(now())) return chain;
+  const bool keep = is_archived_on_expiry(*catalog_->require(class_of(record)), chain.state());
+  return retire(record, keep ? Fate::kArchived : Fate::kDiscarded);
+}
+
+const RecordState& Batch::intact_state(const std::string& record) {
+  const RecordState& state = live(record).state();
+  check_intact(state);
+  return state;
+}
+
+OpenChain& Batch::retire(const std::string& record, Fate fate) {
+  OpenChain& chain = current(record);
+  chain.retire(fate);
+  if (chain.state().exists()) {
+    int64_t& last = loaded_.last_versions[record];
+    changes_.last_versions[name_hash(record)] = last = std::max(last, chain.state().record_version);
+  }
+  return *(current_[record] = &chains_.emplace_back(store_, record));
+}
+
+OpenChain* Batch::archive(const ChainName& name) {
+  for (OpenChain& chain : chains_) {
+    const bool is_it = chain.state().record == name.record && chain.state().epoch == name.epoch;
+    if (is_it && chain.change().fate == Fate::kArchived) return &chain;
+  }
+  const auto stored = loaded_.archives.find(name);
+  return stored == loaded_.archives.end() ? nullptr : &chains_.emplace_back(store_, stored->second, true);
+}
+
+int64_t Batch::version_floor(const std::string& record) const {
+  const auto earlier = loaded_.last_versions.find(record);
+  const bool is_new = !current_.contains(record) || !current_.at(record)->state().exists();
+  return std::max(origin().version_floor, is_new && earlier != loaded_.last_versions.end() ? earlier->second : 0);
+}
+
+bool Batch::had_earlier_life(const std::string& record) {
+  const RecordState& state = live(record).state();
+  return state.exists() ? state.version_floor() > origin().version_floor : loaded_.last_versions.contains(record);
+}
+
+std::pair<Moment, Timestamp> Batch::next_time(const OpenChain& chain) {
+  constexpr std::chrono::milliseconds kJitter{100};
+  Moment time{now() + ++ticks_, loaded_.time.lead};
+  const Timestamp at = std::max(time.wall(), chain.state().head_at.value_or(Timestamp()) + Duration(1));
+  // Short of a step of the clock, deadlines count from the row's time.
+  if (at - time.wall() < kJitter) time.now += at - time.wall();
+  return {time, at};
+}
+
+void Batch::review(const std::string& record) { live(record).replace_index(); }
+
+void Batch::set_seen(const CallerKey& key, LabelledRead seen) {
+  if (loaded_.reads[key] == seen) return;
+  loaded_.reads[key] = seen;
+  changes_.reads[key] = std::move(seen);
+}
+
+const KeptAnswer* Batch::kept_answer(const CallerKey& key) const {
+  const auto found = loaded_.kept_answers.find(key);
+  return found == loaded_.kept_answers.end() ? nullptr : &found->second;
+}
+
+void Batch::keep_answer(const CallerKey& key, KeptAnswer answer) {
+  invariant(wanted_.kept_answers.contains(key), "an idempotency key is looked up before it is used");
+  loaded_.kept_answers[key] = answer;
+  changes_.kept_answers[key] = std::move(answer);
+}
+
+Changes Batch::finish() && {
+  for (OpenChain& chain : chains_) {
+    if (chain.is_changed()) add_changes(store_, *catalog_->require(class_of(chain.state().record)), chain, changes_);
+  }
+  // Into the order in which they were decided.
+  std::ranges::sort(changes_.rows, {},
+                    [](const AddedRow& row) { return std::tuple(row.at, row.chain, row.stored.seq); });
+  return std::move(changes_);
+}
+
+void run_batch(Store& store, const CatalogPtr& catalog, const Wanted& wanted, const std::function<void(Batch&)>& work) {
+  // Another process that does the same work holds its locks for a moment each time.
+  constexpr int kAttempts = 100;
+  for (int attempt = 1; !wanted.records.empty(); ++attempt) {
+    try {
+      return store.transact(wanted, [&](Loaded loaded) {
+        Batch batch(store, wanted, std::move(loaded), catalog);
+        work(batch);
+        return std::move(batch).finish();
+      });
+    } catch (const RecordsLocked&) {
+      if (attempt == kAttempts) throw;
+    }
+  }
+}
+
+}  // namespace kslate

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "engine/pending.h"
+#include "engine/rate_limit.h"
+#include "engine/write/writer.h"
+#include "rules/inference.h"
+
+// What the store keeps of the reads and writes that carry a label.
+namespace kslate {
+
+/// A writing call's label, if it has one.
+class Label {
+ public:
+  explicit Label(const Pending& pending)
+      : identity_(pending.who().identity), label_(pending.request.label), by_model_(pending.request.by_model) {}
+
+  void want(Wanted& wanted, const std::string& record) const;
+  void want_reads_in_claim(Wanted& wanted) const;
+  /// Its `read_since` throws NotLocked until a batch has locked those records too.
+  LabelMemory memory_of(Batch& batch, const std::string& record);
+
+  void note_write(Batch& batch, const Row& row, const Grounds& grounds) const;
+  void note_refusal(Batch& batch, const Row& row) const;
+
+ private:
+  CallerKey key_of(const std::string& record) const { return {record, identity_, label_}; }
+  std::map<std::string, const LabelledRead*> read_since(Batch& batch, Timestamp since);
+
+  std::string identity_;
+  std::string label_;
+  bool by_model_;
+  /// The records that it has turned out to have read during a claim.
+  std::set<std::string> read_in_claim_;
+};
+
+/// Holds a labelled read's answer back until the store has the versions that it shows. `quota` counts in bytes.
+std::unique_ptr<Job> make_remembering_job(PendingPtr pending, Shown shown, RateLimit& quota, Reply reply);
+
+/// What a batch needs in order to forget those reads.
+Wanted wanted_to_forget(const std::vector<CallerKey>& reads);
+/// Deletes those that were last used before that time, and leaves a trace of each.
+void forget_reads(Batch& batch, const std::vector<CallerKey>& reads, Timestamp before);
+
+}  // namespace kslate

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <memory>
+#include <thread>
+#include <unordered_set>
+
+#include "base/mutex.h"
+#include "engine/catalog/classes.h"
+#include "engine/metrics.h"
+#include "engine/wait/wakeups.h"
+#include "engine/write/batch.h"
+#include "model/refusal.h"
+
+namespace kslate {
+
+/// Thrown within a job that has come upon a record that its batch has not locked.
+struct NotLocked : std::exception {};
+
+/// Work that needs a store transaction.
+class Job {
+ public:
+  virtual ~Job() = default;
+  /// What it weighs in the queue and in a batch.
+  virtual size_t bytes() const { return 0; }
+
+  virtual void want(Wanted& wanted) const = 0;
+  /// May run again if the store retries, and must then start afresh.
+  virtual void run(Batch& batch) = 0;
+  /// True if the run changed nothing, since it found that it needs more records. The job then joins a later batch.
+  virtual bool wants_more() const { return false; }
+  /// Called once, and must not block or throw. `failure` is null if the batch is on disk.
+  virtual void finish(const Refusal* failure) = 0;
+};
+
+/// Group commit: the jobs that queued up during one transaction share the next. If the store takes several at once,
+/// they never have a record in common, so that a process does not wait for its own locks. The jobs on records that
+/// another process keeps locked are set aside, and tried again in transactions of their own.
+class Writer {
+ public:
+  Writer(Store& store, Classes& classes, Metrics& metrics, Wakeups& wakeups, size_t max_queued_jobs);
+  ~Writer() { finish(); }
+
+  /// A full queue finishes the job at once, with OVERLOADED.
+  void submit(std::unique_ptr<Job> job);
+  /// Runs what is queued, and turns later jobs away.
+  void finish();
+
+ private:
+  struct Queued {
+    std::unique_ptr<Job> job;
+    /// Empty if there is only one lane.
+    std::set<std::string> records;
+    Instant since;
+  };
+  using Jobs = std::vector<Queued>;
+
+  /// Empty once the writer is finishing and nothing is left.
+  Jobs next_batch();
+  /// Each transaction has a fixed cost, so one that joins others first tries to grow.
+  bool fills_batch() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return queue_.size() * 3 >= under_way_ * 2; }
+  /// A job that must wait for a record holds back the later ones that share one with it.
+  Jobs take_ready_jobs() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  /// As `next_batch`, of the jobs that were set aside.
+  Jobs next_blocked_batch();
+  void free_records(const Jobs& jobs);
+  void forget_contention(const Jobs& jobs) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  /// Queues the jobs again. Returns those that cannot wait any longer.
+  Jobs set_aside(Jobs jobs, const std::set<std::string>& locked);
+  void transact(const Jobs& jobs);
+  void commit(Jobs jobs, bool were_blocked);
+
+  Store& store_;
+  Classes& classes_;
+  Metrics& metrics_;
+  Wakeups& wakeups_;
+  size_t max_queued_jobs_;
+
+  Mutex mutex_;
+  std::condition_variable wake_;
+  std::deque<Queued> queue_ ABSL_GUARDED_BY(mutex_);
+  /// The records of the transactions under way.
+  std::unordered_set<std::string> busy_ ABSL_GUARDED_BY(mutex_);
+  std::condition_variable wake_blocked_;
+  std::deque<Queued> blocked_ ABSL_GUARDED_BY(mutex_);
+  /// The records that another process had locked when they were last tried.
+  std::unordered_set<std::string> contended_ ABSL_GUARDED_BY(mutex_);
+  size_t under_way_ ABSL_GUARDED_BY(mutex_) = 0;
+  size_t queued_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool finishing_ ABSL_GUARDED_BY(mutex_) = false;
+  std::vector<std::thread> lanes_;
+};
+
+}  // namespace kslate

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "api/request.h"
+
+// A call as an HTTP request.
+namespace kslate::rest {
+
+inline constexpr std::string_view kLabelHeader = "X-Kslate-Scope";
+inline constexpr std::string_view kIdempotencyHeader = "Idempotency-Key";
+/// With the value `model`, this header sets `Call::by_model`.
+inline constexpr std::string_view kCallerHeader = "X-Kslate-Caller";
+inline constexpr std::string_view kModelCaller = "model";
+
+struct Routed {
+  /// Its members are the query's.
+  Call call;
+  /// If the path exists but not for this method: the methods that it has, as the Allow header lists them.
+  std::string allowed_instead;
+};
+
+/// The call that a request line names. Throws NOT_FOUND for an unknown path, and MALFORMED for a bad target.
+Routed route(std::span<const Op> operations, std::string_view method, std::string_view target);
+
+/// Parses a write's body, in which nothing is an empty object, and decodes the call. A read's body is ignored.
+Request decode_with_body(Call routed, std::string_view body);
+
+/// The path and query that `route` turns back into the call.
+std::string target_of(const Call& call);
+
+}  // namespace kslate::rest

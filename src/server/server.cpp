@@ -1,0 +1,181 @@
+#include "server/server.h"
+
+#include <sys/resource.h>
+
+#include <atomic>
+
+#include "base/version.h"
+#include "controller/controller.h"
+#include "engine/upkeep/worker.h"
+#include "gateway/grpc/server.h"
+#include "log/log.h"
+#include "server/authentication.h"
+#include "server/local_files.h"
+#include "server/signals.h"
+#include "server/stores.h"
+
+namespace kslate::server {
+namespace {
+
+constexpr std::chrono::milliseconds kClassPollInterval{250};
+
+void allow_many_connections() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+Reloader::Load installer(Engine& engine, const std::string& path) {
+  // Links are not followed: a mounted ConfigMap is a link whose target changes with each update.
+  const std::string source = (std::filesystem::absolute(path) / "").lexically_normal().parent_path();
+  return [&engine, source](const std::vector<SourceFile>& files) {
+    const std::vector<PolicyClass> policy = load_policy(files);
+    engine.classes().install(policy, source);
+    return policy.size();
+  };
+}
+
+/// Picks up the classes that other gateways install, and notices if the store leaves the generation that it had.
+Duration follow_store(Engine& engine, const std::string& generation, std::atomic<bool>& put_back) {
+  try {
+    if (const Origin origin = engine.store().origin(); origin.is_copy || origin.generation != generation)
+      put_back = true;
+    const int64_t known = engine.classes().catalog()->version;
+    if (engine.classes().refresh()->version != known) engine.wakeups().notify_all();
+  } catch (const Refusal&) {  // NOLINT(bugprone-empty-catch): the store logs its own failures.
+  } catch (const std::exception& error) {
+    log(Level::kError, "classes_unreadable", {{"error", error.what()}});
+    return std::chrono::seconds(2);
+  }
+  return kClassPollInterval;
+}
+
+/// Null unless the settings ask for one.
+std::unique_ptr<Controller> start_controller(Engine& engine, const KubeSettings& kube) {
+  if (!kube.runs_controller) return nullptr;
+  const kube::Cluster cluster = kube.cluster();
+  return std::make_unique<Controller>(engine, cluster,
+                                      kube.watched_namespace.empty() ? cluster.own_namespace : kube.watched_namespace);
+}
+
+/// The files come first, so that on a new store they have their names.
+std::unique_ptr<Controller> load_classes(Engine& engine, const GatewaySettings& settings,
+                                         const std::function<void()>& load_policy) {
+  const KubeSettings& kube = settings.worker.kube;
+  try {
+    if (!settings.policy.empty()) load_policy();
+  } catch (const NameTaken&) {
+    if (!kube.runs_controller) throw;
+    // The resource that had the name may have been deleted meanwhile.
+    auto controller = start_controller(engine, kube);
+    controller->await_first_pass();
+    load_policy();
+    return controller;
+  }
+  return start_controller(engine, kube);
+}
+
+/// Where a gateway listens. Once it has bound its ports, these name them.
+struct Listeners {
+  http::Options http;
+  std::string grpc;
+};
+
+/// True if it ended because the store was put back to an earlier state, which outdates all that the engine holds.
+bool run_gateway(const GatewaySettings& settings, const Signals& signals, Authentication& authentication,
+                 Listeners& listeners) {
+  const http::Options& options = listeners.http;
+  const std::string& store = settings.worker.store;
+  std::atomic<bool> put_back = false;
+  bool starts_again = false;
+
+  // It outlives the engine, so that the next agent finds the store free.
+  std::optional<AgentWatch> agents;
+  {
+    Engine engine(open_store(store, StoreUse::kCreateOrWrite), settings.max_queue, settings.rates);
+    if (settings.while_agents) agents.emplace(store);
+    put_into_service(engine.store());
+    std::optional<Reloader> policy;
+    const auto load_policy = [&] {
+      policy.emplace("policy", Reloader::yaml(settings.policy), installer(engine, settings.policy));
+    };
+    const auto controller = load_classes(engine, settings, load_policy);
+    if (engine.classes().catalog()->classes.empty() && !controller && !settings.waits_for_classes) {
+      throw std::runtime_error("the store has no classes yet; give --policy (`kslate init` writes one)");
+    }
+    const std::string generation = engine.store().origin().generation;
+    const Repeater store_poll([&] { return follow_store(engine, generation, put_back); });
+    std::optional<Worker> upkeep;
+    if (settings.runs_worker) upkeep.emplace(engine, settings.worker.interval);
+    Gateway gateway{engine, authentication.authenticator()};
+    const http::Server server(gateway, options);
+    std::optional<rpc::Server> grpc;
+    if (!listeners.grpc.empty()) {
+      grpc.emplace(gateway, listeners.grpc, options.tls, options.max_connections);
+      listeners.grpc = grpc->address();
+    }
+    listeners.http.listen = server.url().substr(options.scheme().size() + std::string_view("://").size());
+    std::optional<Announcement> announcement;
+    if (!is_postgres(store)) announcement.emplace(store, server.url());
+    log(Level::kInfo, "listening",
+        {{"url", server.url()}, {"grpc", grpc ? Json(grpc->address()) : Json()}, {"version", product_version()}});
+
+    signals.until_stopped([&](bool forced) {
+      const bool credentials_changed = authentication.poll(forced);
+      const auto result = policy ? policy->poll(forced) : Reloader::Result::kUnchanged;
+      if (credentials_changed || result == Reloader::Result::kLoaded) engine.wakeups().notify_all();
+      if (result != Reloader::Result::kUnchanged)
+        engine.metrics().count_policy_reload(result == Reloader::Result::kLoaded);
+      starts_again = put_back;
+      return !starts_again && (!agents || !agents->all_gone());
+    });
+    log(Level::kInfo, "draining");
+    engine.wakeups().close();
+  }
+  return starts_again;
+}
+
+}  // namespace
+
+void serve(const GatewaySettings& settings) {
+  const Signals signals;
+  allow_many_connections();
+  Authentication authentication(settings.authentication, settings.worker.kube);
+  Listeners listeners{settings.http, settings.grpc_listen};
+  listeners.http.tls = authentication.tls();
+  while (run_gateway(settings, signals, authentication, listeners)) log(Level::kWarning, "store_put_back");
+  log(Level::kInfo, "stopped");
+}
+
+void run_worker(const WorkerSettings& settings, const std::string& probe_listen) {
+  const Signals signals;
+  Engine engine(
+      open_store(settings.store, settings.kube.runs_controller ? StoreUse::kCreateOrWrite : StoreUse::kWrite));
+  put_into_service(engine.store());
+  const auto controller = start_controller(engine, settings.kube);
+  const Worker upkeep(engine, settings.interval);
+  const Authenticator nobody({});
+  Gateway gateway{engine, nobody};
+  std::optional<http::Server> probes;
+  if (!probe_listen.empty()) {
+    probes.emplace(gateway, http::Options{.listen = probe_listen});
+    log(Level::kInfo, "listening", {{"url", probes->url()}, {"version", product_version()}});
+  }
+  signals.until_stopped([](bool) { return true; });
+}
+
+void run_worker_once(const std::string& store) {
+  Engine engine(open_store(store, StoreUse::kWrite));
+  put_into_service(engine.store());
+  Upkeep(engine).finish();
+}
+
+std::optional<Restored> put_into_service(Store& store) {
+  // Chains first: another gateway that starts at the same moment adds classes before it adds any.
+  if (!store.chains("", "").chains.empty() && store.class_revisions(0).empty())
+    throw std::runtime_error("the store holds a migration that did not finish; migrate again, into a new store");
+  return complete_restore(store);
+}
+
+}  // namespace kslate::server

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "store/chains.h"
+
+// Records are found through lists, in each of which a record has at most one entry. The engine decides what the lists
+// and their keys mean; a store only keeps them in order.
+namespace kslate {
+
+inline constexpr int64_t kDependentsPerQuery = 500;
+/// How many rows, or index entries, one page of `references` covers.
+inline constexpr int64_t kReferencesPerPage = 10000;
+
+/// What an index entry is about: a record or, as `RECORD/SEQ`, one of its rows.
+inline std::string subject_of_row(const std::string& record, int64_t seq) { return record + '/' + std::to_string(seq); }
+
+inline std::string record_of_subject(const std::string& subject) {
+  return subject.substr(0, subject.find('/', subject.find('/') + 1));
+}
+
+/// Entries of one key are ordered by these members.
+struct IndexPlace {
+  int64_t rank = -1;
+  Timestamp created_at;
+  std::string epoch;
+};
+
+/// The entries of a list that have a key.
+struct IndexTerm {
+  std::string list;
+  std::string key;
+  /// Only entries of this rank meet the term.
+  int64_t rank = 0;
+};
+
+/// The next few entries of one list and key, in order.
+struct IndexQuery {
+  std::string class_name;
+  std::string list;
+  std::string key;
+  IndexPlace after;
+  int64_t rank_below = INT64_MAX;
+  int64_t limit = 1;
+  /// What else an entry's record must have, to fit.
+  std::vector<IndexTerm> also;
+  /// No entry that is due later fits.
+  Timestamp due_by = Timestamp::max();
+};
+
+struct IndexHit {
+  std::string record;
+  IndexPlace place;
+  bool fits = true;
+};
+
+struct IndexEntry {
+  std::string subject;
+  std::string list;
+  std::string class_name;
+  std::string key;
+  IndexPlace place;
+  std::optional<Timestamp> due;
+};
+
+/// A row of another record that has a premise on a version. If there was no record, the version's epoch is empty.
+struct Dependency {
+  ChainName on;
+  std::string field;
+  int64_t version = 0;
+  RowAddress by;
+
+  auto operator<=>(const Dependency&) const = default;
+};
+
+/// A record's current chain and its index entries, at one moment.
+struct IndexedRecord {
+  StatePtr state;
+  std::vector<IndexEntry> entries;
+};
+
+struct ReferencePage {
+  /// For rows, the highest seq on the page; for index entries, 0.
+  std::vector<RowAddress> chains;
+  /// Empty on the last page.
+  std::string next;
+};
+
+/// Finds records by their index entries, and rows by what they rest on.
+class IndexStore {
+ public:
+  virtual std::vector<IndexHit> find(const IndexQuery& query) = 0;
+  /// The first few entries of a list that are due after `after` and by `until`, soonest first.
+  virtual std::vector<std::pair<std::string, Timestamp>> due_between(const std::string& class_name,
+                                                                     const std::string& list, Timestamp after,
+                                                                     Timestamp until, int64_t limit) = 0;
+  virtual IndexedRecord indexed(const std::string& record) = 0;
+  /// The chains to which a page of the store's rows or index entries claim to belong, less the discarded ones.
+  virtual ReferencePage references(const std::string& cursor) = 0;
+  /// The revision of the class by which all of its records have been indexed.
+  virtual int64_t indexed_revision(const std::string& class_name) = 0;
+  virtual void set_indexed_revision(const std::string& class_name, int64_t revision) = 0;
+  /// Made with the store. It keys the hashes of values in the index.
+  virtual const std::string& secret() const = 0;
+
+  /// A page of the dependencies on `after`'s chain that come after it, up to that version of that field.
+  virtual std::vector<Dependency> dependents(const Dependency& after, const std::string& last_field,
+                                             int64_t last_version) = 0;
+  /// The dependencies that those rows of a chain have.
+  virtual std::vector<Dependency> dependencies(const ChainName& by, int64_t first, int64_t last) = 0;
+
+  /// Up to `limit` of the records whose labelled reads under the label were last used at or after that time.
+  virtual std::vector<std::string> records_read(const std::string& identity, const std::string& label, Timestamp since,
+                                                int64_t limit) = 0;
+
+ protected:
+  ~IndexStore() = default;
+};
+
+/// Visits the dependencies on those versions of a field, or of every field if it is empty, until `visit` is false.
+void for_each_dependent(IndexStore& store, const ChainName& on, const std::string& field, int64_t first, int64_t last,
+                        const std::function<bool(const Dependency&)>& visit);
+
+}  // namespace kslate

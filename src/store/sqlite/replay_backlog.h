@@ -1,0 +1,30 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "store/sqlite/chains.h"
+
+namespace kslate::sqlite {
+
+/// The rows that saved chains may lack after a crash. Replaying them all would hold up the start, so each chain is
+/// caught up as it is loaded.
+class ReplayBacklog {
+ public:
+  /// Lists the rows past that position.
+  ReplayBacklog(Database& database, int64_t settled);
+
+  std::vector<int64_t> chain_ids() const;
+  /// Takes a live chain from the table, however lately it was saved, or null.
+  ChainPtr caught_up(Database& database, ChainPtr chain) const;
+
+ private:
+  struct Place {
+    int64_t seq = 0;
+    int64_t position = 0;
+  };
+
+  std::unordered_map<int64_t, std::vector<Place>> by_chain_;
+};
+
+}  // namespace kslate::sqlite

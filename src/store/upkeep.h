@@ -1,0 +1,31 @@
+#pragma once
+
+#include "store/batch.h"
+
+namespace kslate {
+
+/// How many labelled reads, or idempotency keys, a store lists or deletes at a time.
+inline constexpr int64_t kCallerKeysPerStep = 256;
+
+/// What the worker and a migration need.
+class UpkeepStore {
+ public:
+  /// A few of the labelled reads that were last used before that time.
+  virtual std::vector<CallerKey> reads_before(Timestamp time) = 0;
+  /// Records whose current chain may have expired. A change without rows takes one that has not off this list.
+  virtual std::vector<std::string> due_to_expire(size_t limit) = 0;
+  /// Deletes a little of what is no longer needed: discarded chains, and idempotency keys past their window.
+  /// True if there may be more.
+  virtual bool clean() = 0;
+  virtual std::map<std::string, int64_t> lapsed_leases_by_class() = 0;
+
+  /// Each gives a short page, in key order; an empty one is the last.
+  virtual std::map<CallerKey, LabelledRead> labelled_reads_after(const CallerKey& key) = 0;
+  virtual std::map<CallerKey, KeptAnswer> kept_answers_after(const CallerKey& key) = 0;
+  virtual std::map<std::string, int64_t> last_versions_after(const std::string& hash) = 0;
+
+ protected:
+  ~UpkeepStore() = default;
+};
+
+}  // namespace kslate
