@@ -135,7 +135,7 @@ struct Written {
   }
 };
 
-/// One entry of an append field.
+/// One list entry of an append field.
 struct ListEntry {
   static constexpr std::string_view kSchemaName = "Entry";
 
@@ -148,7 +148,7 @@ struct ListEntry {
   }
 };
 
-/// A field as it stands. Its mode says which members it has.
+/// A field's current state and value. The field's mode decides which members are set.
 struct FieldValue {
   static constexpr std::string_view kSchemaName = "Field";
 
@@ -159,10 +159,10 @@ struct FieldValue {
 
   std::string_view mode;
   int64_t version = 0;
-  /// How many versions it has had, if that is not `version`.
+  /// How many versions the field has had, if that differs from `version`.
   std::optional<int64_t> count;
   std::optional<Written> written;
-  /// Of a task or an authority.
+  /// The members from here to `grant_expires_at` describe a task or an authority.
   std::string state;
 
   std::optional<int64_t> attempts;
@@ -293,7 +293,7 @@ struct Archive {
   }
 };
 
-/// Damage is a refusal, so `ok` is always true.
+/// The result of a verification. `ok` is always true, since damage is reported as a refusal.
 struct Verification {
   static constexpr std::string_view kSchemaName = "Verification";
 
@@ -317,7 +317,7 @@ struct Verification {
   }
 };
 
-/// A version that a walk along premises has met.
+/// A field version that `impact` or `why` reached by following premises.
 struct Link {
   static constexpr std::string_view kSchemaName = "Link";
 
@@ -326,7 +326,7 @@ struct Link {
   std::string field;
   int64_t version = 0;
   int64_t depth = 0;
-  /// The index of the link through which it was reached.
+  /// The index of the link through which this one was reached.
   std::optional<int64_t> parent;
   Written written;
 

@@ -20,7 +20,7 @@ struct Call {
   /// The label under which reads become premises. Users know it as a scope.
   std::string label;
   std::string idempotency_key;
-  /// It comes through MCP. The answer must then fit a model's context, and may never reach the model.
+  /// The call comes through MCP. Its answer must then fit a model's context, and may never reach the model.
   bool by_model = false;
   /// For clients: whether the answer is still wanted. Any thread may ask.
   std::function<bool()> is_wanted;
@@ -31,7 +31,7 @@ struct Call {
   void take_path_from_members();
 };
 
-/// `record` is `CLASS/ID`.
+/// Makes a call of the operation on `record`, which is `CLASS/ID`.
 Call call_on(Op operation, std::string_view record, std::string_view field = {});
 
 /// A read's parameter as a URL carries it: a string as it is, and anything else as JSON.

@@ -19,7 +19,7 @@ struct Claim {
   bool renew = false;
   bool done = false;
   std::string instance;
-  /// It is for whichever record a search finds, so the command names only a class.
+  /// Set for `claim_next`: a search finds the record, so the command names only a class.
   bool takes_next = false;
 
   bool releases() const { return lease_seconds == 0; }
@@ -54,10 +54,10 @@ using Action = std::variant<action::Put, action::Append, action::Claim, action::
 struct Handle {
   std::string record;
   int64_t record_version = 0;
-  /// Hex digits, each for four of the class's fields in order.
+  /// Which fields the answer showed, as a bit mask in hex: each digit covers four of the class's fields, in order.
   std::string mask;
   std::string check;
-  /// Tells this answer from others that showed the same.
+  /// Random digits that tell apart answers which showed the same fields and version.
   std::string nonce;
 };
 
@@ -65,7 +65,7 @@ struct Handle {
 struct Command {
   Action action;
   std::string record;
-  /// Empty if the action names none.
+  /// Empty if the action names no field.
   std::string field;
 
   /// Nothing if the caller left it out, which differs from an empty list.
@@ -75,9 +75,9 @@ struct Command {
   std::string epoch;
   std::vector<Citation> cites;
   std::vector<Citation> basis;
-  /// The seq of the value request that it accepts or declines.
+  /// The seq of the value request that the write accepts or declines.
   std::optional<int64_t> answers;
-  /// It comes from a model, which may not have taken in all that it was sent.
+  /// The write comes from a model, which may not have taken in every answer that was sent to it.
   bool by_model = false;
 
   template <class Kind>
@@ -98,7 +98,7 @@ struct Command {
 struct Write {
   Command command;
   Payload payload;
-  /// Why its members could not be decoded. The command then has only its action and what the path names.
+  /// Why the write's members could not be decoded. The command then has only its action and what the path names.
   Check fault;
 };
 

@@ -9,7 +9,7 @@ namespace kslate {
 namespace {
 
 constexpr size_t kNameDigits = 12;
-/// What stands in for a member takes about this much.
+/// Approximate size of the marker that replaces a cut member.
 constexpr size_t kMarkerBytes = 64;
 constexpr size_t kSmallestCutBytes = 4 * kMarkerBytes;
 

@@ -46,14 +46,14 @@ class ObjectReader {
     return value ? std::optional(value->as_string()) : std::nullopt;
   }
 
-  /// Empty if absent.
+  /// Takes a string member and checks it with `check_short_text`. Empty if absent.
   std::string short_text(std::string_view name) {
     std::string value = text(name).value_or("");
     check_short_text(name, value);
     return value;
   }
 
-  /// Empty if absent.
+  /// Takes the `record` member, which must be `CLASS/ID`. Empty if absent.
   std::string record() {
     const auto name = text("record");
     if (!name) return "";

@@ -17,24 +17,24 @@ namespace kslate {
 struct Handle;
 struct Write;
 
-/// The ways in which an operation can succeed, beside answering with a document.
+/// The kind of response that an operation gives when it succeeds.
 enum class Answering {
   kDocument,
-  /// It says whether it created its record.
+  /// A document; the reply also says whether the write created its record.
   kMayCreate,
-  /// What it asks for is up to someone else.
+  /// A document; the outcome is still up to someone else, as with a value request.
   kPending,
   kMayFindNoWork,
-  /// A stream of rows, which ends.
+  /// A finite stream of rows.
   kRows,
-  /// A stream of rows with cursors, which goes on.
+  /// An endless stream of rows, each with a cursor.
   kEvents,
 };
 
 struct Route {
   std::string_view name;
   std::string_view method;
-  /// With `{class}`, `{id}`, `{field}` and `{request}` as whole segments.
+  /// The URL path, with `{class}`, `{id}`, `{field}` and `{request}` as whole segments.
   std::string_view path;
   std::string_view summary;
   Answering answering = Answering::kDocument;
@@ -52,11 +52,11 @@ struct Parameter {
   std::string_view name;
   /// Its JSON Schema type; empty for any JSON value.
   std::string_view type;
-  /// Empty for one that is not advertised.
+  /// Empty if the parameter is accepted but not advertised.
   std::string_view description;
-  /// Only describes it. `check()` or the rules enforce it, with a message that helps.
+  /// For documentation only. `check()` or the rules enforce it, with a more helpful message.
   bool required = false;
-  /// For an integer.
+  /// The minimum, if the parameter is an integer.
   int64_t least = INT64_MIN;
 };
 
@@ -71,7 +71,8 @@ struct Member {
 
 using Members = std::vector<Member>;
 
-/// Takes a request's members out of `given`. `record` is the one that the request names. Throws MALFORMED or TOO_LARGE.
+/// Decodes a request's members from `given`. `record` is the record that the request names. Throws MALFORMED or
+/// TOO_LARGE.
 void decode_members(const Members& members, Json given, bool is_write, const std::string& record);
 
 struct Operation : Route {

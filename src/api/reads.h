@@ -18,7 +18,7 @@ inline constexpr Parameter kOutcome{"outcome", "string",
                                     "APPLIED, ABORTED, an error code, or `refused` for all but the first."};
 inline constexpr Parameter kVersion{"version", "integer", "The field's version; the current one by default.", false, 0};
 
-/// Throws MALFORMED if it is out of range.
+/// Throws MALFORMED if `wait_seconds` is out of range.
 void check_wait(std::optional<int64_t> wait_seconds);
 
 /// The part of a request that asks for one page. Its answer has a `next`.
@@ -29,7 +29,7 @@ struct Paged {
   int64_t page_size() const { return std::min(limit.value_or(limits::kDefaultPageRows), limits::kPageRows); }
 };
 
-/// The part of a request that picks rows. An empty member picks all.
+/// The part of a request that filters rows. An empty member matches every row.
 struct RowFilter {
   std::string author;
   std::string outcome;

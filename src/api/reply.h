@@ -8,7 +8,7 @@ namespace kslate {
 
 /// One row of a stream.
 struct Event {
-  /// From where a watch can go on. Empty in an export.
+  /// The cursor from which a watch can resume after this event. Empty in an export.
   std::string cursor;
   /// The row as JSON text, which is printed once for all watchers. Empty in a watch's first event.
   std::string row;
@@ -30,7 +30,7 @@ struct Piece {
   }
 };
 
-/// Asks for the next piece, which is delivered once, on any thread.
+/// Asks for the stream's next piece. The callback is called once, on any thread.
 using Stream = std::function<void(std::function<void(Piece)>)>;
 
 enum class Success { kDone, kCreated, kNoWork };

@@ -8,7 +8,7 @@
 namespace kslate {
 namespace {
 
-/// Stores keep hashes of this, so its form must not change.
+/// Stores keep hashes of this digest, so its format must not change.
 std::string digest_of_call(const Call& call) {
   return digest_of(fmt::format("[{},{},{},{}]", canonical(call.op->name), canonical(call.class_name),
                                canonical(call.field + call.value_request), canonical(call.members)));

@@ -27,13 +27,13 @@ struct Request {
 
   std::string label;
   std::string idempotency_key;
-  /// Equal for equal calls. It is set only with an idempotency key.
+  /// A hash that is equal for equal calls. Set only if there is an idempotency key.
   std::string digest;
   bool by_model = false;
-  /// For a model: the piece that it wants of what was cut from the answer to the same read.
+  /// For a model: which piece of a cut member it wants, as named by an earlier answer to the same read.
   std::string part;
 
-  /// Throws the fault, if there is one.
+  /// The typed request. Throws `fault` if it is set.
   template <class Typed>
   Typed& as() {
     if (fault) throw Refusal(*fault);
@@ -41,7 +41,7 @@ struct Request {
   }
 };
 
-/// What is wrong with the call becomes the request's fault, unless the transport has already found one.
+/// Decodes a call. A decoding error becomes the request's `fault`, unless the transport has already passed one in.
 Request decode(Call call, Check fault = {});
 
 /// Checks text that a caller chose as a name for something; `what` names it in the message. Throws MALFORMED or

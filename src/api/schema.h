@@ -8,7 +8,7 @@
 // The JSON Schemas of answers, made from the structs that the codec encodes.
 namespace kslate {
 
-/// The named schemas that others refer to.
+/// Named schemas, which other schemas can refer to.
 using Schemas = std::map<std::string, Json, std::less<>>;
 
 Json schema_reference(std::string_view name);
@@ -16,7 +16,7 @@ Json schema_reference(std::string_view name);
 /// Builds the schema of an object from those of its members.
 class ObjectSchema {
  public:
-  /// With an empty name, `schema` is an object's, whose members are merged in.
+  /// Adds a member. If `name` is empty, `schema` must describe an object, whose members are merged in.
   void add(std::string_view name, Json schema, bool required);
   Json finish() const;
 
@@ -31,7 +31,7 @@ Json or_null(Json schema);
 template <class T>
 Json schema_of(Schemas& named);
 
-/// The schema of a struct itself, and no reference to it.
+/// A struct's schema written out in full, not as a reference.
 template <class T>
 Json schema_of_members(Schemas& named) {
   ObjectSchema object;
@@ -42,7 +42,7 @@ Json schema_of_members(Schemas& named) {
   return object.finish();
 }
 
-/// A struct with a `kSchemaName` is referred to by that name, and added to `named` unless it is there already.
+/// The schema of `T`. A struct with a `kSchemaName` gives a reference to that name, and is added to `named` if absent.
 template <class T>
 Json schema_of(Schemas& named) {
   const auto typed = [](const char* type) { return Json::object({{"type", type}}); };

@@ -24,7 +24,7 @@ constexpr Parameter kBasis{
 constexpr Parameter kExpected{"expected_version", "integer", "The field's version as last read; 0 if it was unwritten.",
                               false, 0};
 constexpr Parameter kRequiredExpected{kExpected.name, kExpected.type, kExpected.description, true, 0};
-/// It is decoded so that the rules can explain why it does not belong.
+/// `expected_version` where it does not apply. It is decoded all the same, so that the rules can explain the mistake.
 constexpr Parameter kMisplacedExpected{kExpected.name, kExpected.type, "", false, 0};
 constexpr Parameter kAnswers{"answers", "integer", "The request, for this field, that the write accepts.", false, 0};
 constexpr Parameter kLease{"lease_seconds", "integer", "Up to 86400; the field's lease by default. 0 releases."};

@@ -108,8 +108,8 @@ struct Transaction {
   void check() const;
 };
 
-/// One write of a transaction, from what is left of it once `op`, `record` and `field` are taken out. Nothing if a
-/// transaction cannot hold that operation.
+/// Decodes one write of a transaction. `given` is the write without its `op`, `record` and `field`. Returns nothing if
+/// a transaction cannot hold the operation `name`.
 std::optional<Write> decode_transaction_write(std::string_view name, Json given, const std::string& record);
 
 }  // namespace kslate::api

@@ -5,7 +5,7 @@
 
 namespace kslate {
 
-/// Empty if the variable is not set.
+/// An environment variable's value; empty if it is not set.
 inline std::string environment(const char* name) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here changes the environment.
   return value == nullptr ? "" : value;

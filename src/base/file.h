@@ -18,9 +18,9 @@ class File {
   void write(std::string_view bytes) const;
   void sync() const;
   enum Sharing { kExclusive, kShared };
-  /// Takes the advisory lock until this object goes; false if another holds it.
+  /// Takes the advisory lock until this object is destroyed; false if another holder prevents it.
   bool try_lock(Sharing sharing = kExclusive) const;
-  /// Waits for it.
+  /// Like `try_lock`, but waits for the lock.
   void lock(Sharing sharing = kExclusive) const;
 
   /// Reads to the end, and fails past `max_bytes`.
@@ -35,7 +35,7 @@ class File {
 
 std::string read_file(const std::filesystem::path& path, size_t max_bytes);
 
-/// The running program.
+/// The path of the running program.
 std::filesystem::path own_path();
 
 /// Makes the folder's entries durable.

@@ -10,13 +10,13 @@ namespace kslate {
 
 bool is_utf8(std::string_view bytes);
 
-/// With U+FFFD for each invalid sequence.
+/// The text with U+FFFD in place of each invalid sequence.
 std::string as_utf8(std::string_view bytes);
 
-/// Valid UTF-8 with no C0 or C1 control character.
+/// Whether the text is valid UTF-8 with no C0 or C1 control character.
 bool is_plain_text(std::string_view bytes);
 
-/// Nothing but white space, Unicode's included. `text` must be UTF-8.
+/// Whether the text is only white space, Unicode's included. `text` must be UTF-8.
 bool is_blank(std::string_view text);
 
 /// At most `max_bytes` of UTF-8 `text`, cut between characters.
@@ -37,7 +37,7 @@ std::string in_quotes(std::string_view bytes);
 /// Names for a message that lists the choices: separated by commas, and only the first few dozen.
 std::string some_of(const std::vector<std::string_view>& names);
 
-/// The name that `typed` is a slip of the keys away from, case and punctuation aside; empty if there is none.
+/// The name that `typed` is probably a typo of, ignoring case and punctuation; empty if there is none.
 std::string_view nearest_name(std::string_view typed, const std::vector<std::string_view>& names);
 
 /// The whole of `text` as a decimal integer.

@@ -14,7 +14,7 @@ Timestamp system_now();
 /// Time since the machine started, sleep included. Setting the wall clock does not move it.
 Duration system_uptime();
 
-/// The seam through which a store tells the time. Both are safe to call from any thread.
+/// A store's source of time, which tests can replace. Both functions are safe to call from any thread.
 struct Clock {
   Timestamp (*wall)() = system_now;
   Duration (*uptime)() = system_uptime;

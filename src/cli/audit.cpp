@@ -20,7 +20,7 @@ namespace {
 
 using OtherStores = std::map<std::string, std::unique_ptr<Client>>;
 
-/// Another gateway's operator could use this one's token, so it gets a token of its own.
+/// The credentials for another store's gateway. It needs its own token, since its operator could misuse this gateway's.
 ClientCredentials credentials_for(const std::string& name, const std::string& url, const Input& input) {
   ClientCredentials credentials = credentials_of(input);
   const std::string variable =

@@ -32,8 +32,9 @@ Arguments server_arguments() {
 }
 
 Arguments client_arguments() {
-  return server_arguments() +
-         Arguments{{"--store", "Read this store, with no gateway", Argument::kOptional, "STORE"}, kJson};
+  static const Arguments shared =
+      server_arguments() + Arguments{{"--store", "Read this store, with no gateway", Argument::kOptional, "STORE"}, kJson};
+  return shared;
 }
 
 Arguments record_arguments(std::string_view help) { return Arguments{{"RECORD", help}} + client_arguments(); }

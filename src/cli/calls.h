@@ -9,9 +9,9 @@ namespace kslate::cli {
 
 /// The arguments that name a gateway, and the caller's credentials.
 Arguments server_arguments();
-/// Those, with `--store` and `--json`.
+/// `server_arguments`, with `--store` and `--json`.
 Arguments client_arguments();
-/// `RECORD`, and then those.
+/// `RECORD`, and then `client_arguments`.
 Arguments record_arguments(std::string_view help = "CLASS/ID");
 
 inline const Argument kField{"FIELD", "The field's name"};
@@ -22,10 +22,10 @@ inline const Argument kWhere{"--where", "A field's value, or null for unwritten;
                              "FIELD=VALUE"};
 
 std::string server_of(const Input& input);
-/// From the flags, and else from the environment.
+/// The caller's credentials, from the flags or else from the environment.
 ClientCredentials credentials_of(const Input& input);
 std::unique_ptr<Client> connect_to_server(const Input& input);
-/// To the gateway that the arguments name or, with `--store`, to that store in this process.
+/// A client of the gateway that the arguments name or, with `--store`, of that store opened in this process.
 std::unique_ptr<Client> connect(const Input& input);
 std::unique_ptr<Client> read_store(const std::string& location);
 
@@ -34,7 +34,7 @@ std::unique_ptr<Client> read_store(const std::string& location);
 /// as `--wait-seconds` becomes `wait_seconds`.
 Call call_for(Op operation, const Input& input, std::string_view subject = "RECORD");
 
-/// Empty where the class cannot be read, so that the call is sent all the same and gets its own refusal.
+/// The field's value type. Empty if the class cannot be read, so that the call is still sent and gets its own refusal.
 std::string type_of_field(Client& client, const std::string& class_name, const std::string& field);
 /// The filter that the `--where` flags make.
 Json where_of(Client& client, const std::string& class_name, const Input& input);

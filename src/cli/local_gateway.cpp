@@ -45,12 +45,12 @@ std::string token_for(const fs::path& folder) {
 
 fs::path store_in(const fs::path& folder) {
   fs::path store = (folder / kDefaultStore).lexically_normal();
-  // If this fails, so does opening a file in it, with the cause.
+  // A failure here is reported, with its cause, when a file in the folder is opened.
   ::mkdir(store.c_str(), S_IRWXU);
   return store;
 }
 
-/// In a session of its own, so that it outlives the agent that happened to start it.
+/// Starts a process in a session of its own, so that it outlives the agent that happened to start it.
 pid_t spawn_detached(std::vector<std::string> words, const fs::path& log) {
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });

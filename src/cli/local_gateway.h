@@ -5,13 +5,13 @@
 
 namespace kslate::cli {
 
-/// An agent's hold on the gateway of a folder that `kslate init` wrote.
+/// An agent's use of the local gateway for a folder that `kslate init` wrote. The gateway runs while any agent uses it.
 class LocalGateway {
  public:
   /// Throws if the folder has no policy or no token.
   explicit LocalGateway(const std::filesystem::path& folder);
 
-  /// Starts the gateway unless it is running. Any thread may call it.
+  /// A client of the gateway, which is started unless it is running. Any thread may call it.
   std::unique_ptr<Client> connect() const;
 
  private:

@@ -24,7 +24,7 @@ namespace {
 using Steady = std::chrono::steady_clock;
 
 constexpr size_t kWaitingCalls = 64;
-/// What a call that may wait still gets once the input has ended, so that one with an answer at hand gives it.
+/// How long a waiting call may still run once the input has ended, so that an answer that is ready is still sent.
 constexpr std::chrono::seconds kLastChance{1};
 
 /// Takes messages in order. Only the calls that may wait are answered out of turn.
@@ -48,7 +48,7 @@ class StdioServer {
     const auto cancelled = std::make_shared<std::atomic<bool>>();
     if (!call || call->members.find("wait_seconds") == nullptr) return finish(*exchange, std::move(call), *cancelled);
     if (waiting_.size() >= kWaitingCalls) {
-      // In a queue it would wait for longer than its host does.
+      // The call is refused, since queueing it would outlast the host's time-out.
       exchange->answer(reply_of({Code::kOverloaded, "too many of your calls are waiting already"}));
       return finish(*exchange, exchange->next_call(), *cancelled);
     }
@@ -77,7 +77,8 @@ class StdioServer {
   ThreadPool waiters_{kWaitingCalls};
 };
 
-/// Until the input ends or the process is asked to stop. Of a line that is too long, only enough is kept to show that.
+/// Calls `take` for each input line, until the input ends or the process is asked to stop. An overlong line is
+/// truncated, but stays over the limit.
 void for_each_line(const server::Signals& signals, const std::function<void(std::string_view)>& take) {
   std::array<pollfd, 2> sources{{{STDIN_FILENO, POLLIN}, {signals.descriptor(), POLLIN}}};
   std::array<char, 64 << 10> block{};
@@ -105,7 +106,7 @@ void serve_mcp(const Input& input) {
   std::optional<LocalGateway> local;
   if (input.has("--local")) local.emplace(folder);
   const auto connect = [&] { return local ? local->connect() : connect_to_server(input); };
-  // So that a bad set-up stops the host's start, where its user will see it.
+  // Connects now, so that a bad set-up fails the host's start, where its user will see it.
   const auto client = connect();
   if (local && !credentials_from_environment().token.empty() &&
       client->send({.op = op<api::Whoami>()}, {}).refused_with(Code::kUnauthenticated)) {

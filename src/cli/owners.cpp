@@ -1,4 +1,4 @@
-// The commands that show what an owner decides on: a record's sources, and the open requests.
+// The commands that show what an owner decides on: a record's sources, and the open value requests.
 
 #include <fmt/format.h>
 

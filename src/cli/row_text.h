@@ -9,7 +9,7 @@ namespace kslate::cli {
 
 void print_history_row(const CheckedRow& checked, bool name_record);
 
-/// `definition` is the field as its class describes it.
+/// Prints a field's rows. `definition` is the field as its class describes it.
 void print_blame(const std::string& field, const Json& definition, const std::vector<CheckedRow>& rows);
 
 }  // namespace kslate::cli

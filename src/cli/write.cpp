@@ -20,7 +20,7 @@ Premise premise_argument(const std::string& text, std::string_view kind) {
           .record = start == 0 ? "" : text.substr(0, slash)};
 }
 
-/// `[STORE:]CLASS/ID@DIGEST`.
+/// Parses a citation written as `[STORE:]CLASS/ID@DIGEST`.
 Citation citation_argument(const std::string& text) {
   const size_t at = text.rfind("@sha256:");
   if (at == std::string::npos) throw UsageError("write CLASS/ID@sha256:..., not " + in_quotes(text));
@@ -43,7 +43,7 @@ Call write_call(Op operation, const Input& input) {
   }
   if (const std::string invocation = input.text("--invocation"); !invocation.empty())
     call.members.add("invocation", json_argument("--invocation", invocation));
-  // Where the operation does not take it, the gateway's refusal says why.
+  // Sent even if the operation does not take it, so that the gateway's refusal can say why.
   if (const auto expected = input.count("--expected-version")) call.members.set("expected_version", *expected);
   return call;
 }

@@ -19,10 +19,10 @@ constexpr size_t kNameBytes = 8;
 constexpr size_t kKeyBytes = 16;
 constexpr int kAttempts = 4;
 constexpr Duration kFirstPause = 100ms;
-/// A later attempt at a call that waits would outlast the host's patience.
+/// No retry starts after this long, since retrying a call that waits would outlast the MCP host's time-out.
 constexpr Duration kRetryWindow = 10s;
 constexpr Duration kRenewalTick = 100ms;
-/// Stands in for a lease whose length cannot be learned.
+/// The lease to assume when its real length cannot be learned.
 constexpr Duration kShortLease = 3s;
 constexpr int kRenewalsPerLease = 3;
 
@@ -67,7 +67,7 @@ Reply AgentSession::with_retries(Call call) const {
   for (int attempt = 1;; ++attempt) {
     Reply reply = forward(call);
     if (!may_pass(reply)) return reply;
-    // A later try that wrote nothing says nothing about this one.
+    // An unknown outcome stays unknown even if a later attempt writes nothing.
     if (reply.refused_with(Code::kOutcomeUnknown)) in_doubt = reply;
     if (attempt == kAttempts || Steady::now() - start > kRetryWindow || !is_wanted(call))
       return in_doubt.value_or(reply);

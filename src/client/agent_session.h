@@ -8,8 +8,8 @@
 
 namespace kslate {
 
-/// One agent among several that share a credential. Its calls get a label and an instance of its own, the fences of
-/// its claims, and safe retries. Its claims are renewed while it lives, and released when it goes. Any thread may call
+/// One agent among several that share a credential. Its calls get a label and an instance of its own, the fences of its
+/// claims, and safe retries. Its claims are renewed in the background, and released on destruction. Any thread may call
 /// it.
 class AgentSession {
  public:
@@ -19,10 +19,10 @@ class AgentSession {
   explicit AgentSession(Connect connect);
   ~AgentSession();
 
-  /// Getting no answer is a refusal too.
+  /// Sends a call. Getting no answer is returned as a refusal too.
   Reply send(Call call);
 
-  /// The field as its class describes it; empty if that cannot be read.
+  /// The definition of the call's field in its class; empty if the class cannot be read.
   Json field_of(const Call& call) const;
 
  private:
@@ -31,10 +31,11 @@ class AgentSession {
 
   struct HeldClaim {
     int64_t version = 0;
-    /// The members by which a renewal or release names it.
+    /// The members by which a renewal or release names the claim.
     Json members;
     Duration lease{};
-    /// Never, once it is lost. Its fence stays, so that a late write is refused, until the agent claims or releases.
+    /// When to renew next; never, once the claim is lost. A lost claim's fence stays until the agent claims or
+    /// releases, so that a late write is refused.
     std::chrono::steady_clock::time_point renew_at;
   };
 

@@ -8,7 +8,7 @@
 namespace kslate {
 namespace {
 
-/// Of one life of the record, or of the live one if `epoch` is empty.
+/// Adds the digests of the applied rows in one life of the record: that of `epoch`, or the live one if it is empty.
 void add_applied_digests(Client& store, const std::string& record, const std::string& epoch,
                          std::set<std::string>& digests) {
   ExportCheck check([&](const CheckedRow& row, std::string_view) {
@@ -22,7 +22,7 @@ void add_applied_digests(Client& store, const std::string& record, const std::st
   check.finish();
 }
 
-/// Those of its archives too, which only its class's history names.
+/// The record's epochs, found through its class's history; empty if the record has no archive.
 std::set<std::string> epochs_of(Client& store, const std::string& record) {
   std::set<std::string> epochs;
   if (store.send(call_on(op<api::GetArchive>(), record), {}).refusal) return epochs;

@@ -10,7 +10,7 @@ namespace kslate {
 /// Checks citations into other stores against those stores' own chains.
 class CitationCheck {
  public:
-  /// Gives the client of a store's name, or null if that store is not at hand.
+  /// Gives the client for a store's name, or null if that store is not available.
   using Stores = std::function<Client*(const std::string&)>;
 
   explicit CitationCheck(Stores stores) : stores_(std::move(stores)) {}

@@ -20,7 +20,7 @@ class Client {
   /// A streamed answer goes to `sink`, which such a call must have.
   virtual Reply send(const Call& call, const Sink& sink) = 0;
 
-  /// The answer, which is null if there is no work. Throws the refusal.
+  /// Sends a call and returns its answer, which is null if there is no work. Throws the refusal.
   Json ask(const Call& call, const Sink& sink = {});
 
   /// Visits the pages of a paged answer, until `visit` returns false. It may change the call for the next page.
@@ -33,18 +33,18 @@ class Client {
 /// How a client proves who it is, and whom it trusts. Each may be empty. Files are read for each call, as they rotate.
 struct ClientCredentials {
   std::string token;
-  /// Outranks `token`.
+  /// Takes precedence over `token`.
   std::string token_file;
   std::string ca_file;
   std::string certificate_file;
-  /// The certificate's own file if empty.
+  /// If empty, the key is read from `certificate_file`.
   std::string key_file;
 };
 
 /// KSLATE_APIKEY, KSLATE_TOKEN_FILE, KSLATE_CA, KSLATE_CERT and KSLATE_KEY.
 ClientCredentials credentials_from_environment();
 
-/// Throws if a file of the credentials cannot be used.
+/// A client of the gateway at `server_url`. Throws if a file of the credentials cannot be used.
 std::unique_ptr<Client> http_client(std::string server_url, ClientCredentials credentials);
 
 }  // namespace kslate

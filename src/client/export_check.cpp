@@ -7,7 +7,7 @@
 namespace kslate {
 namespace {
 
-/// Far above any row: a body of 1 MiB can grow about fivefold in canonical form.
+/// Limit on a line's length, far above any row's: a body of 1 MiB can grow about fivefold in canonical form.
 constexpr size_t kLineBytes = 16 << 20;
 
 }  // namespace

@@ -15,7 +15,7 @@ class ExportCheck {
   explicit ExportCheck(Visit visit) : visit_(std::move(visit)) {}
 
   void take(std::string_view bytes);
-  /// What the rows add up to.
+  /// Ends the check, and returns the state that results from the rows.
   const RecordState& finish();
 
  private:

@@ -14,7 +14,7 @@ namespace kslate {
 namespace {
 
 constexpr std::chrono::seconds kSilence{300};
-/// A write whose caller has left reads on for a moment, so that whoever made it still learns if it applied.
+/// How long a cancelled write still waits for its answer, so that the sender can learn whether it applied.
 constexpr std::chrono::seconds kLastAnswer{3};
 
 /// What the credentials' files hold.

@@ -49,7 +49,7 @@ void Controller::load_classes(const kube::Informer::Snapshot& resources) {
     Attempt attempt{resource.wish()};
     const auto last = attempts_.find(source);
     const bool is_new_wish = last == attempts_.end() || last->second.wish != attempt.wish;
-    // A class that it still holds is left alone, so that two controllers never undo each other's edits without end.
+    // A class that still comes from this resource is left alone, so that two controllers never keep undoing each other.
     const bool due = is_new_wish || (last->second.readiness.reason != Readiness::kInvalid &&
                                      !engine_.classes().revision_from(name, source));
     attempt.readiness = due ? load(resource, is_new_wish) : last->second.readiness;

@@ -17,7 +17,7 @@ class Controller {
 
  private:
   struct Attempt {
-    /// What was asked for, so that a change shows.
+    /// The resource's `wish()` at the attempt, kept to detect changes.
     Json wish;
     Readiness readiness;
   };
@@ -25,20 +25,20 @@ class Controller {
   Duration step();
   void load_classes(const kube::Informer::Snapshot& resources);
   Readiness load(const Resource& resource, bool is_new_wish);
-  /// False if some are left to do.
+  /// Updates the resources' statuses. Returns false if some are left to do.
   bool report_all(const kube::Informer::Snapshot& resources);
-  /// True if it changed the status.
+  /// Updates one resource's status. Returns true if it changed.
   bool report(const Resource& resource);
 
   Engine& engine_;
   kube::Cluster cluster_;
   std::string collection_;
-  /// Begins the source of each class from this namespace; the resource's uid ends it.
+  /// The prefix of the source of each class from this namespace. The resource's uid follows it.
   std::string keeper_;
   net::HttpSession session_;
-  /// By source.
+  /// The last attempt to load each resource, by source.
   std::map<std::string, Attempt> attempts_;
-  /// The snapshots whose classes are in the store, and whose statuses are written too.
+  /// The last snapshot whose classes are in the store, and the last whose statuses have been written too.
   Guarded<kube::Informer::Snapshot> loaded_;
   kube::Informer::Snapshot handled_;
   int64_t handled_catalog_ = 0;

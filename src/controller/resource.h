@@ -26,11 +26,11 @@ class Resource {
   const std::string& name() const { return metadata_.at("name").as_string(); }
   const std::string& uid() const { return metadata_.at("uid").as_string(); }
   bool adopts() const { return annotation(kAdoptAnnotation) == "true"; }
-  /// All that its class depends on.
+  /// The parts of the resource that determine its class.
   Json wish() const;
-  /// Throws ConfigError.
+  /// The class that the resource declares. Throws ConfigError.
   PolicyClass policy_class() const;
-  /// The merge patch that gives it this status; nothing if it has it already.
+  /// The merge patch that gives the resource this status; nothing if it already has it.
   std::optional<Json> status_patch(const Readiness& readiness, std::optional<int64_t> revision, Timestamp now) const;
 
  private:

@@ -8,7 +8,7 @@
 namespace kslate {
 namespace {
 
-/// Leaves room for the last item of a page.
+/// Soft limit on a page's size for a model. It leaves room for the page's last item.
 constexpr size_t kModelPageBytes = limits::kModelAnswerBytes * 3 / 5;
 
 /// Turns what `step` throws into the request's reply.

@@ -12,10 +12,10 @@ class Engine {
   /// `max_queue` bounds the waiting writes, and each identity's waiting reads.
   explicit Engine(std::unique_ptr<Store> store, size_t max_queue = kDefaultQueue, Rates rates = {});
 
-  /// Never waits for the store, and may deliver before it returns. It checks and hashes a write's payload on the
-  /// calling thread.
+  /// Starts a request. It never waits for the store, and may call `deliver` before it returns. A write's payload is
+  /// checked and hashed on the calling thread.
   void submit(Caller caller, Request request, Deliver deliver);
-  /// Waits for the reply.
+  /// Submits a request and waits for the reply.
   Reply run(Caller caller, Request request);
 
   Store& store() { return *store_; }

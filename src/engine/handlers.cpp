@@ -33,7 +33,7 @@ Handler reads(decltype(Handler::starts_at_once) is_in_memory = Handler().starts_
   return {op<Typed>(), start_read<Typed, Read>, is_in_memory};
 }
 
-/// The same, but first it waits up to the request's `wait_seconds` until `HasCome`.
+/// Like `reads`, but first waits up to the request's `wait_seconds` for `HasCome` to be true.
 template <class Typed, auto Read, auto HasCome>
 Handler awaits(decltype(Handler::starts_at_once) is_in_memory = Handler().starts_at_once) {
   return {op<Typed>(), start_awaiting<Typed, HasCome, start_read<Typed, Read>>, is_in_memory};

@@ -23,7 +23,8 @@ class Metrics {
   void add_connections(int change);
   void set_lapsed_leases(std::string_view class_name, int64_t count);
 
-  /// In Prometheus's text format. The series of the classes that may not be named are summed, without that label.
+  /// The metrics in Prometheus's text format. The series of the classes that `may_name` rejects are summed, with no
+  /// class.
   std::string text(const std::function<bool(std::string_view class_name)>& may_name) const;
 
  private:

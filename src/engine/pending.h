@@ -13,14 +13,14 @@ struct Caller {
   PrincipalPtr who;
   /// Soft limit on a page's size, in bytes.
   size_t page_bytes = 4 << 20;
-  /// Whether the caller is still connected. Requests that wait ask, from any thread.
+  /// Whether the caller is still connected. Waiting requests call it, from any thread.
   std::function<bool()> is_connected = [] { return true; };
-  /// Is told, on any thread, why the credential no longer holds; null if it does.
+  /// Called on any thread with the reason why the credential is no longer valid, or with null if it still is.
   using Rechecked = std::function<void(const Refusal*)>;
   std::function<void(Rechecked)> recheck_credential = [](const Rechecked& done) { done(nullptr); };
 };
 
-/// A request from its arrival until its one reply. One thread has it at a time.
+/// A request from its arrival until its one reply. Only one thread uses it at a time.
 class Pending {
  public:
   Pending(Caller from, Request asked, Deliver deliver)
@@ -41,7 +41,7 @@ class Pending {
 
 using PendingPtr = std::shared_ptr<Pending>;
 
-/// The exception being handled, as the refusal that its caller gets. An unforeseen one is logged.
+/// Converts the exception being handled into the caller's refusal. An unexpected exception is logged.
 Refusal current_refusal();
 
 }  // namespace kslate

@@ -8,12 +8,12 @@
 
 namespace kslate {
 
-/// What each identity may do on one gateway. 0 is no limit.
+/// Rate limits for each identity on one gateway. 0 is no limit.
 struct Rates {
   size_t calls_per_second = 0;
-  /// The rows that its SCOPE_DENIED and WEAK_IDENTITY writes leave.
+  /// Limit on the rows that an identity's SCOPE_DENIED and WEAK_IDENTITY writes leave.
   size_t denials_per_minute = 0;
-  /// The room that its labelled reads may take up in the store.
+  /// Limit on the space that an identity's labelled reads add to the store.
   size_t read_mebibytes_per_day = 0;
 };
 
@@ -25,7 +25,7 @@ class RateLimit {
   /// A `count` of 0 allows everything.
   RateLimit(size_t count, Clock::duration period);
 
-  /// False, with nothing taken, if the bucket is empty. A larger amount than it holds leaves it in debt.
+  /// Takes `amount` tokens, going into debt if need be. Returns false, with nothing taken, if the bucket is empty.
   bool take(const std::string& identity, size_t amount = 1, Clock::time_point now = Clock::now());
   bool is_used_up(const std::string& identity) { return !take(identity, 0); }
 

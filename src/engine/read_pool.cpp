@@ -11,7 +11,7 @@ constexpr size_t kShortPlaces = 4;
 /// A slice takes a few tens of milliseconds.
 constexpr size_t kRowsPerSlice = 2048;
 constexpr size_t kBytesPerRow = 4 << 10;
-/// Each long task keeps a thread.
+/// Limits on long tasks, each of which keeps a thread.
 constexpr size_t kLongPerLane = 32;
 constexpr size_t kLongInAll = 256;
 
@@ -25,7 +25,7 @@ size_t long_places() {
 struct ReadPool::Running {
   ReadPool& pool;
   std::string lane;
-  /// In rows, since its turn began.
+  /// The work done since the task's turn began, in rows.
   size_t work = 0;
   bool is_long = false;
   bool has_turn = false;

@@ -12,7 +12,7 @@
 
 namespace kslate {
 
-/// Queues that take turns. Each has a name, and exists while it holds something.
+/// Named queues that are served round-robin. A queue exists only while it holds items.
 template <class Item>
 class Turns {
  public:
@@ -45,22 +45,22 @@ class Turns {
   std::deque<typename Queues::iterator> order_;
 };
 
-/// Runs the tasks that block on the store, fairly. Each belongs to a lane, as a rule its caller's identity, and lanes
-/// take turns. A task that turns out to be long gives its place to the next, and goes on in slices, taking turns with
-/// the other long ones. Tasks must not throw. Any thread may call it.
+/// Runs the tasks that block on the store, fairly. Each task belongs to a lane, usually its caller's identity, and
+/// lanes take turns. A task that turns out to be long frees its slot for the next task, and continues in slices, taking
+/// turns with the other long ones. Tasks must not throw. Any thread may call it.
 class ReadPool {
  public:
   explicit ReadPool(size_t max_backlog) : max_backlog_(max_backlog) {}
   ~ReadPool() { finish(); }
 
-  /// For a new request. Throws OVERLOADED if `max_backlog` of the lane's tasks have yet to start.
+  /// Queues a new request's task. Throws OVERLOADED if `max_backlog` of the lane's tasks have yet to start.
   void admit(const std::string& lane, std::function<void()> task);
-  /// For a later step of a request that has been accepted.
+  /// Queues a later step of an accepted request, whatever the backlog.
   void post(const std::string& lane, std::function<void()> task);
   /// Runs what is queued and joins the threads. A task posted afterwards runs on its poster's thread.
   void finish();
 
-  // For the code that a task runs. On any other thread they do nothing.
+  // Counts work against the calling task's slice. Outside the pool's threads, this and `give_way` do nothing.
   static void count_work(size_t rows, size_t bytes = 0);
   /// Waits for another turn if the task has used up its slice, so no lock may be held. Throws OVERLOADED if the lane
   /// has too many long tasks.

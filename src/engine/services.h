@@ -16,7 +16,7 @@ struct Services {
   ~Services();
 
   Store& store;
-  /// Counts the rows of writes that their caller had no right to make.
+  /// Limits the rows left by writes that their caller lacked the rights for.
   RateLimit denials;
   /// Counts the bytes that labelled reads add to the store.
   RateLimit read_quota;

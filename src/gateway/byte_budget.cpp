@@ -6,7 +6,7 @@ namespace {
 constexpr size_t kUncountedBytes = 16 << 10;
 constexpr size_t kBytesPerIdentity = 128 << 20;
 constexpr size_t kTotalBytes = 256 << 20;
-/// Kept for identities that hold little, so that a few others cannot shut them out.
+/// Part of the budget is reserved for identities that hold few bytes, so that a few heavy users cannot shut them out.
 constexpr size_t kReserveBytes = 128 << 20;
 constexpr size_t kLittleBytes = 8 << 20;
 

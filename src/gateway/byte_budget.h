@@ -12,7 +12,7 @@ namespace kslate {
 /// can neither fill the memory nor leave no room for others. Any thread may call it.
 class ByteBudget {
  public:
-  /// Counts bytes for as long as it lives, even if they do not fit.
+  /// Counts bytes against the budget for this object's lifetime, even if they do not fit.
   class Share {
    public:
     Share(ByteBudget& budget, std::string_view identity, size_t bytes);
@@ -25,7 +25,7 @@ class ByteBudget {
    private:
     ByteBudget& budget_;
     std::string identity_;
-    /// 0 for an amount so small that the limit on connections bounds it.
+    /// The bytes counted. 0 for a small amount, which the limit on connections already bounds.
     size_t bytes_;
     bool fits_ = true;
   };

@@ -8,8 +8,8 @@ namespace kslate {
 
 /// What the transports of one process share. Any thread may use it.
 struct Gateway {
-  /// Hands the engine the request that `decode` makes from that many bytes. `decode` may throw. A large request is
-  /// decoded and checked on the engine's pool, so that it does not hold up a transport's thread.
+  /// Submits the request that `decode` makes; `decode` may throw. If `request_bytes` is large, the request is decoded
+  /// and checked on the engine's pool, so that it does not hold up a transport's thread.
   void submit(Caller caller, size_t request_bytes, std::function<Request()> decode, Deliver deliver);
 
   /// Counts a call that a transport has finished, and logs it if it was refused. `operation` and `who` are null if the

@@ -9,7 +9,7 @@
 namespace kslate {
 namespace {
 
-/// A mistyped entry can put a token where a key belongs, so the unknown key is not quoted.
+/// Rejects unknown keys without quoting them, since a typo can put a token where a key belongs.
 void allow_only_quietly(const Node& node, std::initializer_list<std::string_view> keys, std::string_view advice) {
   if (node.kind != Node::Kind::kMap) node.fail(advice);
   for (const Node& entry : node.entries()) {

@@ -9,7 +9,7 @@
 
 namespace kslate {
 
-/// Names the holder of a listed token `apikey:NAME`.
+/// Identifies the bearer of a listed token as `apikey:NAME`.
 class ApiKeys final : public IdentityProvider {
  public:
   /// Replaces the keys and returns how many there are. A ConfigError leaves the old ones, and quotes no token.
@@ -22,7 +22,7 @@ class ApiKeys final : public IdentityProvider {
   Guarded<std::shared_ptr<const ByHash>> keys_;
 };
 
-/// Why this cannot name a key; empty if it can.
+/// Why `name` cannot name a key; empty if it can.
 std::string_view key_name_fault(std::string_view name);
 
 }  // namespace kslate

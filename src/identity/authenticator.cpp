@@ -7,7 +7,7 @@ namespace {
 
 using Reasons = std::vector<std::string>;
 
-/// Whether the verdict ends the search. One that could not be reached does, or an outage would rename the caller.
+/// Whether the verdict ends the search. A provider's failure does, or an outage could give the caller another identity.
 bool settles(const Verdict& verdict, Reasons& reasons) {
   if (verdict.who || verdict.failure) return true;
   if (!verdict.reason.empty()) reasons.push_back(verdict.reason);
@@ -31,13 +31,17 @@ struct Authenticator::Inquiry {
 
   bool ends_with(const Verdict& verdict) {
     if (!settles(verdict, reasons)) return false;
-    verdict.who ? done(verdict.who, nullptr) : refuse({*verdict.failure, verdict.reason});
+    if (verdict.who) {
+      done(verdict.who, nullptr);
+    } else {
+      refuse({*verdict.failure, verdict.reason});
+    }
     return true;
   }
   void refuse(const Refusal& refusal) const { done(nullptr, &refusal); }
 };
 
-// In order, since a provider's last answers pass their inquiries on to those behind it.
+// Providers are destroyed in order, since a provider's last answers pass their inquiries on to the later providers.
 Authenticator::~Authenticator() {
   for (auto& provider : providers_) provider.reset();
 }

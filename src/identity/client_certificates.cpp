@@ -21,7 +21,7 @@ std::string text_of(const ASN1_STRING* value) {
   return text;
 }
 
-/// The last, which is the most specific; empty if there is none.
+/// The last common name, which is the most specific; empty if there is none.
 std::string common_name(const X509_NAME* name) {
   std::string found;
   for (int index = -1; (index = X509_NAME_get_index_by_NID(name, NID_commonName, index)) >= 0;) {
@@ -30,7 +30,7 @@ std::string common_name(const X509_NAME* name) {
   return found;
 }
 
-/// Empty if it has none that can be used.
+/// The name that the certificate gives its subject; empty if it has no usable name.
 std::string holder_of(const X509& certificate) {
   const std::unique_ptr<GENERAL_NAMES, decltype(&GENERAL_NAMES_free)> names(
       static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(&certificate, NID_subject_alt_name, nullptr, nullptr)),

@@ -11,7 +11,7 @@ class ClientCertificates final : public IdentityProvider {
  public:
   explicit ClientCertificates(Duration cache_lifetime) : cache_(cache_lifetime) {}
 
-  /// Must come before the first `identify`.
+  /// Sets the trusted authorities. Call it before the first `identify`.
   void trust(const std::vector<net::Certificate>& authorities);
   std::optional<Verdict> identify(const Credential& credential) override;
 
@@ -20,7 +20,7 @@ class ClientCertificates final : public IdentityProvider {
 
   Mutex mutex_;
   std::shared_ptr<X509_STORE> authorities_ ABSL_GUARDED_BY(mutex_);
-  /// By the holder's own certificate, which is all that a resumed gRPC session shows.
+  /// Certificate chains by the client's own certificate, which is all that a resumed gRPC session shows.
   std::unordered_map<std::string, std::vector<net::Certificate>> chains_ ABSL_GUARDED_BY(mutex_);
   VerdictCache cache_;
 };

@@ -14,18 +14,18 @@ namespace kslate {
 /// Keeps an OpenID issuer's keys, which its own thread finds by discovery. A failed fetch leaves them as they were.
 class IssuerKeys {
  public:
-  /// kRecent: the issuer was not asked anew, and answered when it last was.
+  /// How a refetch ended. kRecent means that no new fetch was made, and the last one succeeded.
   enum class Outcome { kFetched, kRecent, kFailed };
   using Done = std::function<void(Outcome)>;
 
   IssuerKeys(std::string url, std::string ca_file, Duration refresh);
   ~IssuerKeys();
 
-  /// Null until a fetch has succeeded.
+  /// The issuer's keys; null until a fetch has succeeded.
   std::shared_ptr<const KeySet> keys() const { return keys_.get(); }
 
-  /// Calls `done` after a fetch that it may share with others or, if there have been too many of late, at once.
-  /// A key that has been looked for in vain before leaves room for a new one. Throws OVERLOADED if too many wait.
+  /// Calls `done` after a fetch, which may be shared with other callers, or at once if there have been too many recent
+  /// fetches. With `missed_before`, one permit is left for keys not looked for yet. Throws OVERLOADED if too many wait.
   void refetch(bool missed_before, Done done);
 
  private:
@@ -54,7 +54,7 @@ class IssuerKeys {
   std::jthread thread_;
 };
 
-/// Keys that come over plain HTTP could be anybody's.
+/// Whether the URL is HTTPS or on this machine. Keys that come over plain HTTP could be anybody's.
 bool is_safe_for_keys(const std::string& url);
 
 }  // namespace kslate

@@ -43,7 +43,7 @@ const Algorithm* algorithm_of(const Jwt& token) {
   return found == kAlgorithms.end() ? nullptr : found;
 }
 
-/// Null unless it is a JSON object.
+/// Decodes one base64url part of a token; null unless it is a JSON object.
 Json decoded_part(absl::string_view part) try {
   std::string text;
   Json value = absl::WebSafeBase64Unescape(part, &text) ? parse_json(text) : Json();

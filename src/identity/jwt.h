@@ -17,7 +17,7 @@ struct Jwt {
   Json header;
   Json claims;
 
-  /// Nothing if the token has another shape.
+  /// Parses a token; nothing if it is not a JWT.
   static std::optional<Jwt> parse(std::string_view token);
 
   /// The issuer's URL. Google's tokens may name it without the scheme.
@@ -26,9 +26,9 @@ struct Jwt {
   }
 
   std::optional<Timestamp> time(std::string_view claim) const;
-  /// Why it is not for any of these audiences at this time; empty if it is.
+  /// Why the token is not valid for any of these audiences at this time; empty if it is.
   std::string claims_fault(const std::vector<std::string>& audiences, Timestamp now) const;
-  /// Why no public key could vouch for it; empty if one could.
+  /// Why the header rules out checking the token with a public key; empty if it does not.
   std::string header_fault() const;
 };
 

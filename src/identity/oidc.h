@@ -16,7 +16,7 @@ struct OidcSettings {
   Duration refresh{};
 };
 
-/// Names the holder of a configured issuer's token `oidc:ALIAS/SUBJECT`.
+/// Identifies the bearer of a configured issuer's token as `oidc:ALIAS/SUBJECT`.
 class Oidc final : public IdentityProvider {
  public:
   Oidc(OidcSettings settings, Duration cache_lifetime);
@@ -25,7 +25,7 @@ class Oidc final : public IdentityProvider {
   void look_up(const std::string& token, Done done) override;
 
  private:
-  /// Nothing if none of the issuer's known keys signed it.
+  /// The verdict on a token; nothing if none of the issuer's known keys signed it.
   std::optional<Verdict> judge(std::string_view token, const Jwt& parsed, const IssuerKeys& issuer);
   Verdict name_holder(const Jwt& parsed) const;
 

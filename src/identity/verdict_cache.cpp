@@ -25,7 +25,7 @@ void VerdictCache::keep(const std::string& hash, const Verdict& verdict) {
   const Lock lock(mutex_);
   (verdict.who ? declined_ : accepted_).erase(hash);
   Entries& entries = verdict.who ? accepted_ : declined_;
-  // Entries live for seconds, so starting afresh costs little more than their expiry would.
+  // Verdicts are cached for only seconds, so clearing them all costs little more than their expiry would.
   if (entries.size() >= (verdict.who ? kAccepted : kDeclined)) entries.clear();
   entries[hash] = {verdict, std::chrono::steady_clock::now() + lifetime_};
 }

@@ -13,7 +13,7 @@ class VerdictCache {
   explicit VerdictCache(Duration lifetime) : lifetime_(lifetime) {}
 
   std::optional<Verdict> find(const std::string& hash) const;
-  /// A failure is not kept.
+  /// Caches a verdict, unless it is a failure.
   void keep(const std::string& hash, const Verdict& verdict);
   void clear();
 
@@ -26,7 +26,7 @@ class VerdictCache {
 
   Duration lifetime_;
   mutable Mutex mutex_;
-  // Apart, so that a flood of forgeries cannot push real callers out.
+  // Accepted and declined verdicts are kept apart, so that a flood of forgeries cannot evict real callers.
   Entries accepted_ ABSL_GUARDED_BY(mutex_);
   Entries declined_ ABSL_GUARDED_BY(mutex_);
 };

@@ -69,7 +69,7 @@ decltype(auto) part_of(T& part) {
 
 }  // namespace codec
 
-/// Given an rvalue, it moves the strings and JSON values out.
+/// Encodes a value as JSON. Given an rvalue, it moves the strings and JSON values out.
 template <class Given>
 Json to_json(Given&& value) {
   using T = std::remove_cvref_t<Given>;

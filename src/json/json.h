@@ -105,7 +105,7 @@ size_t depth_of(const Json& value);
 
 /// RFC 8785, except that integers from -2^63 to 2^64-1 keep their digits.
 std::string canonical(const Json& value);
-/// As canonical, with members in their own order.
+/// Like `canonical`, but keeps members in their own order.
 std::string compact(const Json& value);
 /// Indented by two spaces, members in their own order.
 std::string pretty(const Json& value);

@@ -23,7 +23,7 @@ struct Site {
   const std::string& keyword;
   const Json& argument;
 
-  /// Null if the schema lacks that keyword.
+  /// The node of another keyword of the same schema; null if the schema lacks that keyword.
   const Node* sibling(std::string_view name) const {
     const Json* found = schema.find(name);
     return found == nullptr ? nullptr : &compiler.node_of(*found);
@@ -357,7 +357,7 @@ Compiler::Compiler(const Json& root) : root_(&root) {
         definitions_[fmt::format("#/{}/{}", section, name)] = &schema;
     }
   }
-  // A list of work, since references can chain far deeper than the stack goes.
+  // A work list replaces recursion, since references can chain deeper than the stack allows.
   for (node_of(root); !to_compile_.empty();) {
     const Json& schema = *to_compile_.back();
     to_compile_.pop_back();

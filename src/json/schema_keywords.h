@@ -13,8 +13,8 @@ class Compiler {
   const std::deque<Node>& nodes() const { return nodes_; }
   size_t pattern_size() const { return pattern_size_; }
 
-  // For the keywords, while it is being constructed.
-  /// The node of a schema within the document. Its checks may not be there yet.
+  // The methods below are for the keywords to call while the Compiler is being constructed.
+  // The node of a schema within the document. Its checks may not be compiled yet.
   Node& node_of(const Json& schema);
   Node& referenced(const std::string& reference);
   void count_pattern(size_t size);

@@ -13,14 +13,14 @@ namespace kslate::schema {
 
 class Run;
 
-/// False if the value fails, once the run has been told why.
+/// One check of a value. If the value fails, it calls `Run::fail` and returns false.
 using Check = std::function<bool(Run&, const Json&)>;
 
 struct Node {
   std::vector<Check> checks;
-  /// The nodes that it applies to the same value, and not to a part of it.
+  /// The nodes that this node applies to the same value, and not to a part of it.
   std::vector<const Node*> in_place;
-  /// Only through a `$ref` can two paths meet in one node.
+  /// Whether a `$ref` names this node. Only then can two paths lead to it.
   bool is_referenced = false;
 };
 
@@ -34,15 +34,15 @@ class Run {
   explicit Run(const Json& value);
 
   bool passes(const Node& node, const Json& value);
-  /// For a member or an item, whose name or index joins the place of a fault.
+  /// Like `passes`, for a member or an item. Its name or index is added to the path of any fault.
   bool passes_at(const Node& node, const Json& part, std::string_view name);
   bool passes_at(const Node& node, const Json& part, size_t index);
-  /// For text that is no value of its own, such as a member's name.
+  /// Like `passes`, for text that is not a JSON value itself, such as a member's name.
   bool text_passes(const Node& node, const std::string& text) { return passes(node, texts_.emplace_back(text)); }
 
   /// Notes why the value in hand fails, and returns false. The text must outlive the run.
   bool fail(std::string_view why);
-  /// Throws TooCostly.
+  /// Uses up steps. Throws TooCostly if too few are left.
   void spend(size_t steps);
   void spend_on_text(size_t bytes) { spend(1 + bytes / kBytesPerStep); }
 
@@ -56,7 +56,7 @@ class Run {
   std::map<std::pair<const Node*, const Json*>, bool> verdicts_;
   std::deque<Json> texts_;
   std::string_view why_;
-  /// Innermost first.
+  /// The path to the last fault, innermost part first.
   std::vector<std::string> place_;
 };
 

@@ -18,7 +18,7 @@ constexpr size_t kComplaintBytes = 512;
 
 std::string pem_of(const Secret& secret) { return secret.path.empty() ? secret.text : net::read_pem_file(secret.path); }
 
-/// The `kind` of the entry with that name in the list of `kind`s.
+/// Finds the item with that name in the kubeconfig's list of `kind`s, and returns its `kind` member.
 const Node& named(const Node& config, const std::string& kind, const Node& name) {
   for (const Node& entry : config.at(kind + "s").items()) {
     if (entry.at("name").text() == name.text()) return entry.at(kind);
@@ -96,7 +96,7 @@ net::Request Cluster::request(std::string method, const std::string& path) const
 
 Cluster find_cluster(const std::string& kubeconfig, const std::string& service_account_folder) {
   Cluster cluster = kubeconfig.empty() ? from_pod(service_account_folder) : from_kubeconfig(kubeconfig);
-  // So that a missing file stops the start, and not the first call.
+  // Reads the credentials' files now, so that a missing one fails the start and not the first call.
   cluster.request("GET", "/");
   return cluster;
 }

@@ -22,7 +22,7 @@ struct Cluster {
   Secret token;
   bool verifies_server = true;
 
-  /// With the credentials as their files now stand.
+  /// A request to the API server, with the credentials freshly read from their files.
   net::Request request(std::string method, const std::string& path) const;
 };
 
@@ -31,7 +31,7 @@ inline constexpr const char* kServiceAccountFolder = "/var/run/secrets/kubernete
 /// The kubeconfig's current context or, with no kubeconfig, the cluster that this pod runs in. Throws ConfigError.
 Cluster find_cluster(const std::string& kubeconfig, const std::string& service_account_folder);
 
-/// An answer other than the one hoped for, in the API server's words.
+/// Describes an unexpected response, in the API server's own words.
 std::string complaint_of(const net::Response& response);
 
 }  // namespace kslate::kube

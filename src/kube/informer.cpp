@@ -16,7 +16,7 @@ constexpr size_t kEventBytes = 16 << 20;
 constexpr Duration kLeastBackoff = std::chrono::milliseconds(500);
 constexpr Duration kMostBackoff = std::chrono::seconds(10);
 
-/// As deep as the API server allows, so that one odd resource does not hide the others.
+/// Allows nesting as deep as the API server does, so that one odd resource does not hide the others.
 Json parse_resource(std::string_view text) { return parse_json(text, 10'010); }
 
 }  // namespace

@@ -19,7 +19,7 @@ class Informer {
   Informer(Cluster cluster, std::string collection_path);
   ~Informer() { stopping_ = true; }
 
-  /// A whole collection as it once stood, and a new object after each change. Null until the first list has ended.
+  /// The latest copy of the whole collection, a new object after each change. Null until the first list has ended.
   Snapshot snapshot() const { return snapshot_.get(); }
 
  private:

@@ -16,7 +16,7 @@ constexpr size_t kCallersPerReview = 4096;
 constexpr std::chrono::seconds kReviewLimit{5};
 constexpr std::string_view kUserPrefix = "system:serviceaccount:";
 
-/// Empty if the user has no such extra.
+/// The first value of one of the user's `extra` attributes; empty if there is none.
 std::string_view extra_of(const Json& user, std::string_view name) {
   const Json* extras = user.find("extra");
   const Json* values = extras == nullptr ? nullptr : extras->find(fmt::format("authentication.kubernetes.io/{}", name));

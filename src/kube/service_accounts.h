@@ -11,7 +11,7 @@
 
 namespace kslate {
 
-/// Names the holder of a ServiceAccount's token `sa:NAMESPACE/NAME`, on the API server's word.
+/// Identifies the bearer of a ServiceAccount's token as `sa:NAMESPACE/NAME`, by asking the API server.
 class ServiceAccounts final : public IdentityProvider {
  public:
   /// Tokens from `foreign_issuers` are another provider's, and are never shown to the API server.
@@ -30,7 +30,7 @@ class ServiceAccounts final : public IdentityProvider {
   std::set<std::string, std::less<>> foreign_issuers_;
   VerdictCache cache_;
   Mutex mutex_;
-  /// By the hash of a token under review.
+  /// The callbacks that await a review, by the hash of the token.
   std::map<std::string, std::vector<Done>> waiting_ ABSL_GUARDED_BY(mutex_);
   std::atomic<bool> stopping_ = false;
   ThreadPool reviewers_;

@@ -13,15 +13,16 @@ struct Seen {
   int64_t version = 0;
   /// Empty if the read found no record.
   std::string epoch;
-  /// Of the field's latest read, in steady time.
+  /// When the field was last read, in steady time.
   Timestamp at;
   /// The record's version at the read that showed `version`.
   int64_t record_version = 0;
   /// A refusal has told the model that the field moved, so its next read replaces `version`.
   bool told = false;
-  /// If the label wrote `version` itself, on a handle: the end of that handle.
+  /// If the label itself wrote `version` using a handle: that handle's last part.
   std::string written_on;
-  /// Only a piece of the value was shown. That vouches for nothing, but a write is still refused once it has moved.
+  /// Only a piece of the value was shown. That does not count as having read it, but a write is still refused once the
+  /// field has moved.
   bool is_piece = false;
 
   bool operator==(const Seen&) const = default;
@@ -41,7 +42,7 @@ struct Seen {
 struct OwnClaim {
   int64_t version = 0;
   Timestamp at;
-  /// A refusal has said that the claim is lost.
+  /// A refusal has told the holder that the claim is lost.
   bool told = false;
 
   bool operator==(const OwnClaim&) const = default;
@@ -53,13 +54,13 @@ struct OwnClaim {
   }
 };
 
-/// What stays of a label's reads once they are deleted. Labels share these by a hash, which bounds their number.
+/// The trace that a label's reads leave when they are deleted. Labels share traces by hash, which bounds their number.
 struct Forgotten {
-  /// Of the newest read that was deleted.
+  /// The time of the newest deleted read.
   Timestamp at;
-  /// When the youngest of their records was created. No record that was created later can be among them.
+  /// When the youngest record among the deleted reads was created. No deleted read can concern a younger record.
   Timestamp created_at;
-  /// One of them found no record, and there still was none when it was deleted.
+  /// A deleted read had found no record, and the record still did not exist when the read was deleted.
   bool found_none = false;
 
   bool operator==(const Forgotten&) const = default;
@@ -74,16 +75,16 @@ struct Forgotten {
 /// What one identity has seen of one record under one label.
 struct LabelledRead {
   std::map<std::string, Seen, std::less<>> fields;
-  /// By task.
+  /// The label's claims, by task field.
   std::map<std::string, OwnClaim, std::less<>> claims;
   /// When a refusal last said that reads of this label were forgotten.
   std::optional<Timestamp> warned_at;
-  /// Set, alone, in the entries that stand for deleted reads.
+  /// Set only in a trace of deleted reads, which has no other member set.
   std::optional<Forgotten> forgotten;
 
   bool empty() const { return fields.empty() && claims.empty() && !warned_at && !forgotten; }
   Timestamp last_read_at() const;
-  /// The time from which its age counts. An entry for deleted reads never ages.
+  /// The time from which this labelled read's age counts. A trace of deleted reads never ages.
   Timestamp last_used_at() const;
   bool operator==(const LabelledRead&) const = default;
 
@@ -98,7 +99,7 @@ struct LabelledRead {
 /// What an answer shows of a field.
 struct ShownField {
   int64_t version = 0;
-  /// Of a list, the entries up to this version are left out.
+  /// For a list: the list entries up to this version are left out.
   int64_t after = 0;
   /// False for a page of a list that stops short of its end.
   bool is_newest = true;

@@ -9,11 +9,11 @@ namespace kslate::limits {
 
 inline constexpr size_t kBodyBytes = 1 << 20;
 inline constexpr size_t kEvidenceBytes = 64 << 10;
-/// What a row keeps of the evidence of a caller who had no right to write.
+/// How much evidence a row keeps when the caller lacked the rights for the write.
 inline constexpr size_t kUntrustedEvidenceBytes = 4 << 10;
 inline constexpr size_t kInvocationBytes = 1024;
 inline constexpr size_t kNesting = 64;
-/// Ids, instances, epochs, labels and idempotency keys.
+/// Limit on ids, instances, epochs, labels and idempotency keys.
 inline constexpr size_t kShortTextBytes = 256;
 inline constexpr size_t kPremises = 256;
 inline constexpr size_t kCitations = 256;
@@ -28,12 +28,12 @@ inline constexpr int64_t kPageRows = 1000;
 inline constexpr int64_t kShownEntries = 100;
 /// How long a labelled read is kept whole, and the longest `inferenceWindow`.
 inline constexpr std::chrono::hours kReadsKept{24};
-/// The other records that a write can rest on because they were read during a claim.
+/// Limit on the other records that become a write's premises because they were read during a claim.
 inline constexpr size_t kRecordsReadInClaim = 1000;
 inline constexpr size_t kHandles = 256;
-/// Hosts cut longer answers short before a model sees them.
+/// Limit on an answer to a model. MCP hosts truncate longer answers.
 inline constexpr size_t kModelAnswerBytes = 20'000;
-/// Hosts give up on a call after 60 seconds.
+/// Limit on a model's wait. MCP hosts give up on a call after 60 seconds.
 inline constexpr int64_t kModelWaitSeconds = 45;
 inline constexpr std::chrono::hours kIdempotencyWindow{24};
 

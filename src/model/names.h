@@ -21,17 +21,17 @@ struct Spellings {
   }
 };
 
-/// Whether it can name a class, field or role: 1 to 128 of letters, digits, `_`, `-` and `.`, not starting with the
+/// Whether `text` can name a class, field or role: 1 to 128 of letters, digits, `_`, `-` and `.`, not starting with the
 /// last two. Such a name needs no escaping in a URL, a list or `field@version`.
 bool is_name(std::string_view text);
 
 /// A record's name is `CLASS/ID`.
 std::string record_name(std::string_view class_name, std::string_view id);
 std::string_view class_of(std::string_view record);
-/// Empty if there is no `/`.
+/// The `ID` of `CLASS/ID`; empty if there is no `/`.
 std::string_view id_of(std::string_view record);
 
-/// `field`, or `CLASS/ID/field` for another record's.
+/// A premise's name: `field`, or `CLASS/ID/field` if it is on another record.
 std::string premise_name(std::string_view record, std::string_view field);
 
 }  // namespace kslate

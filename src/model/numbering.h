@@ -18,13 +18,13 @@ struct Skip {
   }
 };
 
-/// Oldest first. Between them, versions count up by one from 1.
+/// A series' jumps, oldest first. Apart from these, versions count up by one from 1.
 using Skips = std::vector<Skip>;
 
-/// Notes that `next` follows `current`.
+/// Records a skip if `next`, the version that follows `current`, is a jump.
 void note_step(Skips& skips, int64_t current, int64_t next);
 
-/// How many versions of the series are at or below that number.
+/// How many versions of the series are at or below `version`.
 int64_t count_up_to(const Skips& skips, int64_t version);
 
 /// The version that the series has after `count` steps.

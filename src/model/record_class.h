@@ -25,7 +25,7 @@ bool has_type(const Json& value, ValueType type);
 
 /// An enum's value as a policy writes it: text with no quotes, and anything else as JSON.
 std::string spelled(const Json& value);
-/// Separated by commas.
+/// The values, spelled and separated by commas.
 std::string spelled(const Json::Array& values);
 
 struct Field {
@@ -40,14 +40,14 @@ struct Field {
   bool needs_premises = false;
   bool needs_basis = false;
   bool infer = true;
-  /// The task on which a write needs a fence.
+  /// The task field on which a write to this field needs a fence; empty if there is none.
   std::string fence;
   Duration lease = std::chrono::seconds(300);
   std::optional<Strength> min_strength;
 
-  /// The values that it may start with; empty for any.
+  /// The values that the field may start with; empty for any.
   Json::Array initial;
-  /// From each value, spelled, to those that may follow it. Without it any may.
+  /// Maps each value, spelled, to the values that may follow it. If absent, any change is allowed.
   std::optional<Json> transitions;
   /// The fields on which a grant needs a premise.
   std::vector<std::string> depends_on;
@@ -55,7 +55,7 @@ struct Field {
   std::optional<int64_t> max_attempts;
   std::vector<std::string> reopen_on;
   bool index = false;
-  /// The revision of the class from which it has been in the index as it is now.
+  /// The class revision since which the field has been indexed the way it is now.
   int64_t indexed_since = 1;
 
   bool is_indexed() const { return mode == Mode::kTask || (holds_one_value() && (index || !allowed.empty())); }
@@ -128,7 +128,7 @@ struct Catalog {
   ClassPtr find(std::string_view name) const;
   /// Throws NOT_FOUND.
   ClassPtr require(std::string_view name) const;
-  /// The class, which must exist, of a premise's record: `own` if it names none.
+  /// The class of a premise's record, or `own` if `record` is empty. The class must exist.
   const RecordClass& of_premise(std::string_view record, const RecordClass& own) const {
     return record.empty() ? own : *find(class_of(record));
   }

@@ -10,7 +10,7 @@
 
 namespace kslate {
 
-/// A new code belongs here only if a caller would react to it differently.
+/// The error codes. A new code belongs here only if a caller would react to it differently.
 enum class Code {
   kUnauthenticated,
   kTooLarge,
@@ -50,7 +50,7 @@ struct ErrorKind {
 std::span<const ErrorKind> error_kinds();
 const ErrorKind& kind_of(Code code);
 
-/// Why a call was not carried out. The ladder of rules returns it; everything else throws it.
+/// Why a call was not carried out. The rules' checks return it; all other code throws it.
 struct Refusal : std::exception {
   Refusal(Code refusal_code, std::string advice, Json members = Json::object())
       : code(refusal_code), message(std::move(advice)), details(std::move(members)) {}
@@ -68,7 +68,7 @@ struct Refusal : std::exception {
 /// What a check returns: nothing if it passes.
 using Check = std::optional<Refusal>;
 
-/// Whether the caller had no right to make the call.
+/// Whether the call was refused for lack of rights or for too weak an identity.
 inline bool is_denial(const Check& check) {
   return check && (check->code == Code::kScopeDenied || check->code == Code::kWeakIdentity);
 }

@@ -40,10 +40,10 @@ struct Premise {
   std::string kind;
   std::string epoch;
   bool inferred = false;
-  /// Empty for the written record.
+  /// Empty if the premise is on the written record.
   std::string record;
 
-  /// Whether it is on that field of the written record.
+  /// Whether the premise is on the field `name` of the written record.
   bool is_on(std::string_view name) const { return record.empty() && field == name; }
   bool is_fence() const { return kind == kFence; }
   bool operator==(const Premise&) const = default;
@@ -58,13 +58,13 @@ struct Premise {
   }
 };
 
-/// A row, by its digest. In a basis, that is the record's digest.
+/// Names a row by its digest. In a basis, `digest` is the record's digest.
 struct Citation {
   static constexpr std::string_view kSchemaName = "Citation";
 
   std::string record;
   std::string digest;
-  /// Empty for this store.
+  /// The store that has the row; empty for this store.
   std::string store;
 
   auto operator<=>(const Citation&) const = default;
@@ -91,7 +91,8 @@ struct ForeignCitation {
   }
 };
 
-/// A premise that no longer holds, with the write that moved it; or, with no field, a record that has left a basis.
+/// A premise that no longer holds, with the write that moved it. With no `field`, it is instead a record whose digest
+/// no longer matches the basis.
 struct Moved {
   static constexpr std::string_view kSchemaName = "Moved";
 
@@ -154,17 +155,18 @@ struct Row {
   std::optional<int64_t> current_version;
   std::vector<Premise> based_on;
   std::vector<Moved> moved;
-  /// Null lifts the record's expiry.
+  /// The record's new expiry; null removes the expiry.
   Nullable<Timestamp> expires_at;
-  /// Null on a release.
+  /// The task's holder after this row; null on a release.
   Nullable<std::string> holder;
   std::string instance;
   std::optional<Timestamp> lease_expires_at;
   std::string took_over_from;
   std::optional<int64_t> attempts;
-  /// A release that finished its task.
+  /// Set on a release that finished its task.
   bool done = false;
-  /// On a release that did not: the inputs that changed during the claim, and that it had no premise on.
+  /// On a release that asked to finish its task and did not: the inputs that changed during the claim, and on which the
+  /// release had no premise.
   std::vector<std::string> unseen;
   /// The tasks that this write's change of value reopens.
   std::vector<std::string> reopens;
@@ -172,17 +174,17 @@ struct Row {
   /// The seq that a redaction erases.
   std::optional<int64_t> target;
   std::vector<Citation> cites;
-  /// Once they are checked, the seq of each cited row; 0 for one in another store.
+  /// The seq of each cited row, set once the citations are checked; 0 for a row in another store.
   std::vector<int64_t> cited_seqs;
   std::vector<Citation> basis;
   std::optional<int64_t> answers;
   std::string to;
   std::optional<Timestamp> grant_expires_at;
-  /// What to add to the row's deadlines, in microseconds, to have them in the store's steady time.
+  /// Microseconds to add to the row's deadlines to convert them to the store's steady time.
   std::optional<int64_t> clock_lead;
   /// On the redaction of a current value that has transitions: the values that may follow it.
   std::optional<Json> may_become;
-  /// On AUTHORITY_INVALID, and on a STALE_PREMISE with nothing in `moved`.
+  /// The cause of an AUTHORITY_INVALID, or of a STALE_PREMISE with nothing in `moved`.
   std::string reason;
   std::string txn;
   std::string payload_digest;
@@ -191,7 +193,7 @@ struct Row {
   bool writes_field() const { return applied() && version.has_value(); }
   bool moves_version() const { return writes_field() && op != ops::kRenew; }
   std::optional<int64_t> new_version() const { return moves_version() ? version : std::nullopt; }
-  /// How that field of its own record had moved; null if it had not.
+  /// The item of `moved` for the field `name` of the row's own record; null if there is none.
   const Moved* moved_of(std::string_view name) const;
   bool redacts() const { return applied() && op == ops::kRedact && target; }
   bool asks() const { return applied() && op == ops::kRequest; }
@@ -244,13 +246,13 @@ struct Row {
   }
 };
 
-/// Those of a refused write vouch for nothing, and are left out.
+/// Adds the row's citations into other stores to `found`. A refused write adds none, since its citations prove nothing.
 void add_foreign_citations(const Row& row, std::vector<ForeignCitation>& found);
 
 Json encode_row(const Row& row);
 Row decode_row(const Json& header);
 
-/// A row as stores keep it: the very bytes that were hashed.
+/// A row as stores keep it: exactly the bytes that were hashed.
 struct StoredRow {
   int64_t seq = 0;
   std::string header;

@@ -17,8 +17,8 @@ inline constexpr std::string_view kSpent = "spent";
 inline constexpr std::string_view kRevoked = "revoked";
 }  // namespace authority_states
 
-/// Where a field stands. It points at the row that holds the value, and holds none of the user's text itself.
-/// Its deadlines are in the store's steady time.
+/// A field's current state. It points at the row that holds the value, and holds none of the user's text itself. Its
+/// deadlines are in the store's steady time.
 struct FieldState {
   int64_t version = 0;
   /// The row that set `version`.
@@ -37,7 +37,7 @@ struct FieldState {
   /// Claims since the task was last done or reopened.
   int64_t attempts = 0;
   bool done = false;
-  /// The fields that have reopened it during the current claim.
+  /// The fields that have reopened the task during the current claim.
   std::vector<std::string> changed_inputs;
 
   /// One of `authority_states`; empty before the first grant.
@@ -51,7 +51,7 @@ struct FieldState {
   /// The values that may follow the current one, kept when that is redacted.
   std::optional<Json> may_become;
 
-  /// How many versions it has had: for a list, its entries.
+  /// How many versions the field has had. For a list, that is the number of list entries.
   int64_t count() const { return count_up_to(skips, version); }
   bool lease_is_live(Timestamp now) const { return lease_expires_at && now < *lease_expires_at; }
   bool operator==(const FieldState&) const = default;
@@ -92,11 +92,12 @@ struct CheckpointState {
   }
 };
 
-/// What a chain's rows add up to. A chain is one life of a record: its name together with an epoch.
+/// The state that results from applying a chain's rows. A chain is one life of a record: its name together with an
+/// epoch.
 struct RecordState {
   std::string record;
   std::string epoch;
-  /// The last row, refusals included.
+  /// The seq of the last row, refusals included.
   int64_t seq = 0;
   std::string head;
   std::optional<Timestamp> head_at;
@@ -107,22 +108,22 @@ struct RecordState {
   std::optional<Timestamp> expires_at;
   std::map<std::string, FieldState, std::less<>> fields;
   std::map<std::string, CheckpointState, std::less<>> checkpoints;
-  /// The newest redaction. No later row can have lost its payload to one.
+  /// The seq of the newest redaction. No later row can have been redacted.
   std::optional<int64_t> redaction_seq;
-  /// A row that a store found damaged while rebuilding this state, which therefore must not be used.
+  /// The seq of a row that the store found damaged while rebuilding this state. If set, the state must not be used.
   std::optional<int64_t> damaged_seq;
-  /// Those of `record_version`.
+  /// The jumps in `record_version`.
   Skips skips;
 
-  /// Every later version of a field is above this.
+  /// Every field version written from now on is above this number.
   int64_t version_floor() const { return skips.empty() ? 0 : skips.back().next - 1; }
 
-  /// The stored state itself is damaged. This stand-in must never be saved over it.
+  /// Whether the stored state itself is damaged. This object is then a placeholder, and must never be saved over it.
   bool unreadable() const { return damaged_seq == 0; }
-  /// False while the chain holds only refusals and requests.
+  /// Whether the record exists. False while the chain holds only refusals and value requests.
   bool exists() const { return record_version > 0; }
   bool expired(Timestamp now) const { return expires_at && now >= *expires_at; }
-  /// Version 0 for a field that was never written.
+  /// The field's state, which has version 0 if the field was never written.
   const FieldState& field(std::string_view name) const;
   bool operator==(const RecordState&) const = default;
 
@@ -147,10 +148,10 @@ struct RecordState {
 using StatePtr = std::shared_ptr<const RecordState>;
 
 std::string encode_state(const RecordState& state);
-/// A state that cannot be read comes back damaged, so that it fails its own record and no other.
+/// Parses a stored state. Unreadable text gives a state marked as damaged, so that only its own record fails.
 RecordState decode_state(std::string_view record, std::string_view epoch, std::string_view text);
 
-/// The answer to an applied write, kept under its idempotency key so that a retry gets the same.
+/// The answer to an applied write, kept under its idempotency key so that a retry gets the same answer.
 struct KeptAnswer {
   std::string salt;
   std::string fingerprint;

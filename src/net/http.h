@@ -24,20 +24,20 @@ struct ClientTls {
 struct Request {
   std::string method = "GET";
   std::string url;
-  /// Those with an empty value are left out.
+  /// Headers with an empty value are left out.
   std::vector<std::pair<std::string, std::string>> headers;
   std::string body;
   ClientTls tls;
-  /// For the whole exchange; zero for no limit.
+  /// Time limit for the whole exchange; zero for no limit.
   Duration timeout{};
   /// How long the server may send nothing; zero for no limit.
   std::chrono::seconds silence{};
   size_t max_bytes = 64 << 20;
   /// If set, it takes the body of a 200 piece by piece.
   std::function<void(std::string_view)> sink;
-  /// Asked about once a second. False gives the request up.
+  /// Polled about once a second. Returning false cancels the request.
   std::function<bool()> wanted;
-  /// How long a request that is given up still reads, after closing its own side.
+  /// How long a cancelled request still reads, after closing its own side.
   Duration last_answer{};
   /// False for a request that must not arrive twice.
   bool repeatable = true;

@@ -13,11 +13,11 @@ namespace kslate::net {
 using Certificate = std::shared_ptr<X509>;
 using PrivateKey = std::shared_ptr<EVP_PKEY>;
 
-/// At least one. Whatever else the text holds is skipped.
+/// Parses the text's certificates, and skips anything else in it. Throws if there are none.
 std::vector<Certificate> parse_certificates(std::string_view name, std::string_view text);
 
 struct KeyPair {
-  /// The holder's own comes first.
+  /// The certificates, with the key's own first.
   std::vector<Certificate> chain;
   PrivateKey key;
 };
@@ -31,7 +31,7 @@ std::string to_pem(const std::vector<Certificate>& certificates);
 std::string to_pem(const PrivateKey& key);
 
 std::string read_pem_file(const std::string& path);
-/// The file's certificates, checked; empty if the path is.
+/// Reads and checks a file of certificates. An empty path gives an empty result.
 std::string read_authorities(const std::string& path);
 
 /// Takes OpenSSL's errors off this thread's queue, and gives the last one's reason.

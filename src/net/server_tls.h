@@ -12,9 +12,9 @@ class ServerTls {
   struct Loaded {
     std::string chain;
     std::string key;
-    /// Whose certificates clients are asked for; empty if none are.
+    /// The authorities whose certificates clients are asked for; empty if clients are not asked.
     std::string client_authorities;
-    /// It takes any client certificate whose key the client holds. Judging the chain is the identity provider's job.
+    /// Accepts any client certificate whose key the client holds. The identity provider judges the chain.
     std::shared_ptr<SSL_CTX> context;
   };
 

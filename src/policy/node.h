@@ -26,7 +26,7 @@ struct Node {
   std::string scalar;
   /// An unquoted scalar, which may stand for a number or a boolean.
   bool plain = false;
-  /// Another parser has typed it, so `scalar` may not be what its author wrote.
+  /// Another parser has already given the scalar a type, so `scalar` may not be what its author wrote.
   bool retyped = false;
   /// The key under which it stands in its parent, if that is a map.
   std::string key;
@@ -39,13 +39,13 @@ struct Node {
   bool flag() const;
   /// A list's items; none for a null.
   const std::vector<Node>& items() const;
-  /// A map's entries; none for a null.
+  /// A map's members; none for a null.
   const std::vector<Node>& entries() const;
-  /// A map's entry, or null if it is absent or empty.
+  /// A map's member, or null if it is absent or empty.
   const Node* find(std::string_view name) const;
   const Node& at(std::string_view name) const;
   void allow_only(const std::vector<std::string_view>& names) const;
-  /// With plain scalars typed as in YAML 1.2.
+  /// The node as JSON, with plain scalars typed as in YAML 1.2.
   Json json() const;
 };
 

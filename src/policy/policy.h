@@ -20,7 +20,7 @@ struct PolicyClass {
 /// Every class of a policy. Throws ConfigError at the first fault, or if there is no class.
 std::vector<PolicyClass> load_policy(const std::vector<SourceFile>& files);
 
-/// From a class document's `metadata.name` and `spec`.
+/// Loads a class from its document's `metadata.name` and `spec`.
 PolicyClass load_class(const Node& name, const Node& spec);
 
 /// Reads the `spec` of a class document.

@@ -22,7 +22,7 @@ Enum read_choice(const Node& node, const Spellings<Enum, Count>& spellings) {
   return *value;
 }
 
-/// False for the first word or an absent key, true for the second.
+/// Reads a key that takes one of two words: false for `no` or an absent key, and true for `yes`.
 bool read_either(const Node& parent, std::string_view key, std::string_view no, std::string_view yes);
 std::string read_description(const Node& parent);
 Duration read_duration(const Node& node, Duration longest = Duration::max());

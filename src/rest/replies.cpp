@@ -20,7 +20,7 @@ Refusal refusal_from(int status, Json body) {
     body.erase("error");
     return {named->code, message, std::move(body)};
   }
-  // A newer gateway's code keeps its name, and is treated as the first with its status.
+  // An unknown code from a newer gateway keeps its name, and is treated as the first known code with the same status.
   const auto alike = std::ranges::find(kinds, status, &ErrorKind::http_status);
   return {alike != kinds.end() ? alike->code : Code::kOutcomeUnknown, message, std::move(body)};
 }

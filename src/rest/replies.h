@@ -3,14 +3,14 @@
 #include "api/operation.h"
 #include "api/reply.h"
 
-// A reply as an HTTP response.
+// Converts between replies and HTTP responses.
 namespace kslate::rest {
 
 int status_of(Op operation, Success success);
-/// `operation` may be null for a refusal.
+/// The HTTP status of a reply. `operation` may be null for a refusal.
 int status_of(Op operation, const Reply& reply);
 
-/// Of an answer that is no refusal.
+/// The media type of the operation's successful answer.
 std::string_view media_type_of(Op operation);
 
 /// A piece of a stream as JSON Lines or as server-sent events. It is empty only at the end.

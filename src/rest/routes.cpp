@@ -74,7 +74,7 @@ Routed route(std::span<const Op> operations, std::string_view method, std::strin
 }
 
 Request decode_with_body(Call routed, std::string_view body) {
-  // The most containers that stand around a value: a transaction, its list, and the write.
+  // The most containers that can enclose a value: a transaction, its list, and the write.
   constexpr size_t kWrappers = 3;
   Check fault;
   if (routed.op->writes() && !routed.members.as_object().empty()) {

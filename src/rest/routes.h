@@ -6,7 +6,7 @@
 
 #include "api/request.h"
 
-// A call as an HTTP request.
+// Converts between calls and HTTP requests.
 namespace kslate::rest {
 
 inline constexpr std::string_view kLabelHeader = "X-Kslate-Scope";
@@ -16,7 +16,7 @@ inline constexpr std::string_view kCallerHeader = "X-Kslate-Caller";
 inline constexpr std::string_view kModelCaller = "model";
 
 struct Routed {
-  /// Its members are the query's.
+  /// The call, whose members are the query's parameters.
   Call call;
   /// If the path exists but not for this method: the methods that it has, as the Allow header lists them.
   std::string allowed_instead;
@@ -25,7 +25,7 @@ struct Routed {
 /// The call that a request line names. Throws NOT_FOUND for an unknown path, and MALFORMED for a bad target.
 Routed route(std::span<const Op> operations, std::string_view method, std::string_view target);
 
-/// Parses a write's body, in which nothing is an empty object, and decodes the call. A read's body is ignored.
+/// Parses a write's body and decodes the call. An empty body counts as an empty object, and a read's body is ignored.
 Request decode_with_body(Call routed, std::string_view body);
 
 /// The path and query that `route` turns back into the call.

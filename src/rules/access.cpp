@@ -7,7 +7,7 @@
 namespace kslate {
 
 bool identity_matches(std::string_view pattern, std::string_view identity) {
-  // The provider's colon ends a segment too, so that `apikey:*` reads as it looks.
+  // The colon after the provider also ends a segment, so that `apikey:*` matches any API key.
   for (char separator = ':';; separator = '/') {
     const size_t pattern_end = pattern.find(separator);
     const size_t identity_end = identity.find(separator);

@@ -12,7 +12,7 @@ namespace kslate {
 /// Whether the identity fits the pattern, in which `*` is exactly one `/`-separated segment.
 bool identity_matches(std::string_view pattern, std::string_view identity);
 
-/// What one caller may do in one class: the union of its roles. Must not outlive the class.
+/// One caller's rights in one class: the union of its roles. Must not outlive the class.
 class Access {
  public:
   Access(const RecordClass& definition, const Principal& who);
@@ -30,11 +30,12 @@ class Access {
     return std::ranges::any_of(roles_, [](const Role* role) { return !role->write.empty(); });
   }
   bool can_redact() const { return std::ranges::any_of(roles_, &Role::redact); }
-  /// Former fields count too.
+  /// Whether the caller may read all of the class's fields, former fields included.
   bool can_read_every_field() const;
   bool can_see(const Row& row) const;
 
-  /// The role that a checkpoint call means. Throws MALFORMED if it names none and the caller has several.
+  /// The role that a checkpoint call is for: `named`, or else the caller's only role. Throws MALFORMED if it needs a
+  /// name.
   std::string checkpoint_role(std::string_view named) const;
 
  private:
@@ -45,11 +46,12 @@ class Access {
   std::vector<const Role*> roles_;
 };
 
-/// WEAK_IDENTITY, by the field's rule if there is a field and it has one, or else by the class's.
+/// WEAK_IDENTITY if the caller's credential is below the minimum strength: the field's if it sets one, else the
+/// class's.
 Check check_strength(const RecordClass& definition, const Field* field, const Principal& who);
 
 Refusal no_role_in(const RecordClass& definition, const Principal& who);
-/// `action` completes "X may not …".
+/// A SCOPE_DENIED refusal. `action` completes "X may not …".
 Refusal scope_denied(const Principal& who, std::string_view action);
 
 }  // namespace kslate

@@ -10,8 +10,8 @@
 namespace kslate {
 namespace {
 
-/// Step 3 outranks step 4, so it refuses even a write that could not be decoded. Names that are unfit to store leave no
-/// row.
+/// Refuses a caller that has no role in the class. Step 3 outranks step 4, so this applies even to a write that could
+/// not be decoded. If the write's names are unfit to store, the refusal is thrown and leaves no row.
 Admission turned_away(const Command& command, Refusal refusal) {
   const bool names_fit = id_of(command.record).size() <= limits::kShortTextBytes && is_plain_text(command.record) &&
                          (!traits_of(command).writes_field || is_name(command.field));

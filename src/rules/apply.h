@@ -7,7 +7,7 @@
 
 namespace kslate {
 
-/// Moves a state past its next row. It looks at neither class nor clock, so rows alone rebuild a state.
+/// Applies a chain's next row to its state. It uses neither the class nor a clock, so rows alone can rebuild a state.
 void apply_row(RecordState& state, const Row& row, const std::string& digest);
 
 /// The answer to an applied write; `state` is the state after its row.

@@ -28,20 +28,20 @@ struct CheckedRow {
   std::string digest;
   /// Absent if erased.
   std::optional<Json> payload;
-  /// Its size in the store.
+  /// The row's size in the store.
   size_t bytes = 0;
 
-  /// Nothing if the row has none, or it is erased.
+  /// The payload's value; nothing if there is none, or the payload is erased.
   std::optional<Json> value() const;
-  /// The one shape in which the API shows a row.
+  /// The row as the API shows it.
   api::ShownRow shown() const;
-  /// Its payload, or that it is redacted, with its author and time.
+  /// The row's payload, or the fact that it is redacted, with its author and time.
   api::Written written() const;
 };
 
 // Each check throws CHAIN_BROKEN.
 
-/// Whether a missing payload is accounted for takes later rows to tell, and is not checked here.
+/// Checks a stored row's digests. It does not check that a missing payload was rightly erased, which takes later rows.
 CheckedRow check_row(const StoredRow& stored);
 /// Checks a row in the API's shape.
 CheckedRow check_shown_row(const Json& shown);
@@ -51,7 +51,7 @@ void check_link(const CheckedRow& earlier, const CheckedRow& later);
 class ChainReplay {
  public:
   void add(const CheckedRow& next);
-  /// Whether a payload is gone that no row so far accounts for.
+  /// Whether some payload is missing that no row so far has erased.
   bool awaits_account() const { return !unaccounted_.empty(); }
   const RecordState& finish() const;
   const RecordState& state() const { return state_; }

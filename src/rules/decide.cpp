@@ -55,7 +55,7 @@ Check check_gate(const Situation& situation) {
                  Json::object({{"missing", to_json(missing)}}));
 }
 
-/// Steps 10 to 13, in order. They add what they find to the row.
+/// Steps 10 to 13 of the refusal order. The checks add their findings to the row.
 Check check_against_record(const Command& command, const Admission& admission, const Situation& situation,
                            const Grounds& grounds, Row& row) {
   const ActionRules& rules = rules_of(command);
@@ -107,7 +107,7 @@ void record_deadlines(Row& row, const Situation& situation) {
   row.clock_lead = has_deadline && lead != Duration::zero() ? std::optional(lead.count()) : std::nullopt;
 }
 
-/// For a row whose outcome is known.
+/// Completes a row once its outcome is known.
 void finish_row(Row& row, const Admission& admission, const Situation& situation) {
   record_deadlines(row, situation);
   if (keeps_payload(admission, row)) return;

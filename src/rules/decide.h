@@ -8,10 +8,10 @@
 namespace kslate {
 
 struct Decision {
-  /// The row to append, less its payload's digest. There is none for a replay, and for some refusals.
+  /// The row to append, without its payload's digest. A replay has no row, nor do some refusals.
   std::optional<Row> row;
   Check refusal;
-  /// Less its premises, which are in the row.
+  /// What the write rests on. Its premises have been moved into `row`.
   Grounds grounds;
 
   bool is_replay() const { return !row && !refusal; }
@@ -20,12 +20,12 @@ struct Decision {
 /// Steps 9 to 13 of the refusal order.
 Decision decide(const Command& command, const Admission& admission, const Situation& situation);
 
-/// Whether a write gets a row when its transaction is refused for another write. One that is beyond its caller's
-/// rights does not.
+/// Whether a write gets an ABORTED row when its transaction is refused for another write. A write that its caller lacks
+/// the rights for gets none.
 bool leaves_aborted_row(const Admission& admission);
 Row aborted_row(const Command& command, const Admission& admission, const Situation& situation);
 
-/// A refused write's row as the next of its chain, once the earlier writes of its transaction have been taken back.
+/// Makes a refused write's row the next row of its chain, once its transaction's earlier writes have been rolled back.
 Row placed(Row refused, const Situation& situation);
 
 /// Whether the row is stored with its whole payload, and not just the `remnant_of` it.

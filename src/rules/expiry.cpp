@@ -12,7 +12,7 @@ void record_expiry(const RecordClass& definition, const RecordState& state, cons
 }
 
 bool is_archived_on_expiry(const RecordClass& definition, const RecordState& state) {
-  // A class that has lost its `ttl` no longer asks for anything to be deleted.
+  // If the class no longer has a `ttl`, it no longer asks for deletion, so the record is archived.
   return state.exists() && (!definition.ttl || definition.ttl->archive);
 }
 

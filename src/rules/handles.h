@@ -11,11 +11,12 @@ namespace kslate {
 
 inline constexpr size_t kNonceBytes = 2;
 
-/// Empty if the answer showed no field whole. `nonce` is that many random bytes, in hex.
+/// The handle for what an answer showed; empty if it showed no field whole. `nonce` is `kNonceBytes` random bytes in
+/// hex.
 std::string handle_for(const RecordClass& definition, const std::string& record, const ShownRecord& shown,
                        std::string_view nonce);
 
-/// The fields that a handle vouches for; nothing if it was not made from this life and history of the record.
+/// The fields that the handle's answer showed; nothing if the handle is not from this life and history of the record.
 std::optional<std::vector<const Field*>> fields_of(const Handle& handle, const RecordClass& definition,
                                                    const RecordState& state);
 

@@ -17,7 +17,7 @@ struct Sight {
   int64_t version = 0;
   std::string epoch;
   bool is_fresh = true;
-  /// The end of the handle that it comes from; empty for a stored read.
+  /// The last part of the handle that this sight comes from; empty if it comes from a stored read.
   std::string handle;
 };
 
@@ -28,8 +28,8 @@ Refusal read_again(std::string_view reason, std::string message) {
   return {Code::kStalePremise, std::move(message), Json::object({{"reason", reason}, {"moved", Json::Array()}})};
 }
 
-/// A program's list of premises replaces the inferred ones, unless it has only fences. A model's adds to them, since a
-/// model names just what it thinks of.
+/// Whether premises are still inferred. A program's `based_on` replaces the inferred premises, unless it has only
+/// fences. A model's adds to them, since a model lists only the premises that it thinks of.
 bool leaves_inference_on(const Command& command) {
   return command.by_model || !command.based_on ||
          (!command.based_on->empty() && std::ranges::all_of(*command.based_on, &Premise::is_fence));
@@ -51,7 +51,7 @@ std::optional<Timestamp> holding_since(const Command& command, const Situation& 
     // A claim with an instance may be that of another agent with the same key.
     if (!under_label && !task.instance.empty() && !is_fenced(command, name) && command.field != name) continue;
     Timestamp taken = under_label ? own->second.at : *task.at + Duration(task.clock_lead.value_or(0));
-    // After the clock has stepped back, a row's time can be ahead of it and says nothing.
+    // After the clock has stepped back, a row's time can lie in the future, and is then ignored.
     if (taken > situation.time.now) taken = {};
     since = std::min(since.value_or(taken), taken);
   }
@@ -96,8 +96,8 @@ Check add_handle(Sights& sights, const Handle& handle, const Situation& situatio
   return std::nullopt;
 }
 
-/// Whether what was seen of a field is a premise. `record` is empty for the written one. A task's inputs always are, of
-/// the release that finishes it.
+/// Whether what was seen of a field becomes a premise. `record` is empty for the written record. A task's inputs are
+/// always premises of the release that finishes it.
 bool counts(const Field& field, const std::string& record, const Command& command, const Situation& situation) {
   const auto is_on_it = [&](const Premise& premise) { return premise.record == record && premise.field == field.name; };
   if (std::ranges::any_of(command.premises(), is_on_it)) return false;
@@ -107,8 +107,8 @@ bool counts(const Field& field, const std::string& record, const Command& comman
                          std::ranges::count(situation.definition.field(command.field)->reopen_on, field.name) > 0);
 }
 
-/// A label whose claim has passed to another gets the claim's fence, which fails and so tells it. After that it may
-/// write as any bystander, but never finish the task.
+/// Adds a fence for each of the label's claims that has passed to another holder. The fence fails, which tells the
+/// caller of the loss. After that the label may write like any other caller, but never finish the task.
 void add_lost_fences(Grounds& grounds, const Command& command, const Situation& situation) {
   for (const auto& [name, claim] : situation.label.here->claims) {
     const FieldState& task = situation.before().field(name);
@@ -142,7 +142,7 @@ void add_premises(Grounds& grounds, const Sights& sights, const Command& command
   }
 }
 
-/// The time up to which a read of this record may have been made under the label, and be gone.
+/// The latest time at which the label may have made a read of this record that is no longer stored.
 std::optional<Timestamp> reads_lost_until(const Situation& situation) {
   const LabelMemory& label = situation.label;
   const RecordState& state = situation.before();
@@ -161,14 +161,14 @@ std::optional<Timestamp> reads_lost_until(const Situation& situation) {
 bool lacks_a_sight(const Sights& sights, const Command& command, const Situation& situation) {
   const RecordState& state = situation.before();
   const auto here = sights.find(state.record);
-  // Such a write says itself that it expects a new record.
+  // With `expected_version` 0 or a read that found no record, the write is known to expect a new record.
   if (!state.exists() && (command.expected_version == 0 || here != sights.end())) return false;
   const Access access(situation.definition, situation.who);
   return std::ranges::any_of(situation.definition.fields, [&](const Field& field) {
     if (!access.can_read(field.name) || !counts(field, "", command, situation)) return false;
     if (state.exists() && state.field(field.name).version == 0) return false;
     if (here == sights.end() || !here->second.contains(field.name)) return true;
-    // A model's later read does not stand in for the one that is gone.
+    // For a model, a later stored read does not replace the lost one; only a handle does.
     return command.by_model && here->second.at(field.name).handle.empty();
   });
 }

@@ -10,15 +10,15 @@ namespace kslate {
 struct Grounds {
   /// The declared premises, then the inferred ones.
   std::vector<Premise> premises;
-  /// Whether one of them meets `premises: required`: it is no fence, and was not read before the inference window.
+  /// Whether some premise meets `premises: required`: it is not a fence, and was not read before the inference window.
   bool has_fresh_premise = false;
-  /// A labelled put, append or grant found no read of its record.
+  /// The write is a labelled put, append or grant, and its label has no read of the record.
   bool lacks_read = false;
   /// The written field's version before the write.
   int64_t replaced_version = 0;
-  /// The end of a handle that vouches for `replaced_version`; empty if none does.
+  /// The last part of the handle whose answer showed `replaced_version`; empty if there is no such handle.
   std::string written_on;
-  /// Set if the gateway cannot tell what the author was shown.
+  /// The refusal to give if the gateway cannot tell what the author was shown.
   Check unknown;
 };
 
@@ -27,7 +27,8 @@ inline constexpr std::string_view kForgottenReason = "forgotten";
 
 Grounds grounds_of(const Command& command, const Situation& situation);
 
-/// How far a checkpoint's author had read: up to the first change that its label has not been shown.
+/// The record version that a checkpoint's author has read up to: that of its label's oldest read of a field that has
+/// since changed, or else the current one.
 int64_t record_version_read(const Situation& situation);
 
 }  // namespace kslate

@@ -7,13 +7,14 @@
 namespace kslate {
 namespace {
 
-/// An identity has at most 16 to this power of traces.
+/// How many hex digits a trace's name has. This bounds the number of traces for each identity.
 constexpr size_t kTraceDigits = 5;
 
 void note_premises(LabelledRead& read, const Row& row, Timestamp now) {
   for (const Premise& premise : row.based_on) {
     if (!premise.record.empty() || premise.is_fence()) continue;
-    // A claim's premises are those of the work that follows. Another write's own may concern it alone.
+    // A claim's premises also hold for the work that follows. Another write's declared premises may concern only that
+    // write.
     const bool lasts = premise.inferred || row.holder;
     if (!lasts && !read.fields.contains(premise.field)) continue;
     const auto [entry, is_new] = read.fields.try_emplace(premise.field);
@@ -52,7 +53,7 @@ void note_write(LabelledRead& read, const Row& row, const Grounds& grounds, Time
     read.claims.erase(row.field);
   } else if (row.holder) {
     OwnClaim& claim = read.claims[row.field];
-    // A holder that claims again goes on with the same work.
+    // A holder that claims again continues the same work, so the claim keeps its start time.
     const bool goes_on = claim.version > 0 && claim.version == grounds.replaced_version;
     claim = {*row.version, goes_on ? claim.at : now};
   }
@@ -62,7 +63,7 @@ void note_write(LabelledRead& read, const Row& row, const Grounds& grounds, Time
   const bool saw_previous =
       !grounds.written_on.empty() || (found->second.version == grounds.replaced_version &&
                                       (found->second.epoch.empty() || found->second.epoch == row.epoch));
-  // These leave nothing of the previous version that the author could have missed.
+  // A claim, or a model's write other than an append, leaves nothing of the previous version for the author to miss.
   const bool replaces_all = row.holder || (by_model && row.op != ops::kAppend);
   if (!saw_previous && !replaces_all) return;
   const Timestamp at = found == read.fields.end() ? now : found->second.at;

@@ -11,7 +11,7 @@ std::optional<Moved> moved_premise(const Premise& premise, const RecordState& st
 Check check_required_premises(const Command& command, const Situation& situation, const Grounds& grounds,
                               const std::vector<Premise>& premises);
 
-/// STALE_PREMISE, with what has moved added to the row.
+/// STALE_PREMISE if any of the row's premises has moved. Those that have are added to `row.moved`.
 Check check_premises(const Situation& situation, Row& row);
 
 }  // namespace kslate

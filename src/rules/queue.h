@@ -13,7 +13,7 @@ inline constexpr Spellings<TaskState, 5> kTaskStates{{"free", "held", "lapsed", 
 
 TaskState state_of_task(const Field& field, const FieldState& task, Timestamp now);
 
-/// Whether a search for work may take it.
+/// Whether `claim_next` may take the task.
 bool is_available(const Field& field, const FieldState& task, Timestamp now);
 
 /// The tasks that a write to `written` reopens. `changes_value` is asked only if the answer matters.

@@ -11,12 +11,12 @@ namespace kslate {
 
 /// What the store knows of a write's label.
 struct LabelMemory {
-  /// Its reads of the written record. Null if the write has no label.
+  /// The label's reads of the written record. Null if the write has no label.
   const LabelledRead* here = nullptr;
-  /// Its reads of the records that it has read at or after that time.
+  /// Gives the label's reads, by record, of the records that it has read at or after the given time.
   std::function<std::map<std::string, const LabelledRead*>(Timestamp)> read_since;
   std::optional<Forgotten> forgotten;
-  /// Of the store's last restore.
+  /// When the store was last restored.
   std::optional<Timestamp> restored_at;
   /// Whether the record's id was in use before this life.
   bool had_earlier_life = false;
@@ -31,31 +31,31 @@ struct Situation {
   Moment time;
   /// The time of the write's row. Rows' times rise even if the wall clock goes back.
   Timestamp at;
-  /// New versions lie above this, as an earlier life or a lost history may have used those up to it.
+  /// New versions must be above this number, since an earlier life or a lost history may have used the lower ones.
   int64_t version_floor = 0;
   LabelMemory label;
   /// What the write's idempotency key was last used for, if anything.
   const KeptAnswer* earlier = nullptr;
-  /// Equal for equal requests. Only needed with `earlier`.
+  /// A hash that is equal for equal requests. Only needed with `earlier`.
   std::string_view request_digest;
-  /// Empty outside a transaction.
+  /// The transaction's id; empty outside a transaction.
   std::string_view txn;
   /// The state against which premises on a record are judged: within a transaction, the one before it.
   std::function<const RecordState&(const std::string& record)> premised;
-  /// Says that `premised` will be asked for all of these records, so that they can be loaded together.
+  /// Announces that `premised` will be called for all of these records, so that they can be loaded together.
   std::function<void(const std::vector<std::string>& records)> will_need;
-  /// The version that a field of such a state had at an earlier record version.
+  /// The version that a field had at an earlier record version. The state must come from `premised`.
   std::function<int64_t(const RecordState&, const std::string& field, int64_t record_version)> version_then;
   /// An earlier row of the chain.
   std::function<Row(int64_t seq)> row_at;
   /// A field's current value; nothing if it is unwritten or redacted.
   std::function<std::optional<Json>(const std::string& field)> value_of;
   std::function<Json()> written_value;
-  /// The row that answered a request of the chain, if one has.
+  /// The row that answered the chain's value request at `seq`, if there is one.
   std::function<std::optional<Row>(int64_t seq)> answer_to;
   /// The row that a citation names in this store; null if there is none.
   std::function<const Row*(const Citation&)> cited;
-  /// The records that a required basis must cover, beside the written one in that state.
+  /// The records that a required basis must cover besides the written record, given that record's state.
   std::function<std::vector<std::string>(const RecordState&)> direct_sources;
   const Catalog* catalog = nullptr;
 

@@ -12,7 +12,7 @@ Json::Array values_after(const Field& field, const Json& value) {
   return listed != nullptr ? listed->as_array() : Json::Array();
 }
 
-/// For a value that was erased before the field had transitions: those that may follow whatever it was.
+/// The values that may follow every value of the enum. Used when the value was erased before the field had transitions.
 Json::Array values_after_any(const Field& field) {
   Json::Array common = field.allowed;
   for (const Json& value : field.allowed) {

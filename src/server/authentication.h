@@ -16,7 +16,7 @@ class Authentication {
   const Authenticator& authenticator() const { return *authenticator_; }
   /// Null for plain HTTP.
   const net::ServerTls* tls() const { return serves_tls_ ? &tls_ : nullptr; }
-  /// True if a file was loaded anew.
+  /// Reloads the files that have changed, or all of them if `forced`. True if any was reloaded.
   bool poll(bool forced);
 
  private:

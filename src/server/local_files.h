@@ -9,7 +9,7 @@ namespace kslate::server {
 inline constexpr const char* kUrlFile = "gateway.url";
 inline constexpr const char* kAgentsFile = "agents.lock";
 
-/// Tells agents where a gateway listens, for as long as it lives.
+/// Publishes a gateway's URL to local agents for this object's lifetime.
 class Announcement {
  public:
   Announcement(const std::filesystem::path& store, const std::string& url);
@@ -18,12 +18,12 @@ class Announcement {
   File file_;
 };
 
-/// Tells a gateway that agents started when the last of them has gone.
+/// Lets a gateway that agents started learn when the last of them has exited.
 class AgentWatch {
  public:
   explicit AgentWatch(const std::filesystem::path& store);
 
-  /// Once it is true, new agents wait until this object goes.
+  /// Whether every agent has exited. Once it returns true, new agents wait until this object is destroyed.
   bool all_gone() const { return file_.try_lock(); }
 
  private:

@@ -52,7 +52,7 @@ Reloader::Result Reloader::poll(bool forced) {
     last_fault_.clear();
     return Result::kLoaded;
   } catch (const std::exception& error) {
-    // If the fault lay with the store or with another's class, the same files deserve another try.
+    // If the store failed or another source had the class's name, the same files are tried again.
     const bool may_pass =
         dynamic_cast<const Refusal*>(&error) != nullptr || dynamic_cast<const NameTaken*>(&error) != nullptr;
     if (may_pass) last_tried_ = {};

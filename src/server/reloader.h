@@ -11,7 +11,7 @@ namespace kslate::server {
 /// Keeps something loaded from files in step with them.
 class Reloader {
  public:
-  /// Throws, and changes nothing, if the files are bad. Returns how many things they hold.
+  /// Loads the files, and returns how many items they hold. Throws, and changes nothing, if they are bad.
   using Load = std::function<size_t(const std::vector<SourceFile>&)>;
   using Read = std::function<std::vector<SourceFile>()>;
   enum class Result { kUnchanged, kLoaded, kRejected };

@@ -51,7 +51,7 @@ Duration follow_store(Engine& engine, const std::string& generation, std::atomic
   return kClassPollInterval;
 }
 
-/// Null unless the settings ask for one.
+/// Starts a controller if the settings ask for one; otherwise null.
 std::unique_ptr<Controller> start_controller(Engine& engine, const KubeSettings& kube) {
   if (!kube.runs_controller) return nullptr;
   const kube::Cluster cluster = kube.cluster();
@@ -59,7 +59,7 @@ std::unique_ptr<Controller> start_controller(Engine& engine, const KubeSettings&
                                       kube.watched_namespace.empty() ? cluster.own_namespace : kube.watched_namespace);
 }
 
-/// The files come first, so that on a new store they have their names.
+/// Loads the policy files before starting the controller, so that on a new store the files win any clash of names.
 std::unique_ptr<Controller> load_classes(Engine& engine, const GatewaySettings& settings,
                                          const std::function<void()>& load_policy) {
   const KubeSettings& kube = settings.worker.kube;
@@ -76,13 +76,13 @@ std::unique_ptr<Controller> load_classes(Engine& engine, const GatewaySettings& 
   return start_controller(engine, kube);
 }
 
-/// Where a gateway listens. Once it has bound its ports, these name them.
+/// The addresses that a gateway listens on. Once it has bound its ports, they hold the actual port numbers.
 struct Listeners {
   http::Options http;
   std::string grpc;
 };
 
-/// True if it ended because the store was put back to an earlier state, which outdates all that the engine holds.
+/// Runs a gateway. Returns true if it ended because the store was put back to an earlier state, and must start again.
 bool run_gateway(const GatewaySettings& settings, const Signals& signals, Authentication& authentication,
                  Listeners& listeners) {
   const http::Options& options = listeners.http;
@@ -172,7 +172,7 @@ void run_worker_once(const std::string& store) {
 }
 
 std::optional<Restored> put_into_service(Store& store) {
-  // Chains first: another gateway that starts at the same moment adds classes before it adds any.
+  // Chains are checked first: another gateway that starts at the same moment adds its classes before any chain.
   if (!store.chains("", "").chains.empty() && store.class_revisions(0).empty())
     throw std::runtime_error("the store holds a migration that did not finish; migrate again, into a new store");
   return complete_restore(store);

@@ -14,7 +14,7 @@ void run_worker(const WorkerSettings& settings, const std::string& probe_listen)
 /// Does upkeep until nothing is left.
 void run_worker_once(const std::string& store);
 
-/// Makes a store fit to take writes. Returns what a restore ended, if it needed one.
+/// Completes any pending restore, so that the store can take writes. Returns what the restore ended, if there was one.
 std::optional<Restored> put_into_service(Store& store);
 
 }  // namespace kslate::server

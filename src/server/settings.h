@@ -10,7 +10,7 @@ namespace kslate::server {
 /// How to reach Kubernetes, and whether to load classes from it.
 struct KubeSettings {
   bool runs_controller = false;
-  /// Empty for the pod's own.
+  /// Empty for the pod's own namespace.
   std::string watched_namespace;
   std::string kubeconfig;
   std::string service_account_folder = kube::kServiceAccountFolder;
@@ -20,7 +20,7 @@ struct KubeSettings {
 
 /// The identity providers and TLS. Each provider's members matter only if it is among `providers`.
 struct AuthenticationSettings {
-  /// In the order in which they are asked.
+  /// The providers' names, in the order in which they are asked.
   std::vector<std::string> providers{"apikey"};
   Duration cache_lifetime = std::chrono::seconds(10);
   std::string keys_file;

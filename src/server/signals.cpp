@@ -13,7 +13,7 @@ Signals::Signals() {
   sigemptyset(&awaited_);
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&awaited_, number);
   pthread_sigmask(SIG_BLOCK, &awaited_, nullptr);
-  // A closed pipe and a file at its size limit are errors of one write, and no reason to die.
+  // A closed pipe or a file at its size limit should fail one write, and not kill the process.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 }

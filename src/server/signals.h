@@ -5,7 +5,7 @@
 
 namespace kslate::server {
 
-/// Takes the signals that steer a long-running command. Make it before any thread starts.
+/// Receives the signals that stop or reload a long-running command. Construct it before any thread starts.
 class Signals {
  public:
   Signals();

@@ -8,7 +8,7 @@
 
 namespace kslate {
 
-/// The traces of forgotten reads are labelled reads of this, which is no record's name.
+/// The pseudo-record under which traces of forgotten reads are stored as labelled reads. No real record has this name.
 inline constexpr std::string_view kTracesRecord = "/forgotten";
 
 /// Names a labelled read or an idempotency key.
@@ -21,8 +21,8 @@ struct CallerKey {
   auto operator<=>(const CallerKey&) const = default;
 };
 
-/// What a batch needs. The records are locked, whether they exist or not; each key's record is among them, but
-/// for the traces of forgotten reads, which need the lock only to be changed.
+/// What a batch needs locked and loaded. The records are locked whether or not they exist. Each key's record must be
+/// among them, except that traces of forgotten reads need the lock only to be changed.
 struct Wanted {
   std::set<std::string> records;
   std::set<CallerKey> reads;
@@ -30,13 +30,14 @@ struct Wanted {
   std::set<ChainName> archives;
 };
 
-/// Those of the wanted things that exist.
+/// What the store loaded for a `Wanted`. Things that do not exist are left out.
 struct Loaded {
-  /// Taken after the locks.
+  /// The time, read after the locks were taken.
   Moment time;
   int64_t catalog_version = 0;
   Origin origin;
-  /// The last record version of each record's earlier lives. It may be left out while a later life goes on.
+  /// The last record version of each record's earlier lives. A store may leave it out for a record that has a live
+  /// chain.
   std::map<std::string, int64_t, std::less<>> last_versions;
   std::map<std::string, StatePtr, std::less<>> states;
   std::map<CallerKey, LabelledRead> reads;
@@ -52,10 +53,10 @@ struct ChainChange {
   StatePtr after;
   /// For a new chain: the time of its first row.
   Timestamp started_at;
-  /// The seqs of rows, new ones included, whose payloads go.
+  /// The seqs of the rows, new ones included, whose payloads are to be erased.
   std::vector<int64_t> erased;
   Fate fate = Fate::kLive;
-  /// It was an archive before this batch.
+  /// The chain was already archived before this batch.
   bool in_archive = false;
 
   bool adds_rows() const { return !before || after->seq > before->seq; }
@@ -63,32 +64,32 @@ struct ChainChange {
 };
 
 struct AddedRow {
-  /// Its chain's place in `Changes::chains`.
+  /// The index of the row's chain in `Changes::chains`.
   size_t chain = 0;
   Timestamp at;
   StoredRow stored;
   std::string field;
-  /// The version that it gives the field, if any.
+  /// The version that the row gives the field, if any.
   std::optional<int64_t> version;
 };
 
-/// A store applies these in the order of the members.
+/// Changes to index entries. A store applies them in the order of the members.
 struct IndexChanges {
-  /// Records that leave every list.
+  /// Records whose own index entries are removed from every list.
   std::vector<std::string> cleared_records;
-  /// Records whose rows leave every list.
+  /// Records whose rows' index entries are removed from every list.
   std::vector<std::string> cleared_rows;
-  /// Each is a subject and a list.
+  /// Index entries to remove, each as a subject and a list.
   std::vector<std::pair<std::string, std::string>> removed;
-  /// Each replaces its subject's entry in its list, if there is one.
+  /// Index entries to save. Each replaces any that its subject has in the same list.
   std::vector<IndexEntry> saved;
 };
 
-/// A store applies these in the order of the members.
+/// Changes to dependencies. A store applies them in the order of the members.
 struct DependencyChanges {
-  /// The dependencies on these chains go.
+  /// Chains on which all dependencies are deleted.
   std::vector<ChainName> dropped_on;
-  /// The dependencies that these chains' rows have go.
+  /// Chains whose rows' own dependencies are deleted.
   std::vector<ChainName> dropped_by;
   std::vector<Dependency> added;
 };
@@ -101,10 +102,10 @@ struct Changes {
   std::vector<AddedRow> rows;
   IndexChanges index;
   DependencyChanges dependencies;
-  /// An empty one is deleted.
+  /// Labelled reads to save. An empty one is deleted.
   std::map<CallerKey, LabelledRead> reads;
   std::map<CallerKey, KeptAnswer> kept_answers;
-  /// By `name_hash`. A lower version than the stored one changes nothing.
+  /// Records' last versions, by `name_hash`. A lower version than the stored one changes nothing.
   std::map<std::string, int64_t> last_versions;
 };
 
@@ -114,17 +115,17 @@ struct RecordsLocked : Refusal {
       : Refusal(Code::kUnavailable, "another client of the database has the record locked; retry"),
         records(std::move(names)) {}
 
-  /// Empty if the locks have come free since.
+  /// The records that are still locked; empty if the locks have been released since.
   std::set<std::string> records;
 };
 
-/// Locks, loads and saves.
+/// The part of a store that runs write transactions.
 class BatchStore {
  public:
-  /// Loads what is wanted, and has the changes that `decide` returns on disk, all or none, before it returns.
-  /// `decide` may run more than once; the last run counts.
+  /// Locks and loads `wanted`, calls `decide`, and commits its changes to disk, all or none, before returning. `decide`
+  /// may run more than once; the last run counts.
   virtual void transact(const Wanted& wanted, const std::function<Changes(Loaded)>& decide) = 0;
-  /// How many transactions it pays to have under way at once.
+  /// How many transactions are worth running at once.
   virtual size_t write_lanes() const { return 1; }
   /// Throws if the store is known not to take writes. Never blocks.
   virtual void check_ready() = 0;
@@ -135,7 +136,7 @@ class BatchStore {
   ~BatchStore() = default;
 };
 
-/// What a store keeps of a record's name once the record is deleted.
+/// A hash of a record's name, which is all that a store keeps of the name once the record is deleted.
 std::string name_hash(std::string_view record);
 
 }  // namespace kslate

@@ -29,7 +29,7 @@ struct RowRange {
   int64_t first = 1;
   int64_t last = 0;
   bool newest_first = false;
-  /// The store stops after the row that takes it past this.
+  /// Soft limit on the size of the rows loaded, in bytes. The row that crosses it is included.
   size_t max_bytes = 8 << 20;
 };
 
@@ -40,7 +40,7 @@ struct ListedChain {
 
 struct ChainPage {
   std::vector<ListedChain> chains;
-  /// Empty on the last page.
+  /// The cursor of the next page; empty on the last page.
   std::string next;
 };
 
@@ -52,7 +52,7 @@ class ChainStore {
 
   /// The record's chain that has not been retired, though it may have expired. Null if there is none.
   virtual StatePtr current(const std::string& record) = 0;
-  /// The same, or null if finding out would block.
+  /// Like `current`, but returns null if finding out would block.
   virtual StatePtr current_in_memory(const std::string& /*record*/) const { return nullptr; }
   /// The archive of that epoch or, if `epoch` is empty, the latest. Null if there is none.
   virtual StatePtr archived(const std::string& record, const std::string& epoch) = 0;
@@ -61,7 +61,7 @@ class ChainStore {
   /// A short page of the current and archived chains of one class, or of all if `class_name` is empty.
   /// They come in the order in which they began.
   virtual ChainPage chains(const std::string& class_name, const std::string& cursor) = 0;
-  /// The range must lie within `chain`. Rows that the store has lost or discarded are left out.
+  /// Loads the rows of a range, which must lie within `chain`. Rows that the store has lost or discarded are left out.
   virtual std::vector<StoredRow> rows(const RecordState& chain, const RowRange& range) = 0;
 
  protected:

@@ -6,8 +6,8 @@
 
 #include "store/chains.h"
 
-// Records are found through lists, in each of which a record has at most one entry. The engine decides what the lists
-// and their keys mean; a store only keeps them in order.
+// Records are found through lists, in each of which a record has at most one index entry. The engine decides what the
+// lists and their keys mean; a store only keeps them in order.
 namespace kslate {
 
 inline constexpr int64_t kDependentsPerQuery = 500;
@@ -21,22 +21,22 @@ inline std::string record_of_subject(const std::string& subject) {
   return subject.substr(0, subject.find('/', subject.find('/') + 1));
 }
 
-/// Entries of one key are ordered by these members.
+/// An index entry's sort position. Index entries with the same key are ordered by these members.
 struct IndexPlace {
   int64_t rank = -1;
   Timestamp created_at;
   std::string epoch;
 };
 
-/// The entries of a list that have a key.
+/// A search condition: a record must have an index entry with this key in this list.
 struct IndexTerm {
   std::string list;
   std::string key;
-  /// Only entries of this rank meet the term.
+  /// Only index entries of this rank meet the term.
   int64_t rank = 0;
 };
 
-/// The next few entries of one list and key, in order.
+/// Asks for the next few index entries of one list and key, in order.
 struct IndexQuery {
   std::string class_name;
   std::string list;
@@ -44,9 +44,9 @@ struct IndexQuery {
   IndexPlace after;
   int64_t rank_below = INT64_MAX;
   int64_t limit = 1;
-  /// What else an entry's record must have, to fit.
+  /// Further terms that an index entry's record must meet for `IndexHit::fits` to be true.
   std::vector<IndexTerm> also;
-  /// No entry that is due later fits.
+  /// An index entry that is due after this time does not fit.
   Timestamp due_by = Timestamp::max();
 };
 
@@ -65,7 +65,8 @@ struct IndexEntry {
   std::optional<Timestamp> due;
 };
 
-/// A row of another record that has a premise on a version. If there was no record, the version's epoch is empty.
+/// Says that the row `by` has a premise on a field version in another record. If that record did not exist, the epoch
+/// of `on` is empty.
 struct Dependency {
   ChainName on;
   std::string field;
@@ -82,9 +83,9 @@ struct IndexedRecord {
 };
 
 struct ReferencePage {
-  /// For rows, the highest seq on the page; for index entries, 0.
+  /// The chains referred to. `seq` is the chain's highest on a page of rows, and 0 on a page of index entries.
   std::vector<RowAddress> chains;
-  /// Empty on the last page.
+  /// The cursor of the next page; empty on the last page.
   std::string next;
 };
 
@@ -92,7 +93,7 @@ struct ReferencePage {
 class IndexStore {
  public:
   virtual std::vector<IndexHit> find(const IndexQuery& query) = 0;
-  /// The first few entries of a list that are due after `after` and by `until`, soonest first.
+  /// The first few index entries of a list that are due after `after` and by `until`, soonest first.
   virtual std::vector<std::pair<std::string, Timestamp>> due_between(const std::string& class_name,
                                                                      const std::string& list, Timestamp after,
                                                                      Timestamp until, int64_t limit) = 0;
@@ -102,16 +103,16 @@ class IndexStore {
   /// The revision of the class by which all of its records have been indexed.
   virtual int64_t indexed_revision(const std::string& class_name) = 0;
   virtual void set_indexed_revision(const std::string& class_name, int64_t revision) = 0;
-  /// Made with the store. It keys the hashes of values in the index.
+  /// A secret, created with the store, that keys the hashes of values in the index.
   virtual const std::string& secret() const = 0;
 
-  /// A page of the dependencies on `after`'s chain that come after it, up to that version of that field.
+  /// A page of the dependencies on `after`'s chain, from just past `after` up to `last_version` of `last_field`.
   virtual std::vector<Dependency> dependents(const Dependency& after, const std::string& last_field,
                                              int64_t last_version) = 0;
-  /// The dependencies that those rows of a chain have.
+  /// The dependencies of the chain's rows with seqs from `first` to `last`.
   virtual std::vector<Dependency> dependencies(const ChainName& by, int64_t first, int64_t last) = 0;
 
-  /// Up to `limit` of the records whose labelled reads under the label were last used at or after that time.
+  /// Up to `limit` records whose labelled reads under the label were last used at or after `since`.
   virtual std::vector<std::string> records_read(const std::string& identity, const std::string& label, Timestamp since,
                                                 int64_t limit) = 0;
 
@@ -119,7 +120,8 @@ class IndexStore {
   ~IndexStore() = default;
 };
 
-/// Visits the dependencies on those versions of a field, or of every field if it is empty, until `visit` is false.
+/// Visits the dependencies on versions `first` to `last` of a field, or of every field if `field` is empty, until
+/// `visit` returns false.
 void for_each_dependent(IndexStore& store, const ChainName& on, const std::string& field, int64_t first, int64_t last,
                         const std::function<bool(const Dependency&)>& visit);
 

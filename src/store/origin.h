@@ -7,19 +7,20 @@
 
 namespace kslate {
 
-/// How a store's history came to it. A store that has always been where it is has the defaults.
+/// Whether and when a store was copied, restored or migrated. A store that never was has the defaults.
 struct Origin {
-  /// New after each restore or migration. Cursors carry it.
+  /// An id that changes with each restore or migration. Cursors carry it.
   std::string generation;
-  /// Every version written since the last restore is above this, and every one before it below.
+  /// Every version written since the last restore is above this number, and every earlier version is below it.
   int64_t version_floor = 0;
   std::optional<Timestamp> restored_at;
   /// A restore has begun, and has yet to end the claims and grants of the backup.
   bool restoring = false;
-  /// The store is a backup or was loaded from a dump, and no restore has begun. Each store keeps this its own way.
+  /// The store is a backup or was loaded from a dump, and no restore has begun. Each kind of store records this
+  /// differently.
   bool is_copy = false;
 
-  /// If so, the store must take no writes from callers.
+  /// Whether a restore must complete before the store takes writes from callers.
   bool awaits_restore() const { return is_copy || restoring; }
 
   static void members(auto& self, auto&& visit) {
@@ -30,13 +31,14 @@ struct Origin {
   }
 };
 
-/// Tells and changes where the store comes from.
+/// Reads and replaces the store's Origin.
 class OriginStore {
  public:
   virtual Origin origin() = 0;
-  /// False, with nothing changed, unless the store still has that generation.
+  /// Replaces the origin. Returns false, with nothing changed, unless the store's generation is still `generation`.
   virtual bool replace_origin(const std::string& generation, const Origin& next) = 0;
-  /// For a migration, whose deadlines are in the steady time of its source.
+  /// Sets how far steady time is ahead of the wall clock. A migration needs this, since the deadlines that it copies
+  /// are in its source's steady time.
   virtual void set_lead(Duration lead) = 0;
 
  protected:

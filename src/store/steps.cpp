@@ -6,7 +6,7 @@ namespace {
 constexpr std::chrono::milliseconds kSmallestStep{250};
 /// Two machines' clocks drift apart by far less than one part in this many.
 constexpr int kDriftDivisor = 1000;
-/// A sample that took longer says too little about when it was read to be an anchor.
+/// A sample that took longer than this is too imprecise to be the anchor.
 constexpr std::chrono::milliseconds kLongestSample{100};
 
 }  // namespace

@@ -10,8 +10,9 @@
 
 namespace kslate {
 
-/// Locks, loads and saves; never decides. Any thread may call it. A failure is a Refusal: UNAVAILABLE if nothing was
-/// written, and else OUTCOME_UNKNOWN. Code that needs only one of its parts takes that part.
+/// The whole storage interface. A store locks, loads and saves, and makes no decisions. Any thread may call it. A
+/// failure is a Refusal: UNAVAILABLE if nothing was written, and else OUTCOME_UNKNOWN. Code that needs only one base
+/// interface should take that one.
 class Store : public BatchStore,
               public ChainStore,
               public LogStore,

@@ -7,12 +7,13 @@ namespace kslate {
 /// How many labelled reads, or idempotency keys, a store lists or deletes at a time.
 inline constexpr int64_t kCallerKeysPerStep = 256;
 
-/// What the worker and a migration need.
+/// The part of a store that the worker and migrations use.
 class UpkeepStore {
  public:
-  /// A few of the labelled reads that were last used before that time.
+  /// A few of the labelled reads that were last used before `time`.
   virtual std::vector<CallerKey> reads_before(Timestamp time) = 0;
-  /// Records whose current chain may have expired. A change without rows takes one that has not off this list.
+  /// Records whose current chain may have expired. If a listed chain has not expired, saving it without new rows takes
+  /// it off the list.
   virtual std::vector<std::string> due_to_expire(size_t limit) = 0;
   /// Deletes a little of what is no longer needed: discarded chains, and idempotency keys past their window.
   /// True if there may be more.

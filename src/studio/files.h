@@ -16,10 +16,10 @@ struct Page {
 
 std::optional<Page> page_at(std::string_view path);
 
-/// Whether a browser that asks for this should be sent on to `kPath`.
+/// Whether a browser that asks for `path` should be redirected to `kPath`.
 inline bool leads_to_studio(std::string_view path) { return path == "/" || path == "/studio"; }
 
-/// For each page. They let nothing run or load but the bundle, and let no text become markup.
+/// The headers sent with each page. They let nothing run or load but the bundle, and let no text become markup.
 inline constexpr std::array<std::pair<const char*, const char*>, 4> kHeaders{{
     {"Content-Security-Policy",
      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "

@@ -16,9 +16,16 @@ constexpr double kLargestAmount = 1e12;
 
 }  // namespace
 
-Arguments operator+(Arguments first, const Arguments& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
+Arguments Arguments::operator+(const Arguments& others) const {
+  Arguments joined = *this;
+  joined.groups_.insert(joined.groups_.end(), others.groups_.begin(), others.groups_.end());
+  return joined;
+}
+
+std::vector<Argument> Arguments::items() const {
+  std::vector<Argument> all;
+  for (const auto& group : groups_) all.insert(all.end(), group->begin(), group->end());
+  return all;
 }
 
 Argument number_argument(std::string_view name, std::string_view help, int64_t least) {

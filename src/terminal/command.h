@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,29 +17,41 @@ namespace kslate::terminal {
 struct Argument {
   enum Kind { kRequired, kOptional, kFlag, kMany, kPairs };
 
-  /// Several are separated by commas.
+  /// The argument's name. An option's alternative names are separated by commas.
   std::string_view name;
   std::string_view help;
   Kind kind = kRequired;
   /// What the help calls its value.
   std::string_view value_name = "TEXT";
-  /// Shown in the help. The command's Input has it if the argument is left out.
+  /// The value that the Input has if the argument is left out. It is shown in the help.
   std::string default_value;
   std::vector<std::string> choices;
   /// The least and the most that a whole number may be.
   std::optional<std::pair<int, int>> range;
   /// Says what is wrong with a value; empty if nothing.
   std::function<std::string(const std::string&)> fault;
-  /// The names of other arguments of the command.
+  /// The names of the command's other arguments that this one requires, and that it excludes.
   std::vector<std::string> needs;
   std::vector<std::string> excludes;
   /// For kMany: a word may hold several values.
   bool splits_at_commas = false;
 };
 
-using Arguments = std::vector<Argument>;
+/// A list of arguments. Copies share their items, since every start of a program builds the lists of all its commands.
+class Arguments {
+ public:
+  Arguments() = default;
+  Arguments(std::initializer_list<Argument> arguments) : Arguments(std::vector(arguments)) {}
+  explicit Arguments(std::vector<Argument> arguments)
+      : groups_{std::make_shared<const std::vector<Argument>>(std::move(arguments))} {}
 
-Arguments operator+(Arguments first, const Arguments& second);
+  /// The items of both, in order.
+  Arguments operator+(const Arguments& others) const;
+  std::vector<Argument> items() const;
+
+ private:
+  std::vector<std::shared_ptr<const std::vector<Argument>>> groups_;
+};
 
 /// An optional argument that takes a whole number of at least `least`.
 Argument number_argument(std::string_view name, std::string_view help, int64_t least);
@@ -53,7 +66,7 @@ inline const Argument kJson{"--json", "Print JSON", Argument::kFlag};
 inline const Argument kText{"TEXT", "The text; - reads standard input", Argument::kOptional};
 inline const Argument kTextFile{"--file", "Read the text from a file", Argument::kOptional};
 
-/// What a command line gave, by the arguments' names. Values that cannot mean anything are thrown as UsageError.
+/// A command line's values, by argument name. An invalid value is thrown as UsageError.
 class Input {
  public:
   using Given = std::map<std::string, std::vector<std::string>, std::less<>>;
@@ -64,15 +77,16 @@ class Input {
   bool wants_json() const { return has(kJson.name); }
   const std::vector<std::string>& all(std::string_view name) const;
   std::string text(std::string_view name, std::string_view otherwise = {}) const;
-  /// Zero or more.
+  /// The argument as a whole number of zero or more; nothing if it is absent.
   std::optional<int64_t> count(std::string_view name) const;
   std::optional<double> amount(std::string_view name) const;
-  /// For a `duration_argument`. Zero if it has no value.
+  /// The value of a `duration_argument`; zero if it has none.
   Duration duration(std::string_view name) const;
   int64_t seconds(std::string_view name, std::string_view otherwise) const;
-  /// It must be one of the choices, the first of which is the default.
+  /// The argument's value, which must be one of `choices`. The first choice is the default.
   std::string choice(std::string_view name, const std::vector<std::string_view>& choices) const;
-  /// `kText` or `kTextFile`, which must not be blank. A file's lines end in LF, and its last has no ending.
+  /// The text given by `kText` or `kTextFile`, which must not be blank. A file's line endings become LF, and the last
+  /// is dropped.
   std::string prose() const;
 
  private:
@@ -90,7 +104,7 @@ struct Command {
   Arguments arguments;
   /// Reports failure by throwing.
   std::function<void(const Input&)> run;
-  /// The command that it is a subcommand of; empty if it stands alone.
+  /// The name of the parent command; empty for a top-level command.
   std::string_view parent;
 };
 
@@ -103,7 +117,7 @@ struct Program {
   std::string_view name;
   std::string_view summary;
   std::string_view footer;
-  /// These may stand before a command's name. A command that takes one lists it too.
+  /// Arguments that may stand before a command's name. A command that takes one must list it too.
   Arguments arguments;
   /// The summary of a command that has subcommands.
   std::function<std::string_view(std::string_view parent)> summary_of_parent;

@@ -36,7 +36,8 @@ void declare(CLI::App& app, const Argument& argument, bool takes_runs, Input::Gi
   if (argument.fault) option->check(argument.fault);
 }
 
-void declare(CLI::App& app, const Arguments& arguments, Input::Given& given) {
+void declare(CLI::App& app, const Arguments& list, Input::Given& given) {
+  const std::vector<Argument> arguments = list.items();
   const bool has_positionals = std::ranges::any_of(arguments, is_positional);
   for (const Argument& argument : arguments) declare(app, argument, !has_positionals, given);
   const auto option_named = [&](std::string_view name) {
@@ -72,7 +73,7 @@ const CLI::App& innermost(const CLI::App& app) {
   return app.get_subcommands().empty() ? app : innermost(*app.get_subcommands().front());
 }
 
-/// What could have stood in place of a word that the command does not know.
+/// The subcommands or options that an unknown word could have been meant as.
 std::vector<std::string> choices_for(const std::string& word, const CLI::App& command) {
   std::vector<std::string> choices;
   if (!word.starts_with('-')) {
@@ -96,13 +97,14 @@ UsageError complaint_about(const CLI::App& app, const CLI::ParseError& error) {
     complaint +=
         meant.empty() ? "; the choices are: " + some_of(known) : fmt::format("; did you mean {}?", in_quotes(meant));
   }
-  // It quotes the command line's words, and a URL among them can hold a password.
+  // The complaint quotes the command line, where a URL can hold a password.
   const size_t url = complaint.find("://");
   if (url != std::string::npos) complaint.replace(url, std::string::npos, "://...");
   return UsageError(complaint + (complaint.ends_with('?') ? " See --help" : "; see --help"));
 }
 
-/// Null if the words only asked for the help or the version, which has been printed.
+/// Parses the words, and returns the command that they name. Null if they only asked for the help or the version, which
+/// has then been printed.
 const Command* parse(const Program& program, std::vector<std::string> words, Input::Given& given) {
   if (!words.empty() && words.front() == "help") {
     words.erase(words.begin());
@@ -132,7 +134,7 @@ int run(const Program& program, const std::function<std::vector<std::string>(Inp
   Input::Given given;
   try {
     if (const Command* command = parse(program, words(given), given)) {
-      for (const Argument& argument : command->arguments) {
+      for (const Argument& argument : command->arguments.items()) {
         if (!argument.default_value.empty()) given.try_emplace(std::string(argument.name), 1, argument.default_value);
       }
       command->run(Input(given));

@@ -31,7 +31,7 @@ void add_outline(const std::string& indent, const std::string& label, const Json
   if (!label.empty()) lines.push_back(indent + label);
   const std::string inner = label.empty() ? indent : indent + "  ";
   if (is_long_text) {
-    // The bar keeps a text's lines from passing for the outline's own.
+    // The bar keeps a text's lines from being mistaken for lines of the outline.
     for (const auto& line : std::vector<std::string>(absl::StrSplit(value.as_string(), '\n')))
       lines.push_back(fmt::format("{}| {}", inner, line));
   } else if (value.is_array()) {

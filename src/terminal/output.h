@@ -19,25 +19,25 @@ void print_json(const Json& value);
 /// Throws if any output could not be written.
 void flush_output();
 
-/// For people on standard error and, with `as_json`, for programs on standard output too.
+/// Prints a refusal to standard error and, with `as_json`, to standard output as JSON too.
 void print_refusal(const Json& body, bool as_json);
 
 /// Local time, with the date in front if it is not today's.
 std::string local_time(Timestamp time);
 
-/// `by … at …; evidence: …`, of a row or a field.
+/// Describes who wrote a row or a field: `by … at …; evidence: …`.
 std::string written_by(const Json& written);
 
-/// `granted to … until …`, of a receipt or a field.
+/// Describes the grant in a receipt or a field: `granted to … until …`.
 std::string authority_text(const Json& authority);
 
-/// `plan@1 is now at v2, by … at …`.
+/// Describes a moved premise: `plan@1 is now at v2, by … at …`.
 std::string moved_text(const Moved& moved);
 
 /// The text as one word of a shell command.
 std::string shell_word(const std::string& text);
 
-/// `1 row`, `2 rows`.
+/// A count with its noun: `1 row`, `2 rows`.
 std::string counted(int64_t count, std::string_view one, std::string_view many);
 
 }  // namespace kslate::terminal

@@ -4,7 +4,7 @@
 
 namespace kslate::terminal {
 
-/// A command line that cannot mean anything.
+/// Thrown for an invalid command line.
 class UsageError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };

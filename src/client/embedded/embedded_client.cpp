@@ -16,7 +16,8 @@ class EmbeddedClient final : public Client {
   Classes& classes() { return engine_.classes(); }
 
   Reply send(const Call& call, const Sink& sink) override {
-    // A body goes through its text, so that the same things are refused as over HTTP, such as text that is not UTF-8.
+    // The body is printed and parsed again, so that it is refused for the same faults as over HTTP, such as invalid
+    // UTF-8.
     Call routed = call;
     const std::string body = call.op->writes() ? compact(std::exchange(routed.members, Json::object())) : "";
     Reply reply = engine_.run({who_}, rest::decode_with_body(std::move(routed), body));

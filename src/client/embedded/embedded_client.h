@@ -7,10 +7,10 @@
 // Clients that run an engine in their own process, with no gateway.
 namespace kslate {
 
-/// Reads everything, whatever the roles say.
+/// A client that may read everything, whatever the roles say.
 std::unique_ptr<Client> embedded_client(std::unique_ptr<Store> store);
 
-/// Reads and writes as `who`, under a policy that it installs first.
+/// A client that reads and writes as `who`. It installs the policy first.
 std::unique_ptr<Client> embedded_client(std::unique_ptr<Store> store, Principal who,
                                         const std::vector<PolicyClass>& policy);
 

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view kResourceScheme = "kubernetes:";
 
-/// `earlier` is the class's revision before, if it has one.
+/// Sets each field's `indexed_since`. `earlier` is the previous class revision, or null.
 void date_indexes(RecordClass& definition, const RecordClass* earlier) {
   for (Field& field : definition.fields) {
     const Field* was = earlier != nullptr ? earlier->field(field.name) : nullptr;
@@ -19,7 +19,7 @@ void date_indexes(RecordClass& definition, const RecordClass* earlier) {
   }
 }
 
-/// Empty for files.
+/// The source's `resource_keeper` prefix; empty if the source is a file.
 std::string keeper_of(const std::string& source) {
   return source.starts_with(kResourceScheme) ? source.substr(0, source.find('/') + 1) : "";
 }
@@ -96,7 +96,7 @@ void Classes::change(const std::function<void(Plan&)>& make_plan) {
     make_plan(plan);
     int64_t version = catalog()->version;
     for (ClassRevision& revision : plan.revisions) revision.version = ++version;
-    // A batch that holds the store may call `refresh`.
+    // The lock is released because a batch that holds the store may call `refresh`.
     lock.unlock();
     std::function<void()> guard;
     if (!plan.mode_changes.empty()) {

@@ -11,12 +11,12 @@
 
 namespace kslate {
 
-/// A class that files want and a resource has, or the other way round.
+/// Thrown when policy files and a Kubernetes resource both declare a class of the same name.
 class NameTaken : public ConfigError {
   using ConfigError::ConfigError;
 };
 
-/// What the source of each class from that Kubernetes namespace begins with. Any other source is a policy's path.
+/// The prefix of the source of every class from that Kubernetes namespace. Any other source is a policy's path.
 std::string resource_keeper(const std::string& kubernetes_namespace);
 
 /// The store's classes, as this process last read them. Any thread may call it.
@@ -25,17 +25,17 @@ class Classes {
   explicit Classes(Store& store);
 
   CatalogPtr catalog() const { return catalog_.get(); }
-  /// Reads the changes that the store has gained.
+  /// Loads the store's new class revisions, and returns the catalog.
   CatalogPtr refresh();
 
   /// Makes the policy's classes the store's, and leaves a tombstone for each class that has left `source`.
   /// Throws ConfigError, with nothing changed, if a name is taken or the mode of a field that holds data would change.
   void install(const std::vector<PolicyClass>& policy, const std::string& source);
-  /// As `install`, but it removes nothing. With `adopts`, it takes the name from whoever has it.
+  /// Like `install` for one class, and removes nothing. With `adopts`, it takes the name over from any other source.
   void install_one(const PolicyClass& wanted, const std::string& source, bool adopts);
   /// Leaves a tombstone for each class whose source begins with `keeper` and is not among `sources`.
   void remove_others(const std::string& keeper, const std::set<std::string>& sources);
-  /// Nothing unless the class is live, and from that source.
+  /// The class's current revision; nothing unless the class is live and comes from `source`.
   std::optional<int64_t> revision_from(const std::string& name, const std::string& source);
 
  private:
@@ -53,14 +53,14 @@ class Classes {
   };
 
   void read_new_revisions() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  /// Adds the revisions that `make_plan` makes from the newest ones. It runs again if another process added some first.
+  /// Adds the class revisions that `make_plan` plans. `make_plan` runs again if another process added revisions first.
   void change(const std::function<void(Plan&)>& make_plan);
   void plan_install(const PolicyClass& wanted, const std::string& source, bool adopts, Plan& plan)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void plan_removals(const std::function<bool(const ClassRevision&)>& goes, Plan& plan) const
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void check_modes(const PolicyClass& wanted, Plan& plan) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  /// Throws the objection if the field has been written since. No write may be under way.
+  /// Throws the change's `objection` if the field has been written since its `position`. No write may be under way.
   void confirm(const ModeChange& change);
   bool holds_data(const std::string& class_name, const std::string& field);
 
@@ -68,7 +68,7 @@ class Classes {
   Guarded<CatalogPtr> catalog_;
   Mutex mutex_;
   std::map<std::string, ClassRevision> newest_ ABSL_GUARDED_BY(mutex_);
-  /// By class and field: the mode that it last had, in whichever revision.
+  /// The last mode that each field had in any class revision, by class and field.
   std::map<std::string, std::map<std::string, Mode>> modes_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -7,7 +7,7 @@
 namespace kslate {
 namespace {
 
-// These keep one deletion from holding up the writer. Both are far past what one call of `impact` can walk.
+// Limits that keep one deletion from holding up the writer. Both far exceed what one call of `impact` can walk.
 constexpr size_t kMostSteps = 100'000;
 constexpr size_t kMostRows = 20'000;
 
@@ -77,7 +77,7 @@ std::vector<Dependency> bridges_over(Store& store, const RecordState& chain) try
   if (!ancestry.take_step()) bridges.push_back(missing_from(name));
   return bridges;
 } catch (const Refusal& refusal) {
-  // One that has gone meanwhile has its bridges in the store, and a damaged record must still expire.
+  // A chain that was deleted meanwhile already has its bridges in the store. A damaged record must still expire.
   if (refusal.code == Code::kNotFound) return {};
   if (refusal.code != Code::kChainBroken) throw;
   return {missing_from({chain.record, chain.epoch})};

@@ -13,7 +13,7 @@ class ChainWalk {
 
   /// The next few rows; none at the end.
   std::vector<CheckedRow> next();
-  /// What the rows so far add up to.
+  /// The state that results from the rows so far.
   const RecordState& state() const { return replay_.state(); }
   /// Walks to the end, and compares the result with the stored state. `visit` gets the rows, a few at a time.
   const RecordState& verify(const std::function<void(const std::vector<CheckedRow>&)>& visit = {});

@@ -31,7 +31,7 @@ namespace indexing {
 namespace {
 
 constexpr size_t kKeyDigits = 16;
-/// For a value that matches no filter.
+/// The index key of a value that is redacted or unreadable. It matches no filter.
 constexpr const char* kNoValue = "-";
 
 std::string key_of_field(const IndexStore& store, const OpenChain& chain, const std::string& field) {

@@ -11,19 +11,20 @@ namespace kslate {
 /// A change to one of a record's index entries.
 struct IndexUpdate {
   std::string list;
-  /// Without one, the record leaves the list.
+  /// The new key. If absent, the index entry is removed.
   std::optional<std::string> key;
   int64_t rank = 0;
   /// When a lease runs out.
   std::optional<Timestamp> due;
-  /// Set if the index entry is for one row. It then outlasts a replacing of the record's own.
+  /// Set if the index entry is for one row. It is then kept when the record's own index entries are replaced.
   std::optional<int64_t> seq;
 };
 
-/// A value request's answer is found as a dependency on this, which is no field's name, with the request's seq as its
-/// version.
+/// The pseudo-field under which answers to value requests are indexed. An answer is a dependency on this field, with
+/// the value request's seq as the version.
 inline constexpr std::string_view kAnswersList = "/answers";
-/// What rested on a row of a deleted record is found as a dependency on this, with the row's seq as its version.
+/// The pseudo-field under which bridges are indexed. What rested on a row of a deleted record is a dependency on this
+/// field, with the row's seq as the version.
 inline constexpr std::string_view kBridgesList = "/bridges";
 
 /// The dependencies that a row has.
@@ -39,10 +40,10 @@ inline constexpr const char* kOpen = "open";
 inline constexpr const char* kDone = "done";
 inline constexpr const char* kValueRequests = "/requests";
 
-/// No field's name has a slash.
+/// The name of a task's queue list. It cannot clash with a field's list, since no field's name has a slash.
 inline std::string queue_of(const std::string& task) { return task + "/queue"; }
 
-/// The hash is keyed, so that what an index leaves behind of a redacted value cannot be matched against guesses.
+/// A value's index key. The hash is keyed, so that a redacted value cannot be guessed from what remains in the index.
 std::string key_of(const IndexStore& store, const Json& value);
 
 /// The index entries that the chain's changes alter: all of them if they create the record or replace its index.

@@ -89,7 +89,7 @@ std::vector<Row> OpenChain::headers(RowRange versions) const {
 int64_t OpenChain::version_then(const std::string& field, int64_t record_version) const {
   const FieldState& current = state_->field(field);
   if (current.record_version <= record_version) return current.version;
-  // Of the field's writes, the first `early` came by then, and all from `late` on came afterwards.
+  // Binary search: the field's first `early` writes were made by `record_version`, and those from `late` on after it.
   int64_t early = 0;
   for (int64_t late = current.count() + 1; late - early > 1;) {
     const int64_t middle = early + (late - early) / 2;

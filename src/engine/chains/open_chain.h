@@ -16,7 +16,7 @@ struct NewRow {
 /// A chain that a batch has locked and may add to.
 class OpenChain {
  public:
-  /// How far the chain had come, for taking back a transaction.
+  /// A saved position of the chain, to which `rewind` rolls a transaction back.
   struct Mark {
     RecordState state;
     size_t rows = 0;
@@ -36,23 +36,23 @@ class OpenChain {
   bool is_changed() const { return !rows_.empty() || change_.retires() || replaces_index_; }
 
   void retire(Fate fate) { change_.fate = fate; }
-  /// Has all of a stored chain's index entries made afresh, and not just those that change.
+  /// Makes the batch rebuild all of a stored chain's index entries, and not just those that change.
   void replace_index() { replaces_index_ = change_.before != nullptr; }
 
-  /// Seals a row that has its payload's digest. The result stays valid until the chain next changes.
+  /// Hashes and appends a row, whose `payload_digest` must be set. The result stays valid until the chain next changes.
   const Row& append(Row row, std::string payload);
-  /// Adds a row that is already sealed.
+  /// Appends a row that is already encoded and hashed.
   const Row& adopt(NewRow added);
 
   CheckedRow row_at(int64_t seq) const;
-  /// Nothing if the field is unwritten, or its value has been redacted.
+  /// The field's current value; nothing if it is unwritten or redacted.
   std::optional<Json> value_of(const std::string& field) const;
 
-  /// As `load_headers`.
+  /// Like `load_headers`, but includes the rows that this batch has added.
   std::vector<Row> headers(RowRange versions) const;
   /// The version that the field had at that record version.
   int64_t version_then(const std::string& field, int64_t record_version) const;
-  /// The row that answered the request at `seq`, if one has.
+  /// The row that answered the value request at `seq`, if there is one.
   std::optional<Row> answer_to(int64_t seq) const;
 
   Mark mark() const { return {*state_, rows_.size(), change_.erased.size()}; }

@@ -22,21 +22,21 @@ bool may_be_erased(const RecordState& state, const Row& row) {
          (row.saves_checkpoint() && saved != state.checkpoints.end() && saved->second.seq > row.seq);
 }
 
-/// The erasing row may be newer than the state.
+/// Throws unless a later row can have erased the payload. That row may be newer than `chain`, so the state is reloaded.
 void check_erased(ChainStore& store, const RecordState& chain, const Row& row) {
   if (may_be_erased(chain, row)) return;
   const StatePtr newest = reload(store, chain);
   if (newest && !may_be_erased(*newest, row)) throw payload_missing(row.seq);
 }
 
-/// Ties the newest row of a chain or of a field to the state.
+/// Throws if this is the row at `seq` and its digest is not the one that the state records.
 void check_pin(const CheckedRow& checked, int64_t seq, const std::string& digest) {
   if (checked.row.seq == seq && checked.digest != digest) {
     throw chain_broken(seq, Damage::kState, "the stored state names another digest for this row");
   }
 }
 
-/// What a row that may be damaged says of itself.
+/// The chain that a possibly damaged row names in its header; empty if the header is unreadable.
 ChainName claimed_chain(const StoredRow& stored) try {
   const Json header = parse_json(stored.header);
   return {std::string(header.text("record")), std::string(header.text("epoch"))};
@@ -89,7 +89,10 @@ std::vector<CheckedRow> load_checked(ChainStore& store, const RecordState& chain
       throw_missing(store, chain, by_seq ? expected : row.seq);
     }
     if (!rows.empty() && std::abs(row.seq - rows.back().row.seq) == 1) {
-      range.newest_first ? check_link(checked, rows.back()) : check_link(rows.back(), checked);
+      const auto [earlier, later] =
+          std::minmax(checked, rows.back(),
+                      [](const CheckedRow& one, const CheckedRow& other) { return one.row.seq < other.row.seq; });
+      check_link(earlier, later);
     }
     if (!checked.payload) check_erased(store, chain, row);
     check_pin(checked, chain.seq, chain.head);

@@ -9,7 +9,7 @@ namespace {
 
 bool can_read_whole(const Access& access) { return access.admitted() && access.can_read_every_field(); }
 
-/// Checks the rows, the state and the indexes. What it cannot check goes into `unchecked`.
+/// Checks the rows, the state and the indexes. Citations into other stores are added to `unchecked`.
 RecordState verify_all_of(Store& store, const RecordClass& definition, const StatePtr& chain,
                           std::vector<ForeignCitation>& unchecked) {
   IndexCheck indexes(store, definition, chain);
@@ -46,8 +46,8 @@ Piece next_rows(ChainWalk& walk) try {
 void start_export(Services& services, const PendingPtr& pending) {
   const Reading reading(services, *pending);
   const StatePtr chain = whole_chain(reading, pending->request.as<api::Export>().epoch);
-  // Early damage is then a refusal, and not a stream that breaks off. The rows are not kept: no transport counts them
-  // until it asks for them.
+  // Checks the first rows now, so that early damage is a refusal and not a broken stream. They are not kept, since a
+  // transport counts rows against its memory budget only once it asks for them.
   ChainWalk(reading.store, chain).next();
   const auto walk = std::make_shared<ChainWalk>(reading.store, chain);
   pending->reply(

@@ -10,7 +10,7 @@
 namespace kslate {
 namespace {
 
-/// Rows of different records can commit in another order than that of their times, but not by this much.
+/// Upper bound on how far the commit order of different records' rows can differ from the order of their times.
 constexpr std::chrono::minutes kDisorder{1};
 constexpr int64_t kRowsPerLoad = 256;
 
@@ -27,7 +27,7 @@ int64_t first_seq(const std::string& cursor, const RecordState& chain) {
   return *seq;
 }
 
-/// A model takes a field's value from wherever it finds it.
+/// Counts a row that holds a field's current value as a read of that field, since a model uses any value that it sees.
 void note_if_current(const Reading& reading, const RecordState& chain, const Row& row) {
   if (reading.by_model && row.op == ops::kPut && row.seq == chain.field(row.field).seq)
     reading.note_shown(&chain, row.field, {*row.version});

@@ -72,7 +72,7 @@ void IndexCheck::check_dependencies(std::span<const CheckedRow> rows) {
   }
   for (const Dependency& dependency : wanted) {
     const auto& [record, epoch] = dependency.on;
-    // Those on a record go when it is deleted.
+    // Dependencies on a record are deleted with that record.
     if (!stored.contains(dependency) && !epoch.empty() && reload(store_, {.record = record, .epoch = epoch}))
       report(dependency.by.seq, "one of its premises, or the request that it answers, does not lead to it");
   }

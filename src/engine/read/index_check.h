@@ -8,7 +8,7 @@
 
 namespace kslate {
 
-/// Checks that all the ways by which a chain's rows and its record are found agree with the rows.
+/// Checks that a chain's version lists, log positions, dependencies and index entries agree with its rows.
 class IndexCheck {
  public:
   IndexCheck(Store& store, const RecordClass& definition, StatePtr chain)
@@ -34,7 +34,8 @@ class IndexCheck {
   std::optional<Refusal> fault_;
 };
 
-/// Throws CHAIN_BROKEN if the store has rows or index entries that no chain accounts for, in a class that `concerns`.
+/// Throws CHAIN_BROKEN if the store has rows or index entries that belong to no chain, in a class that `concerns`
+/// accepts.
 void check_for_strays(Store& store, const std::function<bool(std::string_view class_name)>& concerns);
 
 }  // namespace kslate

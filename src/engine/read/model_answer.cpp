@@ -13,7 +13,7 @@
 namespace kslate {
 namespace {
 
-/// Whether a field's value went with it, and not just what is said about the value.
+/// Whether the cut removed a field's value, and not just metadata such as its evidence.
 bool hides_value(const Cut& cut) {
   constexpr auto kBesideValues =
       std::to_array<std::string_view>({"evidence", "invocation", "document", "based_on", "moved", "outdated", "basis",
@@ -28,7 +28,7 @@ void hide(Shown& shown, const Cut& cut) {
     found->second.fields.erase(cut.field);
 }
 
-/// Leaves in `shown` what a piece of that cut shows. The last piece completes the values that were cut with it.
+/// Reduces `shown` to what a piece of `cut` shows. The last piece counts as showing the cut's values whole.
 void show_only(Shown& shown, const Cut& cut, bool is_last, const std::vector<Cut>& cuts) {
   if (!hides_value(cut)) return shown.records.clear();
   for (auto& [record, content] : shown.records) {

@@ -5,8 +5,8 @@
 
 namespace kslate {
 
-/// Makes a read's answer fit a model, takes what it no longer shows out of `shown`, and adds handles for the rest.
-/// With a `part`, the answer is instead that piece of what was cut from it.
+/// Cuts a read's answer to fit a model, removes the cut fields from `shown`, and adds handles for the rest. With a
+/// `part`, it returns that piece of a cut member instead.
 Json answer_for_model(Json answer, Shown& shown, const Catalog& catalog, const std::string& part);
 
 }  // namespace kslate

@@ -20,17 +20,17 @@ constexpr size_t kMostDeletedRows = 100'000;
 
 struct Version {
   StatePtr chain;
-  /// For version 0, a stand-in with the field and no seq.
+  /// For version 0, a placeholder with only the field set.
   Row row;
   int64_t depth = 0;
-  /// Its place in the answer, or that of the nearest version before it that the caller may see.
+  /// The version's index in the answer or, if it is hidden, the index of the nearest visible version that led to it.
   std::optional<int64_t> shown_at;
 };
 
 /// A breadth-first walk that meets each version once.
 class Walk {
  public:
-  /// It starts at that version of the request's field, or else at the current one.
+  /// Starts at `version` of the request's field, or else at the current version.
   Walk(Reading& reading, std::optional<int64_t> version, bool shows_values)
       : reading_(reading), shows_values_(shows_values) {
     const Field& field = reading.readable_field(reading.target.field);
@@ -55,7 +55,8 @@ class Walk {
     return {reading_.target.record(), reading_.target.field, version_, hidden_, truncated_ || lacks_bridges_};
   }
 
-  /// Ask only when there is more to do.
+  /// Whether the walk is within its limits. False marks the answer as truncated, so call it only when there is more to
+  /// do.
   bool has_room() {
     truncated_ = truncated_ || met_.size() >= kMostVersions || crossed_.size() >= kMostDeletedRows ||
                  rows_loaded_ >= kMostRows || bytes_loaded_ >= kMostBytes || bytes_shown_ >= reading_.page_bytes;
@@ -82,7 +83,7 @@ class Walk {
     if (shows_values_) bytes_shown_ += checked.bytes;
   }
 
-  /// Null if it has been deleted.
+  /// The chain's state, cached for the walk; null if the chain has been deleted.
   StatePtr chain_named(const ChainName& name) {
     const auto [found, is_new] = chains_.try_emplace(name);
     if (is_new) found->second = reading_.readable_chain(name);
@@ -93,7 +94,8 @@ class Walk {
     return counted(load_version(reading_.store, chain, field, version));
   }
 
-  /// Without its payload. Rows are loaded in chunks and kept, since the versions of one chain overlap.
+  /// The row at `seq`, without its payload. Rows are loaded in chunks and cached, since one chain's versions share
+  /// them.
   const CheckedRow& row_at(const RecordState& chain, int64_t seq, int64_t chunk_rows) {
     const RowAddress address{{chain.record, chain.epoch}, seq};
     if (const auto found = rows_.find(address); found != rows_.end()) return found->second;
@@ -115,7 +117,7 @@ class Walk {
       const RowAddress address = std::move(to_meet.back());
       to_meet.pop_back();
       const StatePtr chain = chain_named(address.chain);
-      // A write that landed after the walk read its record is after the walk's moment.
+      // A row that was written after the walk read its record is left out.
       if (chain && address.seq <= chain->seq) meet(from, chain, row_at(*chain, address.seq, 1));
       if (chain || !crossed_.insert(address).second) continue;
       for (const Dependency& bridge : bridges_of(address.chain)) {
@@ -126,7 +128,8 @@ class Walk {
   }
 
  private:
-  /// The store has none until the worker has come to an expired record.
+  /// A deleted chain's bridges. The store has none for an expired record until the worker retires it, so they are
+  /// computed.
   const std::vector<Dependency>& bridges_of(const ChainName& name) {
     const auto [found, is_new] = bridges_.try_emplace(name);
     if (!is_new) return found->second;
@@ -191,7 +194,7 @@ api::Dependents read_impact(Reading& reading, const api::Impact& request) {
   Walk walk(reading, request.version, false);
   std::vector<api::Link> dependents = walk.run([&](const Version& from) {
     const int64_t version = *from.row.version;
-    // An entry stays in its list, so a premise on any later length rests on it too.
+    // A list entry stays in its list, so a premise on any later version of the list rests on it too.
     const RowRange versions{from.row.field, version,
                             version > 0 && walk.is_append(*from.chain, from.row.field) ? INT64_MAX : version};
     meet_own_dependents(walk, from, versions);

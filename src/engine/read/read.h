@@ -12,7 +12,7 @@ using AnswerRead = Json (*)(Services&, Pending&, Shown&);
 /// Answers, fits the answer to a model if need be, and stores what a labelled read showed before it replies.
 void run_read(Services& services, const PendingPtr& pending, AnswerRead answer);
 
-/// Calls `read` with a cursor that means something to the store, and gives out one that fits no other generation of it.
+/// Calls `read`, removing the generation's prefix from the request's cursor and adding it to the answer's `next`.
 template <class Typed>
 typename Typed::Answer read_page(OriginStore& store, Typed& typed, const auto& read) {
   if constexpr (std::is_base_of_v<api::Paged, Typed>) {
@@ -26,8 +26,8 @@ typename Typed::Answer read_page(OriginStore& store, Typed& typed, const auto& r
   }
 }
 
-/// `Read` takes a Reading and the typed request. For an operation on no one class, it takes the Services and the caller
-/// in place of the Reading.
+/// Runs a read that `Read` answers. `Read` takes a Reading and the typed request or, if the route names no class, the
+/// Services, the caller and the typed request.
 template <class Typed, auto Read>
 void start_read(Services& services, const PendingPtr& pending) {
   run_read(services, pending, [](Services& shared, Pending& asked, Shown& shown) {

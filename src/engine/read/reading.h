@@ -11,21 +11,21 @@ inline constexpr int64_t kScannedPerPage = 10000;
 /// One read of a class or a record, by a caller with a role in the class. Its methods throw refusals.
 class Reading {
  public:
-  /// Throws unless the class exists, the caller has a role in it, and the request has no fault. If they matter to later
-  /// writes, the versions that the answer shows are added to `shown`.
+  /// Throws unless the class exists, the caller has a role in it, and the request has no fault. If `shown` is given,
+  /// the versions that the answer shows are added to it.
   Reading(Services& services, const Pending& pending, Shown* shown = nullptr);
 
   /// A field of the class that the caller may read.
   const Field& readable_field(std::string_view name) const;
   /// The fields of the class that the caller may read.
   std::vector<const Field*> readable_fields() const;
-  /// For a record of any class.
+  /// Whether the caller may read that field of a record, which may belong to any class.
   bool can_read(std::string_view record, std::string_view field) const;
 
   /// The record's chain, if it has one that has not expired; it may hold only refusals.
   StatePtr live_chain() const { return live_chain_of(target.record()); }
   StatePtr live_chain_of(const std::string& record) const;
-  /// The expired chain of that epoch or, if it is empty, the latest. Null if there is none.
+  /// The expired chain with that epoch or, if the epoch is empty, the latest. Null if there is none.
   StatePtr archive(const ChainName& name) const;
   /// The live chain or the archive of that epoch.
   StatePtr readable_chain(const ChainName& name) const;
@@ -35,10 +35,10 @@ class Reading {
 
   /// Notes a version that the answer shows, for inferring premises. `state` is null if there was no record.
   void note_shown(const RecordState* state, const std::string& field, ShownField version) const;
-  /// Takes back those notes, for a record that is left out after all.
+  /// Undoes `note_shown` for a record that is left out of the answer after all.
   void note_left_out(const std::string& record) const;
 
-  /// For an answer that shows nothing on which a write could rest.
+  /// Turns `note_shown` off, for an answer that shows nothing on which a write could rest.
   void note_nothing() { shown_ = nullptr; }
 
   Store& store;
@@ -52,7 +52,7 @@ class Reading {
   const Access access;
   /// The moment that the answer shows.
   Moment time;
-  /// That moment is past, since the request named a record version.
+  /// Set if `time` is in the past, because the request named a record version.
   bool is_past = false;
   ValueCache& values;
 

@@ -16,7 +16,7 @@ constexpr int kResumeAttempts = 20;
 
 constexpr size_t kQuickReadBytes = 64 << 10;
 
-/// What a cached value takes beside its row's text, and how many times its text a parsed array or object can take.
+/// For estimating a cached value's memory: a fixed overhead, and the factor by which parsing grows an array or object.
 constexpr size_t kBytesPerValue = 700;
 constexpr size_t kParsedGrowth = 20;
 
@@ -39,7 +39,7 @@ std::vector<Moved> outdated_premises(const Reading& reading, const RecordState& 
     const StatePtr other = foreign ? reading.live_chain_of(premise.record) : nullptr;
     const RecordState& premised = !foreign ? state : other ? *other : missing;
     auto moved = moved_premise(premise, premised, value.shown.author);
-    // A grant lapses even by what its own transaction wrote.
+    // A grant is outdated even by a write of its own transaction.
     if (moved && (value.is_grant || !written_in(reading.store, premised, premise.field, value.txn)))
       outdated.push_back(std::move(*moved));
   }
@@ -76,7 +76,7 @@ StatePtr state_at(Reading& reading, const StatePtr& chain, int64_t record_versio
   throw chain_broken(chain->seq, Damage::kState, "the rows do not reach the stored record version");
 }
 
-/// With the digest by which it is cited, and what it cites.
+/// What the row wrote, with the row's digest, identity strength and citations.
 api::Written citable(const CheckedRow& checked) {
   api::Written written = checked.written();
   written.identity_strength = checked.row.identity_strength;
@@ -85,7 +85,7 @@ api::Written citable(const CheckedRow& checked) {
   return written;
 }
 
-/// The field must have been written.
+/// The field's current value, from the cache if possible. The field must have been written.
 ValuePtr current_value(const Reading& reading, const RecordState& state, const std::string& field) {
   const FieldState& current = state.field(field);
   // A past state knows of no later redaction, so the cache could show what one has erased.
@@ -103,7 +103,7 @@ ValuePtr current_value(const Reading& reading, const RecordState& state, const s
   return value;
 }
 
-/// The rows as a list's entries, as far as they fit the answer: at least one.
+/// The rows as list entries, as many as fit the answer but at least one.
 std::vector<api::ListEntry> list_entries_of(const Reading& reading, const std::vector<CheckedRow>& rows) {
   std::vector<api::ListEntry> entries;
   size_t bytes = 0;
@@ -116,7 +116,7 @@ std::vector<api::ListEntry> list_entries_of(const Reading& reading, const std::v
   return entries;
 }
 
-/// Adds a list's newest entries: at most `count`, and only those written after `since_record_version`.
+/// Adds the newest list entries: at most `count`, and only those written after `since_record_version`.
 void add_newest_entries(api::FieldValue& shown, Reading& reading, const RecordState& state, const Field& field,
                         int64_t count, int64_t since_record_version) {
   const FieldState& list = state.field(field.name);
@@ -150,7 +150,8 @@ void add_task(api::FieldValue& shown, const Field& field, const FieldState& task
   shown.lease_expires_at = time.on_wall(task.lease_expires_at);
 }
 
-/// An append field shows its newest entries: at most `count`, and only those written after `since_record_version`.
+/// A field as the API shows it. An append field has its newest list entries: at most `count`, and only those written
+/// after `since_record_version`.
 api::FieldValue show_field(Reading& reading, const RecordState& state, const Field& field,
                            int64_t count = limits::kShownEntries, int64_t since_record_version = 0) {
   const FieldState& current = state.field(field.name);
@@ -288,8 +289,8 @@ api::Resumption resume(Reading& reading, const api::Resume& request) {
   const std::string role = reading.access.checkpoint_role(request.role);
   if (!reading.access.holds(role)) throw scope_denied(reading.who, "resume as " + in_quotes(role));
   int64_t erased_seq = 0;
-  // A newer checkpoint can erase this one between the reading of the state and of the row. One that is erased and stays
-  // current was redacted.
+  // A newer checkpoint can erase this one between the reads of the state and of the row, so the read is retried. A
+  // checkpoint that is erased and still current was redacted.
   for (int attempt = 0; attempt < kResumeAttempts; ++attempt) {
     const StatePtr state = record_to_show(reading);
     const auto found = state->checkpoints.find(role);

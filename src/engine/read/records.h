@@ -18,10 +18,11 @@ bool has_moved_on(Reading& reading, const api::GetRecord& request);
 bool is_record_in_memory(Services& services, const Request& request);
 bool is_field_in_memory(Services& services, const Request& request);
 
-/// Throws NOT_FOUND. Finding no record is a read too: of every field at version 0.
+/// The state of the request's record. If there is none, notes a read of every field at version 0, and throws NOT_FOUND.
 StatePtr record_to_show(Reading& reading);
 
-/// A chain's state, with the given fields and up to `list_entries` entries of each list.
+/// A chain's state as the API shows it, with the given fields and up to `list_entries` list entries for each append
+/// field.
 api::Record show_record(Reading& reading, const RecordState& state, const std::vector<const Field*>& fields,
                         int64_t list_entries = limits::kShownEntries);
 

@@ -42,7 +42,7 @@ Search::Search(const Reading& reading, const Json& where)
 
 void Search::check_wanted(const Field& field, const Json& value) const {
   if (field.allowed.empty() || std::ranges::count(field.allowed, value) > 0) return;
-  // Records keep a value that the enum has lost.
+  // Records can still hold a value that has been removed from the enum.
   const IndexQuery holders{
       .class_name = reading_.definition->name, .list = field.name, .key = indexing::key_of(reading_.store, value)};
   if (!has_index(field) || !reading_.store.find(holders).empty()) return;
@@ -121,7 +121,7 @@ bool Search::next_rank() {
 }
 
 std::string Search::run(int64_t budget, const std::function<bool(const StatePtr&)>& take) {
-  // All lists are in one order, and the terms take turns to lead. So the rarest term carries the search furthest.
+  // All lists have the same order, and the terms take turns to drive the scan, so the rarest term advances it furthest.
   const size_t terms = std::max<size_t>(1, terms_.size());
   int64_t limit = kFirstHits;
   for (size_t turn = 0; budget > 0 || turn % terms != 0; ++turn) {
@@ -170,7 +170,7 @@ api::Records list_records(Reading& reading, const api::ListRecords& request) {
     try {
       records.push_back(show_record(reading, *state, fields, 0));
     } catch (const Refusal& refusal) {
-      // It has expired since it was found.
+      // The record has expired since it was found.
       if (refusal.code != Code::kNotFound) throw naming({state->record, state->epoch}, refusal);
       reading.note_left_out(state->record);
       return true;

@@ -8,7 +8,8 @@
 
 namespace kslate {
 
-/// Finds the live records of a class that fit a filter. The index only proposes; each record is checked as it stands.
+/// Finds the live records of a class that fit a filter. The index gives candidates, and each is checked against its
+/// state.
 class Search {
  public:
   static inline const IndexPlace kStart{.rank = 0, .created_at = Timestamp(Duration(-1))};
@@ -18,17 +19,17 @@ class Search {
 
   /// Keeps the records whose task is in that state.
   void require_task(const Field& task, TaskState state);
-  /// Keeps those whose task may be taken, and goes by fewest attempts before age.
+  /// Keeps the records whose task may be claimed, ordered by fewest attempts and then by age.
   void require_available(const Field& task);
   void resume_after(const std::string& cursor);
-  /// Where `run` has come to, from which another search can go on.
+  /// The position that `run` has reached, from which another search can continue.
   IndexPlace& place() { return place_; }
-  /// Whether it can learn from the task's queue when leases run out.
+  /// Whether the search uses the task's queue, which also tells when leases run out.
   bool has_queue() const { return !terms_.empty() && terms_.front().list == queue_; }
   bool fits(const RecordState& state) const;
 
-  /// Oldest first, until `take` returns false, or `budget` records have been looked at. Returns the cursor from which
-  /// to go on, the record that `take` declined included; it is empty at the end.
+  /// Calls `take` for each record that fits, oldest first, until it returns false or `budget` records have been looked
+  /// at. Returns a cursor that resumes at the first record not taken; it is empty at the end.
   std::string run(int64_t budget, const std::function<bool(const StatePtr&)>& take);
 
   /// Whether the fields that the filter names are the same in both states.
@@ -37,7 +38,7 @@ class Search {
  private:
   bool has_index(const Field& field) const { return field.is_indexed() && field.indexed_since <= indexed_revision_; }
   void check_wanted(const Field& field, const Json& value) const;
-  /// The next entries of one term, each tested against the others.
+  /// The next index entries of one term, each tested against the other terms.
   std::vector<IndexHit> scan(size_t term, int64_t limit) const;
   /// Moves on to the queue's next number of attempts. False if there is none.
   bool next_rank();

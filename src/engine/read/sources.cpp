@@ -10,14 +10,14 @@ namespace {
 
 constexpr int64_t kRowsPerLoad = 256;
 
-/// When a record is cited several times, the last of these that applies is its state.
+/// A source's state. If a record is cited several times, the last enumerator that applies wins.
 enum class Standing { kHidden, kMissing, kCurrent, kStale };
 constexpr Spellings<Standing, 4> kStandings{{"hidden", "missing", "current", "stale"}};
 
 struct Source {
   Citation citation;
   Standing standing = Standing::kHidden;
-  /// Null unless it is current or stale.
+  /// Null unless the source is current or stale.
   StatePtr chain;
 
   bool joins_basis() const { return chain && chain->exists(); }
@@ -29,7 +29,8 @@ class Gathering {
   Gathering(ChainStore& store, const Catalog& catalog, const Principal& who, Timestamp now)
       : store_(store), catalog_(catalog), who_(who), now_(now) {}
 
-  /// `rows` hold one record's current values, each field's newest first. A list's newer entries speak for the older.
+  /// Adds the sources that one record's `current_rows` cite, each field's newest row first. A newer list entry's
+  /// citation of a record overrides the older ones.
   void add_current(const std::vector<Row>& rows) {
     std::map<std::pair<std::string_view, std::string_view>, int64_t> newest;
     for (const Row& row : rows) {
@@ -45,7 +46,7 @@ class Gathering {
     }
   }
 
-  /// So that a record is judged at one moment, however often it is met.
+  /// Fixes the state used for a record, so that it is judged at one moment however often it is cited.
   void pin(const StatePtr& chain) { chains_[chain->record] = chain; }
 
   std::vector<Source> sources;
@@ -93,7 +94,7 @@ class Gathering {
   std::map<std::string, StatePtr> chains_;
 };
 
-/// Each role's current one, as a row.
+/// The row of each role's current checkpoint, if the caller may see it.
 std::vector<api::ShownRow> show_checkpoints(const Reading& reading, const RecordState& state) {
   std::vector<api::ShownRow> rows;
   for (const auto& [role, saved] : state.checkpoints) {

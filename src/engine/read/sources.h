@@ -6,16 +6,16 @@
 // The records that a record's current values cite.
 namespace kslate {
 
-/// The row of the record's live chain with that digest, if any. One that holds no field's current value is searched
-/// for, newest first, so this must not run inside a batch.
+/// The row that a citation names in the record's live chain, if any. Unless the row holds a field's current value, this
+/// scans the chain, newest first, so it must not run inside a batch.
 std::optional<Row> find_cited(ChainStore& store, const Citation& citation);
 
 using LoadHeaders = std::function<std::vector<Row>(const RowRange&)>;
 
-/// The rows that hold a record's current values. Of an append field, those are the entries that a read shows.
+/// The rows that hold a record's current values. For an append field, those are the list entries that a read shows.
 std::vector<Row> current_rows(const RecordClass& definition, const RecordState& state, const LoadHeaders& load);
 
-/// The records that a required basis must cover, beside the one whose `current_rows` these are.
+/// The records that a required basis must cover besides the written record. `rows` are that record's `current_rows`.
 std::vector<std::string> direct_sources(ChainStore& store, const Catalog& catalog, const Principal& who, Timestamp now,
                                         const std::vector<Row>& rows);
 

@@ -13,13 +13,13 @@ namespace kslate {
 /// What reads need of the row that holds a field's value, once it has been checked.
 struct CheckedValue {
   std::string digest;
-  /// The chain's newest redaction when the row was read. A later one may have erased it.
+  /// The chain's newest redaction when the row was read. A later redaction may have erased the value.
   std::optional<int64_t> redaction_seq;
   api::Written shown;
   std::vector<Premise> based_on;
   std::string txn;
   bool is_grant = false;
-  /// Roughly what it takes in memory.
+  /// Roughly how many bytes the value takes in memory.
   size_t bytes = 0;
 };
 
@@ -28,7 +28,7 @@ using ValuePtr = std::shared_ptr<const CheckedValue>;
 /// Small values that were read lately, by their rows' digests. The oldest go first. Any thread may call it.
 class ValueCache {
  public:
-  /// Null unless it has the field's value as of that state, which must be the chain's latest and not a past one.
+  /// The field's cached value, or null. `state` must be the chain's latest state and not a past one.
   ValuePtr find(const RecordState& state, const FieldState& field) const;
   void add(const ValuePtr& value);
   void clear();
@@ -37,7 +37,7 @@ class ValueCache {
   void forget(const ValuePtr& value) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   mutable Mutex mutex_;
-  /// The keys lie in the values.
+  /// Each key points into the `digest` of its value.
   std::unordered_map<std::string_view, ValuePtr> by_digest_ ABSL_GUARDED_BY(mutex_);
   std::deque<ValuePtr> oldest_first_ ABSL_GUARDED_BY(mutex_);
   size_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;

@@ -10,7 +10,7 @@
 namespace kslate {
 namespace {
 
-/// Whoever could answer a request must be able to read it.
+/// Whether the caller may see a value request: as its author, or with the right to read or write its field.
 bool concerns(const Reading& reading, const Row& asking) {
   return reading.access.can_read(asking.field) || reading.access.can_write(asking.field) ||
          asking.author == reading.who.identity;
@@ -34,7 +34,8 @@ IndexPlace place_at(const std::string& cursor) {
   return {*rank, Timestamp(Duration(*created)), cursor.substr(last + 1)};
 }
 
-/// Nothing if its record has expired, or it is not for this caller.
+/// The row of the value request that an index entry names; nothing if its record has expired, or the caller may not see
+/// it.
 std::optional<CheckedRow> listed_request(const Reading& reading, const IndexHit& hit) {
   const size_t slash = hit.record.rfind('/');
   const int64_t seq = parse_integer(hit.record.substr(slash + 1)).value_or(0);

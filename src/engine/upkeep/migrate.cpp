@@ -41,7 +41,7 @@ class Copier {
     return tally;
   }
 
-  /// Archives the chains that no later epoch has pushed there.
+  /// Archives the chains that are archived in the source, unless a later epoch has already caused that.
   void finish_archives() {
     ChainPage page;
     do {
@@ -68,7 +68,7 @@ class Copier {
     }
   }
 
-  /// No row that is kept tells of the ways through deleted records.
+  /// Copies the bridges over deleted records, which cannot be rebuilt from the remaining rows.
   void copy_bridges() {
     std::set<ChainName> deleted;
     for_each_chain(from_, "", [&](const ListedChain& listed) {
@@ -117,7 +117,7 @@ class Copier {
     return wanted;
   }
 
-  /// Less those of deleted records that the worker has yet to clear away.
+  /// The page's rows, without those of deleted records that the worker has yet to remove.
   std::vector<NewRow> kept_rows(const LogPage& page) {
     std::map<ChainName, bool> kept;
     std::vector<NewRow> rows;
@@ -179,7 +179,7 @@ Tally migrate_store(Store& from, Store& to, const Progress& progress) {
   copier.copy_bridges();
   copier.copy_origin();
   if (verify_copy(from, to, progress) != copied) throw source_changed();
-  // Last, so that a store with records and no classes is known for a copy that was cut short.
+  // The classes are copied last, so that a store with records and no classes is recognised as an unfinished copy.
   if (!copier.copy_classes()) throw not_empty();
   return copied;
 }

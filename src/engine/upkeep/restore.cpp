@@ -11,16 +11,17 @@ namespace {
 constexpr size_t kGenerationBytes = 4;
 constexpr size_t kSaltBytes = 16;
 
-/// A record takes over a microsecond for each version, so none can have reached the count of microseconds since 1970.
-/// The backup alone would not do: restoring it twice must give different versions.
+/// The version floor after a restore: the microseconds since 1970. No record can have reached that number, since each
+/// version takes over a microsecond. The floor cannot come from the backup alone, since restoring one backup twice must
+/// give different versions.
 int64_t next_floor(int64_t floor, const Moment& time) {
-  // For a clock that is behind the last restore's.
+  // Added to the old floor instead if the clock is behind the last restore's.
   constexpr int64_t kLeap = 1'000'000'000'000;
   const Duration now = std::chrono::ceil<std::chrono::milliseconds>(time.now.time_since_epoch());
   return now.count() > floor ? now.count() : floor + kLeap;
 }
 
-/// Whether it is a claim or a grant of the backup's time.
+/// Whether the field has a claim or an open grant from before the restore.
 bool must_end(const FieldState& field, int64_t floor) {
   return field.version <= floor && (!field.holder.empty() || field.authority == authority_states::kGranted);
 }
@@ -75,7 +76,7 @@ Restored end_in_page(Store& store, const CatalogPtr& catalog, const ChainPage& p
   return ended;
 }
 
-/// The origin once a restore has begun, by this process or another.
+/// Begins a restore unless another process already has, and returns the resulting origin.
 Origin begin_restore(Store& store) {
   for (Origin origin = store.origin();; origin = store.origin()) {
     if (!origin.is_copy) return origin;
@@ -108,7 +109,7 @@ std::optional<Restored> complete_restore(Store& store) {
     restored = {restored.claims + ended.claims, restored.grants + ended.grants};
   } while (!page.next.empty());
 
-  // A label may have read more since the backup, so what the backup has of it is not what it was last shown.
+  // A label may have read more since the backup, so the backup's labelled reads are out of date and are forgotten.
   const Timestamp began = *origin.restored_at;
   for (auto reads = store.reads_before(began); !reads.empty(); reads = store.reads_before(began)) {
     run_batch(store, catalog, wanted_to_forget(reads), [&](Batch& batch) { forget_reads(batch, reads, began); });

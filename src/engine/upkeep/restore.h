@@ -17,7 +17,7 @@ struct Restored {
 /// Declares that the store has been put back, by means that it cannot notice itself.
 void mark_as_copy(Store& store);
 
-/// Nothing unless the store awaits a restore. One that was cut short goes on, and processes may race to do it.
+/// Carries out or resumes a restore; returns nothing if the store awaits none. Several processes may run it at once.
 std::optional<Restored> complete_restore(Store& store);
 
 std::string new_generation();

@@ -10,7 +10,7 @@ namespace kslate {
 namespace {
 
 constexpr size_t kExpiriesPerStep = 64;
-/// Between steps of a backlog, so that writes get their turn.
+/// The pause between steps of a backlog, which lets writes get their turn.
 constexpr std::chrono::milliseconds kBreather{5};
 
 constexpr std::chrono::milliseconds kTransactionPoll{100};
@@ -27,7 +27,8 @@ class Chore final : public Job {
   }
   void run(Batch& batch) override { work_(batch); }
   void finish(const Refusal* failure) override {
-    failure != nullptr ? outcome_.set_exception(std::make_exception_ptr(*failure)) : outcome_.set_value();
+    if (failure != nullptr) return outcome_.set_exception(std::make_exception_ptr(*failure));
+    outcome_.set_value();
   }
 
  private:

@@ -6,11 +6,11 @@ namespace kslate {
 
 using StartRead = void (*)(Services&, const PendingPtr&);
 
-/// Starts the read once `has_come` holds of the request's record, or when the wait is over.
+/// Starts the read once `has_come` is true for the request's record, or when the wait is over.
 void await_change(Services& services, const PendingPtr& pending, std::chrono::seconds wait,
                   bool (*has_come)(Reading&, Request&), StartRead start_read);
 
-/// For a typed request with `wait_seconds`.
+/// Calls `Start`, first waiting for `HasCome` if the typed request has `wait_seconds`.
 template <class Typed, auto HasCome, StartRead Start>
 void start_awaiting(Services& services, const PendingPtr& pending) {
   const auto* typed = std::any_cast<Typed>(&pending->request.typed);

@@ -11,10 +11,10 @@
 namespace kslate {
 namespace {
 
-/// A claimer that loses all its candidates to others brings more next time.
+/// How many candidates a search collects. The number grows when other claimers take them all.
 constexpr size_t kFirstCandidates = 2;
 constexpr size_t kMostCandidates = 32;
-/// A lease runs out with no write to announce it, and until the task has its index only a search can tell.
+/// How often to search while the task has no index. No write announces that a lease has run out.
 constexpr std::chrono::milliseconds kLookInterval{500};
 /// A long scan gives way to other reads after this many records, and is followed by a rest this many times as long.
 constexpr int64_t kRecordsPerSlice = 32;
@@ -112,7 +112,7 @@ class NextClaim final : public WaitLoop {
     catalog_version_ = reading.catalog->version;
   }
 
-  /// False if there is more to scan, and nothing has been found.
+  /// Searches for records to claim. Returns false if it has found none yet and there is more to scan.
   bool find_candidates() {
     const int64_t log_end = tail_ ? tail_->end() : 0;
     const Reading reading(services, *pending);
@@ -146,7 +146,7 @@ class NextClaim final : public WaitLoop {
     return false;
   }
 
-  /// False if a search must take their place.
+  /// Takes the candidates from `offers_`. Returns false if a new search is needed instead.
   bool take_offers(const Reading& reading, const Search& search, int64_t log_end) {
     auto offered = offers_->look(reading, search, log_end);
     if (!offered) {
@@ -166,7 +166,7 @@ class NextClaim final : public WaitLoop {
     }
   }
 
-  /// Nothing if every candidate has gone to others.
+  /// Claims the first candidate that is still available. Returns nothing if other callers have taken them all.
   std::optional<Reply> claim(Batch& batch) {
     const Recall recalled = recall(retry_.earlier(batch), pending->request.digest, batch.now());
     if (recalled != Recall::kNew) return recalled == Recall::kReplay ? retry_.replay(batch) : reply_of(key_reused());
@@ -175,7 +175,7 @@ class NextClaim final : public WaitLoop {
     for (const StatePtr& candidate : candidates_) {
       OpenChain& chain = batch.live(candidate->record);
       const FieldState& task = chain.state().field(task_name());
-      // One that has been tried since the search may no longer have the fewest attempts.
+      // A task that was claimed since the search may no longer have the fewest attempts.
       if (!Search::agree(where_, *candidate, chain.state()) || task != candidate->field(task_name())) continue;
       Decision decision =
           decide(write_->command(), write_->admission(), write_->situation(batch, chain, pending->who()));
@@ -206,7 +206,7 @@ class NextClaim final : public WaitLoop {
   Instant deadline_;
   Json where_;
   std::optional<PreparedWrite> write_;
-  /// Of the classes under which `write_` was admitted.
+  /// The version of the catalog under which `write_` was admitted.
   int64_t catalog_version_ = 0;
   /// Whether the wait was over when the idempotency key was last looked up; nothing before the first time.
   std::optional<bool> recalled_when_over_;
@@ -220,7 +220,7 @@ class NextClaim final : public WaitLoop {
 
   /// Null unless the request may wait.
   std::shared_ptr<LogTail> tail_;
-  /// What will follow on from the search under way, should that find nothing.
+  /// Becomes `offers_` if the search under way finds nothing.
   std::optional<Offers> started_;
   std::optional<Offers> offers_;
   Instant looked_at_;

@@ -45,7 +45,8 @@ void LogTail::catch_up(const RecordClass& definition) {
     for (const auto& [position, stored] : page.rows) {
       const CheckedRow checked = check_logged(store_, stored);
       const Row& row = checked.row;
-      // It may have erased a payload that is kept here. Those of this page were read after it.
+      // This row may have erased a cached payload, so the earlier rows are dropped. This page was read after the
+      // erasure.
       if ((row.redacts() || row.saves_checkpoint()) && after_ < reached_) {
         std::erase_if(rows_, [&](const auto& kept) { return kept->position <= reached_; });
         after_ = reached_;
@@ -57,7 +58,7 @@ void LogTail::catch_up(const RecordClass& definition) {
                                                 kept_until(store_, definition, {row.record, row.epoch})}));
     }
   } catch (const Refusal&) {
-    // The watchers whom the fault concerns will meet it in the store.
+    // The watchers that the fault concerns will hit it when they read from the store.
     return start_at(end_);
   }
   reached_ = end_;

@@ -12,7 +12,7 @@ namespace kslate {
 /// A row of the log, checked and printed.
 struct LoggedRow {
   int64_t position = 0;
-  /// Only its record, field and role, which decide who may see it.
+  /// Has only the record, field and role, which decide who may see the row.
   Row row;
   std::string text;
   Timestamp kept_until;
@@ -25,14 +25,14 @@ class LogTail {
  public:
   LogTail(Store& store, Wakeups& wakeups) : store_(store), wakeups_(wakeups) {}
 
-  /// As `Store::log_end`, but it may lack what other processes have written since the last wake-up.
+  /// Like `LogStore::log_end`, but may miss what other processes have written since the last wake-up.
   int64_t end();
 
   struct Stretch {
     int64_t end = 0;
-    /// All the class's rows between the position and `end`; nothing if only the store has them.
+    /// All the class's rows between the given position and `end`; nothing if they must be read from the store.
     std::optional<LoggedRows> rows;
-    /// What the store's cursors begin with, which changes if it is put back to an earlier state.
+    /// The store's `cursor_prefix`, which changes when the store is restored.
     std::string prefix;
   };
   Stretch after(int64_t position, const RecordClass& definition);
@@ -50,9 +50,9 @@ class LogTail {
   Instant refreshed_at_ ABSL_GUARDED_BY(mutex_);
   int64_t end_ ABSL_GUARDED_BY(mutex_) = -1;
   std::string prefix_ ABSL_GUARDED_BY(mutex_);
-  /// Nothing until a class with a `ttl` needs it.
+  /// The store's time, read only once a class with a `ttl` needs it.
   std::optional<Timestamp> now_ ABSL_GUARDED_BY(mutex_);
-  /// `rows_` are those past `after_` and up to `reached_`.
+  /// `rows_` holds the rows with positions past `after_` and up to `reached_`.
   int64_t after_ ABSL_GUARDED_BY(mutex_) = -1;
   int64_t reached_ ABSL_GUARDED_BY(mutex_) = -1;
   std::deque<std::shared_ptr<const LoggedRow>> rows_ ABSL_GUARDED_BY(mutex_);

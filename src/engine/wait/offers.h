@@ -4,11 +4,11 @@
 
 namespace kslate {
 
-/// Follows what can come on offer once a search for work has found nothing: the records that are written, and those
-/// whose leases run out. So a caller that waits costs nothing while nothing happens.
+/// Tracks the records that may become claimable after a search for work has found nothing: those that are written, and
+/// those whose leases run out. A waiting caller therefore costs nothing while nothing happens.
 class Offers {
  public:
-  /// The search began after that position of the log, and went by that time.
+  /// `position` is the end of the log before the search began, and `time` is the time that the search used.
   Offers(int64_t position, Timestamp time) : position_(position), time_(time) {}
 
   /// The records that fit by now, in the order in which they should be taken. Nothing if so much has happened that a
@@ -21,7 +21,7 @@ class Offers {
  private:
   int64_t position_;
   Timestamp time_;
-  /// Those that fitted at the last look.
+  /// The records that fitted at the last look.
   std::set<std::string> records_;
   std::optional<Duration> until_next_lapse_;
 };

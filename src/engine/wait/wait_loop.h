@@ -5,8 +5,8 @@
 namespace kslate {
 
 /// The loop of every request that waits: look at the store, and if there is nothing yet, sleep until something may have
-/// changed, check that the caller is still there and still who it was, and look again. It holds no thread while it
-/// sleeps, and lives for as long as a step of it is under way or due.
+/// changed, check that the caller is still connected and authenticated, and look again. It holds no thread while it
+/// sleeps, and stays alive while any of its steps is running or scheduled.
 class WaitLoop : public std::enable_shared_from_this<WaitLoop> {
  public:
   WaitLoop(Services& shared, PendingPtr asked) : services(shared), pending(std::move(asked)) {}
@@ -17,18 +17,18 @@ class WaitLoop : public std::enable_shared_from_this<WaitLoop> {
 
  protected:
   struct Pause {
-    /// A change to this class or record ends the pause. Nothing does if it is empty.
+    /// The class or record whose change ends the pause. If empty, no change does.
     std::string topic;
-    /// Without one, the loop only gives way to other requests.
+    /// When the pause ends at the latest. If absent, the loop only yields to other requests.
     std::optional<Instant> until;
   };
 
   /// Runs on the pool, and may throw. Returns nothing once it has replied, or handed over to something that will come
   /// back through `look_again` or `go_on`.
   virtual std::optional<Pause> look() = 0;
-  /// Takes what `look` threw.
+  /// Handles a refusal that `look` threw.
   virtual void fail(Refusal refusal) { pending->refuse(std::move(refusal)); }
-  /// Takes the reason why the caller may wait no longer.
+  /// Ends the wait because the caller has disconnected or its credential is no longer valid.
   virtual void abandon(Refusal refusal) { fail(std::move(refusal)); }
 
   /// Checks the caller, and has the pool look again. Any thread may call it.
@@ -36,7 +36,7 @@ class WaitLoop : public std::enable_shared_from_this<WaitLoop> {
   /// Has the pool go on with the last look. Any thread may call it.
   void go_on() { post(false); }
 
-  /// The engine is stopping, so no look may ask for another pause.
+  /// Whether the engine is stopping, in which case `look` must not ask for another pause.
   bool is_closing() const { return services.wakeups.closed(); }
 
   Services& services;

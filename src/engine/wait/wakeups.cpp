@@ -10,7 +10,7 @@ constexpr std::chrono::milliseconds kTick{25};
 /// Waking thousands at once would keep the network threads from all other callers. Woken later, each gets more rows at
 /// a time, so the work stays bounded however fast the writes come.
 constexpr size_t kWokenAtOnce = 256;
-/// No identity is empty. A woken call does little there, and goes on in its caller's lane.
+/// The pool lane for wake-ups, which no identity shares. A woken call soon moves on to its caller's lane.
 constexpr const char* kLane = "";
 
 }  // namespace
@@ -56,9 +56,10 @@ void Wakeups::wake_crowd(size_t count) {
 }
 
 void Wakeups::wake_due(Instant now) {
-  std::erase_if(waiters_, [&](const auto& entry) {
-    if (entry.second.deadline <= now) pool_.post(kLane, entry.second.wake);
-    return entry.second.deadline <= now;
+  std::erase_if(waiters_, [&](const auto& waiting) {
+    const Waiter& waiter = waiting.second;
+    if (waiter.deadline <= now) pool_.post(kLane, waiter.wake);
+    return waiter.deadline <= now;
   });
 }
 
@@ -98,8 +99,11 @@ Duration Wakeups::tick() {
     wake_due(std::chrono::steady_clock::now());
   }
   try {
-    const auto records = store_.changed_elsewhere();
-    records ? notify(*records) : notify_all();
+    if (const auto records = store_.changed_elsewhere()) {
+      notify(*records);
+    } else {
+      notify_all();
+    }
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the store logs it, and the next call catches up.
   }
   return kTick;

@@ -30,7 +30,7 @@ class Wakeups {
   void wait(const std::string& topic, uint64_t ticket, Instant deadline, std::function<void()> wake);
 
   void notify(const std::vector<std::string>& records);
-  /// For a change to classes or credentials.
+  /// Wakes every waiting call, after a change to classes or credentials.
   void notify_all();
   /// Ends all waits, now and later, so that the process can stop.
   void close();
@@ -52,10 +52,10 @@ class Wakeups {
   ReadPool& pool_;
   mutable Mutex mutex_;
   uint64_t changes_ ABSL_GUARDED_BY(mutex_) = 0;
-  /// By a hash of the topic, which bounds its size.
+  /// The number of each topic's last change. Topics share slots by hash, which bounds the memory used.
   std::array<uint64_t, 4096> last_changes_ ABSL_GUARDED_BY(mutex_){};
   std::unordered_multimap<std::string, Waiter> waiters_ ABSL_GUARDED_BY(mutex_);
-  /// Those of a crowd that have yet to be woken, a few at each tick.
+  /// Calls that are due to be woken. When there are many, only a few are woken at each tick.
   std::deque<std::function<void()>> crowd_ ABSL_GUARDED_BY(mutex_);
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
   Repeater ticker_;

@@ -13,8 +13,8 @@ namespace {
 
 constexpr std::chrono::seconds kHeartbeat{15};
 
-/// Between rows, a watcher is only a position. Each piece is made when the last has been sent: from the class's shared
-/// tail if the watcher has caught up, and else from the store.
+/// One watch. Between rows it keeps only a position. Each piece is made once the previous one has been sent: from the
+/// class's shared tail if the watcher has caught up, and else from the store.
 class Watcher final : public WaitLoop {
  public:
   Watcher(Services& shared, PendingPtr asked) : WaitLoop(shared, std::move(asked)) {
@@ -68,7 +68,7 @@ class Watcher final : public WaitLoop {
 
   const std::string& class_name() const { return pending->request.target.class_name; }
 
-  /// Negative if the cursor names none.
+  /// The log position that a cursor names; negative if the cursor is invalid.
   int64_t position_of(const std::string& cursor) const {
     return cursor == "start" ? 0 : parse_integer(without_prefix(cursor, prefix_)).value_or(-1);
   }
@@ -100,7 +100,7 @@ class Watcher final : public WaitLoop {
     return events;
   }
 
-  /// Empty if it watches the whole class.
+  /// The watched record; empty if the whole class is watched.
   std::string record_;
   std::shared_ptr<LogTail> tail_;
   std::string prefix_;

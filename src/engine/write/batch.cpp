@@ -67,7 +67,7 @@ std::pair<Moment, Timestamp> Batch::next_time(const OpenChain& chain) {
   constexpr std::chrono::milliseconds kJitter{100};
   Moment time{now() + ++ticks_, loaded_.time.lead};
   const Timestamp at = std::max(time.wall(), chain.state().head_at.value_or(Timestamp()) + Duration(1));
-  // Short of a step of the clock, deadlines count from the row's time.
+  // Unless the clock has stepped, deadlines count from the row's time.
   if (at - time.wall() < kJitter) time.now += at - time.wall();
   return {time, at};
 }
@@ -95,7 +95,7 @@ Changes Batch::finish() && {
   for (OpenChain& chain : chains_) {
     if (chain.is_changed()) add_changes(store_, *catalog_->require(class_of(chain.state().record)), chain, changes_);
   }
-  // Into the order in which they were decided.
+  // Sorts the rows into the order in which they were decided.
   std::ranges::sort(changes_.rows, {},
                     [](const AddedRow& row) { return std::tuple(row.at, row.chain, row.stored.seq); });
   return std::move(changes_);

@@ -26,25 +26,25 @@ class Batch {
 
   /// The record's chain that has not been retired or, if it has none, an empty one.
   OpenChain& current(const std::string& record);
-  /// The same, once an expired chain has been retired.
+  /// Like `current`, but first retires the chain if it has expired.
   OpenChain& live(const std::string& record);
   /// The live chain's state. Throws CHAIN_BROKEN if it is damaged.
   const RecordState& intact_state(const std::string& record);
-  /// Null if there is no such archive.
+  /// The archived chain of that name; null if there is none.
   OpenChain* archive(const ChainName& name);
   /// Ends the record's current chain, and returns the empty one that follows it.
   OpenChain& retire(const std::string& record, Fate fate);
-  /// The moment at which the chain's next row is decided, and the row's time: later than that of its last, even if
-  /// the wall clock has gone back.
+  /// The moment at which the chain's next row is decided, and that row's time. The time is later than the previous
+  /// row's, even if the wall clock has gone back.
   std::pair<Moment, Timestamp> next_time(const OpenChain& chain);
 
   /// Retires the record's chain if it has expired. Otherwise has the store save its expiry and index entries afresh.
   void review(const std::string& record);
 
-  /// Empty if the label has read nothing.
+  /// The labelled read under that key; empty if the label has not read the record.
   const LabelledRead& seen(const CallerKey& key) { return loaded_.reads[key]; }
   void set_seen(const CallerKey& key, LabelledRead seen);
-  /// Null if the key is unused.
+  /// The answer kept under an idempotency key; null if the key is unused.
   const KeptAnswer* kept_answer(const CallerKey& key) const;
   void keep_answer(const CallerKey& key, KeptAnswer answer);
 
@@ -55,9 +55,9 @@ class Batch {
   const Wanted& wanted_;
   Loaded loaded_;
   CatalogPtr catalog_;
-  /// How many rows have been given a time.
+  /// One microsecond for each row that has been given a time.
   Duration ticks_{};
-  /// In the order of their opening.
+  /// The batch's chains, in the order in which they were opened.
   std::deque<OpenChain> chains_;
   std::map<std::string, OpenChain*, std::less<>> current_;
   Changes changes_;

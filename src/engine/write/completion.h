@@ -4,7 +4,7 @@
 
 namespace kslate {
 
-/// What a STALE write ran into.
+/// What is needed to explain a STALE refusal.
 struct StaleWrite {
   StatePtr state;
   std::string field;

@@ -6,7 +6,8 @@
 namespace kslate {
 namespace {
 
-/// About what a store takes for a labelled read's entry, whose key is also in two indexes, and for each of its fields.
+/// For estimating a labelled read's size in the store: a fixed cost, three copies of its key, and a cost for each
+/// field.
 constexpr size_t kEntryBytes = 150;
 constexpr size_t kKeyCopies = 3;
 constexpr size_t kFieldBytes = 120;
@@ -95,7 +96,7 @@ LabelMemory Label::memory_of(Batch& batch, const std::string& record) {
 }
 
 std::map<std::string, const LabelledRead*> Label::read_since(Batch& batch, Timestamp since) {
-  // Beside the claimed record, one more than may be, so that the rules see the excess.
+  // The limit, plus the claimed record, plus one more so that the rules can see that the limit is exceeded.
   const std::vector<std::string> records =
       batch.store().records_read(identity_, label_, since, limits::kRecordsReadInClaim + 2);
   std::map<std::string, const LabelledRead*> reads;

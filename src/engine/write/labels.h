@@ -16,7 +16,8 @@ class Label {
 
   void want(Wanted& wanted, const std::string& record) const;
   void want_reads_in_claim(Wanted& wanted) const;
-  /// Its `read_since` throws NotLocked until a batch has locked those records too.
+  /// What the store knows of the label. The result's `read_since` throws NotLocked unless the batch has locked those
+  /// records.
   LabelMemory memory_of(Batch& batch, const std::string& record);
 
   void note_write(Batch& batch, const Row& row, const Grounds& grounds) const;
@@ -29,16 +30,16 @@ class Label {
   std::string identity_;
   std::string label_;
   bool by_model_;
-  /// The records that it has turned out to have read during a claim.
+  /// The records that the label turned out to have read during a claim, which the next run must lock.
   std::set<std::string> read_in_claim_;
 };
 
-/// Holds a labelled read's answer back until the store has the versions that it shows. `quota` counts in bytes.
+/// A job that stores the versions that a labelled read showed, and only then sends the reply. `quota` counts in bytes.
 std::unique_ptr<Job> make_remembering_job(PendingPtr pending, Shown shown, RateLimit& quota, Reply reply);
 
 /// What a batch needs in order to forget those reads.
 Wanted wanted_to_forget(const std::vector<CallerKey>& reads);
-/// Deletes those that were last used before that time, and leaves a trace of each.
+/// Deletes those of `reads` that were last used before `before`, and leaves a trace of each.
 void forget_reads(Batch& batch, const std::vector<CallerKey>& reads, Timestamp before);
 
 }  // namespace kslate

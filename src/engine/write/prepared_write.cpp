@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kSaltBytes = 16;
 
-/// About what a premise, a handle or a citation takes.
+/// Approximate memory that a premise, a handle or a citation takes.
 constexpr size_t kReferenceBytes = 200;
 
 }  // namespace

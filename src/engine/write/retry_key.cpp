@@ -14,7 +14,7 @@ RetryKey::RetryKey(const Pending& pending) : request_digest_(pending.request.dig
   const Request& request = pending.request;
   if (request.idempotency_key.empty()) return;
   const std::string& identity = pending.who().identity;
-  // A key without a record needs something to lock as well. No record's name starts with a slash.
+  // If the request names no record, the key locks a pseudo-record. No real record's name starts with a slash.
   key_ = {request.op->names_record() ? request.target.record()
                                      : "/" + sha256_hex(identity + '\n' + request.idempotency_key),
           identity, request.idempotency_key};

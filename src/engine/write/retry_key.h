@@ -11,7 +11,7 @@ class RetryKey {
   explicit RetryKey(const Pending& pending);
 
   void want(Wanted& wanted) const;
-  /// Null if there is no key, or it is unused.
+  /// The answer kept under the key; null if there is no key, or it is unused.
   const KeptAnswer* earlier(const Batch& batch) const;
   Reply replay(const Batch& batch) const;
   void keep(Batch& batch, const Reply& reply) const;

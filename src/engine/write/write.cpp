@@ -34,7 +34,7 @@ std::map<Citation, Row> find_cited_rows(Store& store, const Principal& who, cons
       if (!citation.store.empty() || found.contains(citation)) continue;
       const ClassPtr definition = admitted.catalog->find(class_of(citation.record));
       auto row = definition && Access(*definition, who).admitted() ? find_cited(store, citation) : std::nullopt;
-      // The first that is missing refuses the request, so one search in vain is all that a request can cost.
+      // The first missing row refuses the request, so a request costs at most one failed search.
       if (!row) return found;
       found.emplace(citation, std::move(*row));
     }

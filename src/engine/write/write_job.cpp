@@ -14,7 +14,8 @@ namespace {
 
 constexpr size_t kTransactionIdBytes = 12;
 
-/// The refusal met a version that its own transaction made. That is taken back, so nothing may point at its row.
+/// Rewords a refusal caused by an earlier write of the same transaction. That write is rolled back, so the refusal must
+/// not refer to its row.
 void blame_own_write(Refusal& refusal, const std::string& field, int64_t version) {
   const std::string cause = fmt::format("an earlier write of this transaction takes {} to version {}", field, version);
   if (refusal.code == Code::kStale) {
@@ -89,7 +90,7 @@ class WriteJob final : public Job {
  private:
   const Principal& who() const { return pending_->who(); }
 
-  /// The refusal of the write in hand.
+  /// The refusal as a reply that names the write being decided.
   Reply located(Refusal refusal) const {
     const Command& command = writes_[index_].command();
     if (txn_.empty()) {
@@ -118,7 +119,7 @@ class WriteJob final : public Job {
     return archive != nullptr ? *archive : live;
   }
 
-  /// Throws NotLocked, so that the job runs again with them, unless the batch has locked all of the records.
+  /// Throws NotLocked unless the batch has locked all of the records. The job then runs again with them locked.
   void require_locked(const Batch& batch, std::span<const std::string> records) {
     if (std::ranges::all_of(records, [&](const std::string& record) { return batch.has_locked(record); })) return;
     also_needed_.insert(records.begin(), records.end());
@@ -200,7 +201,7 @@ class WriteJob final : public Job {
     label_.note_refusal(batch, refused);
   }
 
-  /// Takes back the writes before the refused one.
+  /// Refuses the write being decided, and rolls back the transaction's earlier writes.
   void refuse(Batch& batch, Decision decision) {
     if (decision.row && is_denial(decision.refusal)) count_denial();
     const Command& command = writes_[index_].command();
@@ -223,7 +224,7 @@ class WriteJob final : public Job {
   std::vector<PreparedWrite> writes_;
   CatalogPtr catalog_;
   std::map<Citation, Row> cited_;
-  /// Empty for a single write.
+  /// The transaction's id; empty for a single write.
   std::string txn_;
   size_t bytes_ = 0;
   RetryKey retry_{*pending_};
@@ -232,9 +233,9 @@ class WriteJob final : public Job {
   std::set<std::string> also_needed_;
   bool wants_more_ = false;
 
-  /// The write in hand.
+  /// The index of the write being decided.
   size_t index_ = 0;
-  /// Each record that the transaction has come to, as it stood before.
+  /// For each record that the transaction has touched: its chain, and a mark of its earlier state.
   std::map<std::string, std::pair<OpenChain*, OpenChain::Mark>> marks_;
   Completion completion_;
 };

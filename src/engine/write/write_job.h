@@ -11,11 +11,11 @@ struct AdmittedWrites {
   /// The classes under which they were admitted.
   CatalogPtr catalog;
   bool is_transaction = false;
-  /// The rows of this store that they cite, as far as those exist.
+  /// The rows of this store that the writes cite, where those exist.
   std::map<Citation, Row> cited;
 };
 
-/// The job decides the writes in a batch, and replies once that is on disk.
+/// A job that decides the writes in a batch, and replies once the batch is on disk.
 std::unique_ptr<Job> make_write_job(Services& services, PendingPtr pending, AdmittedWrites admitted);
 
 inline bool needs_cited_rows(const PreparedWrite& write) {

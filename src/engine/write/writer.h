@@ -22,11 +22,11 @@ struct NotLocked : std::exception {};
 class Job {
  public:
   virtual ~Job() = default;
-  /// What it weighs in the queue and in a batch.
+  /// The job's size, which counts against the limits of the queue and of a batch.
   virtual size_t bytes() const { return 0; }
 
   virtual void want(Wanted& wanted) const = 0;
-  /// May run again if the store retries, and must then start afresh.
+  /// Does the job's work. It runs again if the store retries, and must then start afresh.
   virtual void run(Batch& batch) = 0;
   /// True if the run changed nothing, since it found that it needs more records. The job then joins a later batch.
   virtual bool wants_more() const { return false; }
@@ -34,15 +34,15 @@ class Job {
   virtual void finish(const Refusal* failure) = 0;
 };
 
-/// Group commit: the jobs that queued up during one transaction share the next. If the store takes several at once,
-/// they never have a record in common, so that a process does not wait for its own locks. The jobs on records that
-/// another process keeps locked are set aside, and tried again in transactions of their own.
+/// Runs jobs with group commit: the jobs that queued up during one transaction share the next. Concurrent transactions
+/// never have a record in common, so that a process does not wait for its own locks. Jobs on records that another
+/// process keeps locked are set aside, and retried in transactions of their own.
 class Writer {
  public:
   Writer(Store& store, Classes& classes, Metrics& metrics, Wakeups& wakeups, size_t max_queued_jobs);
   ~Writer() { finish(); }
 
-  /// A full queue finishes the job at once, with OVERLOADED.
+  /// Queues a job. If the queue is full, the job is finished at once with OVERLOADED.
   void submit(std::unique_ptr<Job> job);
   /// Runs what is queued, and turns later jobs away.
   void finish();
@@ -50,19 +50,20 @@ class Writer {
  private:
   struct Queued {
     std::unique_ptr<Job> job;
-    /// Empty if there is only one lane.
+    /// The records that the job locks. Left empty if there is only one lane.
     std::set<std::string> records;
     Instant since;
   };
   using Jobs = std::vector<Queued>;
 
-  /// Empty once the writer is finishing and nothing is left.
+  /// Waits for the next batch's jobs. Returns none once the writer is finishing and the queue is empty.
   Jobs next_batch();
-  /// Each transaction has a fixed cost, so one that joins others first tries to grow.
+  /// Whether enough jobs are queued to start a transaction beside those under way. Each transaction has a fixed cost.
   bool fills_batch() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return queue_.size() * 3 >= under_way_ * 2; }
-  /// A job that must wait for a record holds back the later ones that share one with it.
+  /// Takes the queued jobs whose records are free. A job that must wait holds back later jobs that share a record with
+  /// it.
   Jobs take_ready_jobs() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  /// As `next_batch`, of the jobs that were set aside.
+  /// Like `next_batch`, for the jobs that were set aside.
   Jobs next_blocked_batch();
   void free_records(const Jobs& jobs);
   void forget_contention(const Jobs& jobs) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

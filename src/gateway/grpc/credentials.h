@@ -7,10 +7,10 @@
 
 namespace kslate::rpc {
 
-/// Presents whatever `tls` holds at each handshake; no TLS if it is null. They must outlive the server.
+/// Credentials that present whatever `tls` holds at each handshake; no TLS if it is null. They must outlive the server.
 std::shared_ptr<grpc::ServerCredentials> server_credentials(const net::ServerTls* tls);
 
-/// As `net::peer_chain_of`.
+/// The certificates that the client sent, in the form that `net::peer_chain_of` gives.
 std::string peer_chain_of(const grpc::CallbackServerContext& context);
 
 }  // namespace kslate::rpc

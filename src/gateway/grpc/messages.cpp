@@ -47,7 +47,7 @@ Json member_of(const Message& message, const FieldDescriptor& field) {
 
 Json object_of(const Message& message) {
   const auto& reflection = *message.GetReflection();
-  // A newer client's guard must not be dropped in silence.
+  // An unknown field could be a newer client's guard, which must not be dropped silently.
   if (!reflection.GetUnknownFields(message).empty()) {
     throw malformed(fmt::format("this gateway's {} has no field {}", message.GetTypeName(),
                                 reflection.GetUnknownFields(message).field(0).number()));
@@ -133,7 +133,7 @@ std::string status_details(int grpc_status, Json refusal, size_t max_bytes) {
     status.add_details()->PackFrom(detail);
     auto& members = refusal.as_object();
     if (status.ByteSizeLong() <= max_bytes || members.size() == 1) return status.SerializeAsString();
-    // The first is the error's name.
+    // The first member is the error's name, which is always kept.
     const auto largest =
         std::ranges::max_element(members.begin() + 1, members.end(), {},
                                  [](const Json::Member& member) { return compact(member.second).size(); });

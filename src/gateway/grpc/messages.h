@@ -2,7 +2,7 @@
 
 #include "api/call.h"
 
-// Between protobuf messages and the JSON of the HTTP API, by the fields' names. kslate.proto gives the conventions.
+// Converts between protobuf messages and the HTTP API's JSON, by field name. kslate.proto gives the conventions.
 
 namespace google::protobuf {
 class Message;
@@ -13,7 +13,7 @@ namespace kslate::rpc {
 /// How much of a refusal's message its status repeats.
 inline constexpr size_t kStatusMessageBytes = 512;
 
-/// Throws MALFORMED or TOO_LARGE.
+/// The call that a protobuf request stands for. Throws MALFORMED or TOO_LARGE.
 Call call_of(Op operation, const google::protobuf::Message& request);
 
 /// Sets the fields for which the object has a member.

@@ -21,7 +21,7 @@ using google::protobuf::Message;
 
 /// Clients reset a call whose trailers pass 8 KiB, which some count in base64.
 constexpr int64_t kRefusalBytes = 4 << 10;
-/// Clients take 4 MiB by default. A page can pass this by one row, and a Row holds its value twice.
+/// Soft limit on a page's size. Clients accept 4 MiB by default, and a Row holds its value twice.
 constexpr size_t kPageBytes = 512 << 10;
 
 /// An export's message is a row. A watch's is a cursor, with a row unless it is the first.
@@ -32,7 +32,7 @@ Json message_of(const Event& event) {
   return message;
 }
 
-/// At any moment it awaits either the engine or gRPC, never both, so it needs no lock.
+/// Serves one call. At any moment it awaits either the engine or gRPC, never both, so it needs no lock.
 class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
  public:
   Reactor(const Backend& backend, const Method& method, grpc::CallbackServerContext& context)
@@ -60,7 +60,8 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
     return {Code::kOverloaded, "the gateway has too many calls, requests or answers in flight; retry shortly"};
   }
 
-  /// Makes that what the call counts for in the budget, beside its request, which gRPC keeps until the call ends.
+  /// Sets the call's share of the budget to `bytes` plus the request, which gRPC keeps to the end. False if it does not
+  /// fit.
   bool hold(size_t bytes) {
     return held_.emplace(backend_.gateway.bytes, who_->identity, request_bytes_ + bytes).fits();
   }
@@ -160,7 +161,7 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
   const Backend& backend_;
   const Method& method_;
   grpc::CallbackServerContext& context_;
-  /// Of the calls under way, when it began.
+  /// How many calls were under way when this one began, itself included.
   size_t number_;
   Instant start_ = std::chrono::steady_clock::now();
   std::string peer_chain_ = peer_chain_of(context_);

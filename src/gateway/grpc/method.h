@@ -27,7 +27,7 @@ struct Method {
   const google::protobuf::Message* response;
 };
 
-/// One for each operation that kslate.proto has.
+/// A Method for each operation that kslate.proto has.
 std::vector<Method> all_methods();
 
 /// Carries out one call. The reactor deletes itself.

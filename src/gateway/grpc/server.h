@@ -13,7 +13,7 @@ class Server {
   /// Stops accepting, and waits until the calls under way are answered.
   ~Server();
 
-  /// With the port that it really has.
+  /// The address that the server listens on, with the port that was actually bound.
   const std::string& address() const;
 
  private:

@@ -42,7 +42,7 @@ Task<size_t> Channel::write(std::string_view bytes) {
 
 Task<> Channel::finish() {
   if (secured_) {
-    // So that it sends its notice and does not wait for the client's.
+    // Makes the shutdown send its close notice without waiting for the client's.
     SSL_set_shutdown(secured_->stream.native_handle(), SSL_RECEIVED_SHUTDOWN);
     co_await secured_->stream.async_shutdown(kAwait);
   }

@@ -17,7 +17,8 @@ class Channel {
   Channel(Socket& socket, const net::ServerTls* tls);
   ~Channel();
 
-  /// Must come first. Gives the certificates that the client sent.
+  /// Does the TLS handshake, if any, and returns the certificates that the client sent. Call this before any other
+  /// method.
   Task<std::string> handshake();
   Task<size_t> read_some(boost::asio::mutable_buffer room);
   Task<size_t> write(std::string_view bytes);

@@ -51,7 +51,7 @@ class Connection {
   Connection& operator=(const Connection&) = delete;
   ~Connection() { --shared_.connections; }
 
-  /// A socket's failure ends it with a system_error.
+  /// Serves requests until the connection ends. A socket failure is thrown as a system_error.
   Task<> serve() {
     watched_.idle = true;
     watched_.deadline = steady_now() + shared_.options.request_timeout;
@@ -95,16 +95,16 @@ class Connection {
   bool is_mcp() const { return path() == kMcpPath; }
   bool asks_for_metrics() const { return reads() && path() == kMetricsPath; }
 
-  /// Makes that what the connection counts for in the budget. False if it does not fit.
+  /// Sets the connection's share of the budget to `bytes`. False if that does not fit.
   bool hold(size_t bytes) { return held_.emplace(gateway_.bytes, identity(), bytes).fits(); }
 
-  /// For an answer that cannot be taken back. To the client it is lost, as on a broken network.
+  /// Like `hold`, for an answer that can no longer become a refusal. If it does not fit, the connection is cut.
   void hold_or_hang_up(size_t bytes) {
     if (!hold(bytes)) cut_off(kind_of(Code::kOverloaded).name);
   }
 
-  /// Counts a reply or a piece on the thread that made it, since many can wait for this connection's thread. One that
-  /// does not fit is dropped there, and leaves `answer_dropped_` set.
+  /// Wraps `resume` to count a reply or a piece against the budget on the thread that made it, since many can queue for
+  /// this connection's thread. A result that does not fit is dropped there, and `answer_dropped_` is set.
   template <class Result>
   std::function<void(Result)> counting(std::function<void(Result)> resume, size_t beside = 0) {
     return [this, beside, resume = std::move(resume)](Result result) {
@@ -117,7 +117,7 @@ class Connection {
     };
   }
 
-  /// The engine asks about the caller only while this connection awaits it, and so leaves these members alone.
+  /// The engine calls these callbacks only while this connection is awaiting it, so they need no lock.
   Caller caller(const McpCalls::Entry* listed = nullptr) {
     return {
         .who = who_,
@@ -149,7 +149,7 @@ class Connection {
         co_await write("HTTP/1.1 100 Continue\r\n\r\n");
       }
       while (!incoming_.parse_body()) co_await receive();
-      // A chunked body counted as the longest there can be.
+      // A chunked body was counted at the maximum size until now.
       if (request.body().size() < body_bytes) hold(request.body().size());
 
       if (is_mcp()) co_return readable_by(header("Origin"), co_await respond_to_mcp());
@@ -221,7 +221,7 @@ class Connection {
   }
 
   void add_headers(Call& call) const {
-    // A HEAD shows nothing, so it vouches for nothing.
+    // A HEAD shows no values, so it must not count as a labelled read.
     if (wants_body()) call.label = header(rest::kLabelHeader);
     call.by_model = header(rest::kCallerHeader) == rest::kModelCaller;
     call.idempotency_key = unquoted(header(rest::kIdempotencyHeader));
@@ -343,7 +343,7 @@ class Connection {
   Shared& shared_;
   Gateway& gateway_ = shared_.gateway;
   Watched& watched_;
-  /// Of the open connections, when it was accepted.
+  /// How many connections were open when this one was accepted, itself included.
   size_t number_;
   int descriptor_ = watched_.socket.native_handle();
   Channel channel_{watched_.socket, shared_.options.tls};

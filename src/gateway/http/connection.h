@@ -27,7 +27,7 @@ struct Shared {
 struct Watched {
   Socket socket;
   SteadyTime deadline = SteadyTime::max();
-  /// Between requests.
+  /// Whether the connection is between requests.
   bool idle = false;
 };
 

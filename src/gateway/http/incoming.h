@@ -31,18 +31,18 @@ class Incoming {
   bool keeps_alive() const { return is_whole() && parser_->keep_alive(); }
   bool has_unparsed_bytes() const { return buffer_.size() > 0; }
 
-  /// Where to receive more. `received` says how much came.
+  /// A buffer to receive more bytes into. Call `received` with the number that came.
   boost::asio::mutable_buffer room() {
     return buffer_.prepare(std::clamp<size_t>(request().body().size(), kReadBytes, 16 * kReadBytes));
   }
   void received(size_t count) { buffer_.commit(count); }
-  /// The same, for bytes that will never be parsed.
+  /// A buffer for bytes that will never be parsed.
   boost::asio::mutable_buffer room_to_discard() {
     buffer_.clear();
     return buffer_.prepare(16 * kReadBytes);
   }
 
-  /// Each is false if it needs more bytes.
+  /// Each returns false if it needs more bytes.
   bool parse_header() { return parse(&Parser::is_header_done); }
   bool parse_body() { return parse(&Parser::is_done); }
 

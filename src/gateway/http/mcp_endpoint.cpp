@@ -35,7 +35,7 @@ void McpCalls::cancel(const std::string& caller, const Json& request_id, Wakeups
 
 std::optional<Response> screen_mcp(std::string_view method, std::string_view origin,
                                    const std::vector<std::string>& allowed_origins) {
-  // Never judged by the Host header, which a page that rebinds its DNS name controls as well.
+  // The origin is never compared with the Host header, since a page that rebinds its DNS name controls both.
   const auto is_origin = [&](const std::string& allowed) {
     return absl::EqualsIgnoreCase(allowed, std::string(origin));
   };

@@ -13,17 +13,17 @@ namespace kslate::http {
 
 inline constexpr std::string_view kMcpPath = "/mcp";
 
-/// The label of the calls that name none, so that an agent on default settings has premises too.
+/// The label of MCP calls that name none, so that an agent on default settings has premises too.
 inline constexpr std::string_view kDefaultMcpLabel = "mcp";
 
 /// The tool calls under way, so that `notifications/cancelled`, which comes on another connection, can end a wait. Any
 /// thread may call it.
 class McpCalls {
  public:
-  /// Lists a call for as long as it lives.
+  /// Registers a call for this object's lifetime.
   class Entry {
    public:
-    /// `caller` tells apart those who choose their request ids independently.
+    /// `caller` keeps apart the clients that choose their request ids independently.
     Entry(McpCalls& calls, const std::string& caller, const Json& request_id, const Call& call);
     Entry(const Entry&) = delete;
     Entry& operator=(const Entry&) = delete;
@@ -47,11 +47,11 @@ class McpCalls {
   std::multimap<std::string, Entry*> by_request_ ABSL_GUARDED_BY(mutex_);
 };
 
-/// The answer to a request that is no message, or that comes from a page that may not send one.
+/// The response to an HTTP request that carries no MCP message, or whose origin is not allowed; nothing for any other.
 std::optional<Response> screen_mcp(std::string_view method, std::string_view origin,
                                    const std::vector<std::string>& allowed_origins);
 
-/// Looks a field up in the engine's classes.
+/// An `IsVersioned` that looks fields up in the engine's classes.
 mcp::IsVersioned versioned_in(Engine& engine);
 
 Response mcp_response(const mcp::Exchange& exchange);

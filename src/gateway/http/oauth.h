@@ -13,7 +13,7 @@ class ProtectedResource {
 
   /// The metadata, if the target is its path.
   std::optional<Response> metadata() const;
-  /// The header line of a 401.
+  /// The WWW-Authenticate header line for a 401.
   std::string challenge() const;
 
  private:

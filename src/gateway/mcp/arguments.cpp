@@ -11,7 +11,7 @@
 namespace kslate::mcp {
 namespace {
 
-/// What clients fill in for an argument that the model left out.
+/// Whether the value is one that clients fill in for an argument that the model left out.
 bool is_placeholder(const Json& given) {
   static const Json::Array placeholders{nullptr, 0, "", false, Json::Array(), Json::object()};
   return std::ranges::find(placeholders, given) != placeholders.end();
@@ -26,7 +26,7 @@ Json parsed(std::string_view name, const Json& given) {
   }
 }
 
-/// Premises or citations. Empty if every item is a placeholder.
+/// Parses a list of premises or citations. Empty if every item is a placeholder.
 Json::Array items_of(const std::string& name, const Json& given) {
   Json::Array premises;
   for (const Json& item : given.is_array() ? given.as_array() : Json::Array{given}) {
@@ -60,7 +60,7 @@ void check_unknown(const Tool& tool, const std::string& name, const std::vector<
       fmt::format("{} takes no argument {}; its arguments are: {}", tool.name, in_quotes(name), some_of(own)));
 }
 
-/// Handles may come as a list.
+/// Joins a list of handles into one string. Any other value is returned unchanged.
 Json joined(const Json& handles) {
   if (!handles.is_array() || !std::ranges::all_of(handles.as_array(), &Json::is_string)) return handles;
   std::string text;
@@ -142,7 +142,7 @@ Call call_of(const Tool& tool, const Json& arguments, const IsVersioned& is_vers
       (call.op == op<api::Grant>() || (call.op == op<api::Put>() && is_versioned(call)))) {
     given.add("expected_version", 0);
   }
-  // 0 would be a placeholder.
+  // A model sends -1 for an `after` of 0, since 0 would count as a placeholder.
   if (const Json* after = given.find("after"); after != nullptr && *after == Json(-1)) given.set("after", 0);
   if (const Json* wait = given.find("wait_seconds"); wait != nullptr && wait->is_int64())
     given.set("wait_seconds", std::min(wait->as_int64(), limits::kModelWaitSeconds));

@@ -5,7 +5,7 @@
 
 namespace kslate::mcp {
 
-/// Whether the field that a call names is versioned, where an `expected_version` of 0 is no placeholder.
+/// Tells whether a call's field is versioned. If so, an `expected_version` of 0 is meant, and is not a placeholder.
 using IsVersioned = std::function<bool(const Call&)>;
 
 /// The call that a model's arguments mean. Placeholders count as omitted, and JSON may come as text. Throws MALFORMED.

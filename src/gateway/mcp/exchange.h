@@ -16,7 +16,7 @@ struct Headers {
 /// sessions. The transport carries out each call that it hands over, until there is none left.
 class Exchange {
  public:
-  /// There are no `headers` on stdio.
+  /// `headers` is absent on stdio.
   Exchange(std::string_view text, std::optional<Headers> headers, IsVersioned is_versioned);
 
   std::optional<Call> next_call();
@@ -29,7 +29,7 @@ class Exchange {
   const Json::Array& cancelled() const { return cancelled_; }
 
   int http_status() const;
-  /// Null if the message needs no answer.
+  /// The JSON-RPC response; null if the message needs no answer.
   Json body() const;
 
  private:
@@ -46,7 +46,7 @@ class Exchange {
   Json::Array messages_;
   size_t next_ = 0;
   Json id_;
-  /// Of the last call.
+  /// The operation of the last call.
   Op op_{};
   bool stateless_ = false;
   Json::Array cancelled_;

@@ -36,7 +36,7 @@ std::string what_moved(const std::vector<Moved>& moved, Op operation) {
          " Work that already fits the current text need not be done again: send it with the `seen` of that read.";
 }
 
-/// What a model could miss in an answer that is no refusal; empty if nothing.
+/// A note on something that a model could overlook in a successful answer; empty if there is nothing to note.
 std::string remark_on(const Json& answer, Op operation) {
   if (answer.find("unseen") != nullptr) {
     return fmt::format("The task is NOT done: {}. Claim it, read it, and release it as done if your work still fits.",

@@ -12,11 +12,11 @@ struct Tool {
   std::string_view name;
   std::string_view description;
   Op operation;
-  /// A name that ends in `!` is required.
+  /// The names of the tool's arguments. A name that ends in `!` is required.
   std::vector<std::string_view> arguments;
-  /// The operation instead, if the last part of the first one's path is not given.
+  /// The operation to use instead if the arguments leave out the last part of `operation`'s path.
   Op wider_operation = nullptr;
-  /// What the call has for the members that the arguments leave out.
+  /// Default values for the members that the arguments leave out.
   Json::Object defaults;
 
   std::vector<Parameter> parameters() const;

@@ -58,14 +58,14 @@ Outcome outcome_of(const Command& command, const Input& input) try {
 }
 
 terminal::Command printing(const Command& command) {
-  terminal::Arguments arguments = terminal::Arguments{terminal::kJson} + command.arguments;
+  std::vector<Argument> arguments = command.arguments;
   for (Argument& argument : arguments) {
     const char* option_value = argument.kind == Argument::kPairs ? "SOURCE REASON" : "VALUE";
     argument.value_name = argument.name.starts_with('-') ? option_value : "";
   }
   return {.name = command.name,
           .summary = command.summary,
-          .arguments = std::move(arguments),
+          .arguments = terminal::Arguments{terminal::kJson} + terminal::Arguments(std::move(arguments)),
           .run =
               [&command](const Input& input) {
                 const Outcome outcome = outcome_of(command, input);

@@ -103,7 +103,7 @@ Record record_answer(const Workspace& workspace, const Change& change, const For
   if (answer.kind != ForgeAnswer::kUnsettled) {
     Json outcome =
         Json::object({{"outcome", merged ? "merged" : "failed"}, {"commit", change.permit.text("merge", "commit")}});
-    merged ? outcome.add("merge_commit", answer.merge_commit) : outcome.add("reason", answer.message);
+    outcome.add(merged ? "merge_commit" : "reason", merged ? answer.merge_commit : answer.message);
     edit.put("outcome", outcome, {change.permit.cite("merge"), change.merge.cite("proposal")});
   }
   return Session(workspace, "ledger", {"ledger"}).commit(edit);

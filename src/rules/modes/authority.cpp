@@ -87,7 +87,7 @@ class SpendRules final : public EndingRules {
     return scope_denied(proposal.who, "spend " + proposal.command.field);
   }
 
-  /// Its value need only equal the grant's.
+  /// The value is not checked against the field here, since it need only equal the grant's.
   Check check_form(const Proposal& proposal) const override {
     return proposal.field->mode == Mode::kAuthority ? Check() : wrong_mode(*proposal.field);
   }

@@ -12,7 +12,7 @@ namespace {
 using action::Checkpoint;
 
 class CheckpointRules final : public ActionRules {
-  /// Empty if the caller names none, and has none or several.
+  /// The role that the command names, or else the caller's only role; empty if neither exists.
   static std::string role_of(const Command& command, const Situation& situation) {
     const std::string& named = command.as<Checkpoint>().role;
     const Access access(situation.definition, situation.who);
@@ -64,7 +64,7 @@ class CheckpointRules final : public ActionRules {
     row.record_version = version_read(command, situation);
   }
 
-  /// How far the role's saved checkpoint had read.
+  /// The record version that the role's saved checkpoint had read up to.
   int64_t current_version(const Command& command, const Situation& situation) const override {
     const auto saved = situation.state.checkpoints.find(role_of(command, situation));
     return saved == situation.state.checkpoints.end() ? 0 : saved->second.record_version;

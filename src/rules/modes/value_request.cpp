@@ -7,7 +7,7 @@
 namespace kslate {
 namespace {
 
-/// Nothing if the chain has no request at the seq that the command answers.
+/// The row of the value request that the command answers; nothing if the chain has none at that seq.
 std::optional<Row> request_answered_by(const Command& command, const Situation& situation) {
   if (!command.answers || *command.answers < 1 || *command.answers > situation.state.seq) return std::nullopt;
   Row row = situation.row_at(*command.answers);
@@ -36,7 +36,7 @@ class RequestValueRules final : public ActionRules {
   void record(const Command& /*command*/, const Situation& /*situation*/, Row& /*row*/) const override {}
 };
 
-/// Only the request's row tells which field a decline concerns, so its rights are checked once that is loaded.
+/// Only the value request's row tells which field a decline concerns, so rights are checked once that row is loaded.
 class DeclineRules final : public ActionRules {
   Traits traits(const Command& /*command*/) const override { return {.op = ops::kDecline, .infers_premises = true}; }
 

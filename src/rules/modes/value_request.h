@@ -6,11 +6,11 @@
 // A value request asks a field's writers for a value. It gets one answer: a write that names it, or a decline.
 namespace kslate {
 
-/// MALFORMED if a write's `answers` names no request for its field.
+/// MALFORMED if a write's `answers` names no value request for its field.
 Check check_answer_fits(const Command& command, const Situation& situation);
 Check check_unanswered(const Command& command, const Situation& situation);
 
-/// `answer` is the row that answered it, if any.
+/// A value request's state as the API names it. `answer` is the row that answered it, if any.
 std::string_view state_of_value_request(const std::optional<Row>& answer);
 
 }  // namespace kslate

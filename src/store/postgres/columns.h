@@ -6,12 +6,12 @@
 
 namespace kslate::postgres {
 
-/// A table as the arguments of a function, which reads each column with `kslate.split`. A column travels as one
-/// literal, since the server takes longer to parse a literal than to store it.
+/// Encodes rows as the arguments of an SQL function, which reads each column with `kslate.split`. A whole column is
+/// sent as one literal, since the server takes longer to parse a literal than to store it.
 template <size_t Count>
 class Columns {
  public:
-  /// No value may hold a line break or a tab, and no name or compact JSON does.
+  /// Adds a row. No value may hold a line break or a tab; names and compact JSON never do.
   template <class... Values>
   void add(const Values&... values) {
     static_assert(sizeof...(values) == Count);
@@ -19,7 +19,7 @@ class Columns {
     (put(*column++, values), ...);
   }
 
-  /// Empty if there are no rows.
+  /// One literal for each column; empty if there are no rows.
   Sql arguments(const Connection& db) const {
     Sql literals;
     for (const std::string& column : columns_) {

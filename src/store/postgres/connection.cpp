@@ -19,7 +19,7 @@ const SharedLibrary& libpq() {
 }
 #define LIBPQ(name) KSLATE_FUNCTION_IN(libpq, name)
 
-/// Longer than any wait for a lock.
+/// How long to wait for the server's answer. It exceeds any wait for a lock.
 constexpr std::chrono::seconds kAnswerTimeout{15};
 constexpr int kPollMilliseconds = 100;
 
@@ -120,7 +120,7 @@ std::vector<Result> Connection::run(const Sql& script, bool commits) {
     const Result result(next);
     if (LIBPQ(PQresultStatus)(next) == PGRES_TUPLES_OK) results.push_back(result);
     if (LIBPQ(PQresultStatus)(next) != PGRES_FATAL_ERROR) continue;
-    // The first line alone: the rest can quote the script, and so a value.
+    // Only the first line is kept, since the rest can quote the script and so reveal a value.
     message = first_line(LIBPQ(PQresultErrorMessage)(next));
     const char* code = LIBPQ(PQresultErrorField)(next, PG_DIAG_SQLSTATE);
     const char* severity = LIBPQ(PQresultErrorField)(next, PG_DIAG_SEVERITY_NONLOCALIZED);
@@ -137,7 +137,7 @@ std::vector<Result> Connection::run(const Sql& script, bool commits) {
 
 bool Connection::reset() noexcept {
   if (!handle_ || is_demoted()) return false;
-  // A server that speaks unasked is saying goodbye.
+  // Unrequested input means that the server is closing the connection.
   pollfd socket{LIBPQ(PQsocket)(handle_.get()), POLLIN};
   if (poll(&socket, 1, 0) != 0) return false;
   try {

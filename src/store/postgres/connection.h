@@ -76,11 +76,11 @@ class Sql {
   std::string text_;
 };
 
-/// For one thread at a time. Every failure is an Error, which never holds the password.
+/// A connection to PostgreSQL, for one thread at a time. Every failure is an Error, which never holds the password.
 ///
-/// A script travels as one message, values and all. That is one round trip, and needs nothing of a session, so
-/// poolers are content. It also keeps the server's idle-in-transaction timer running until the whole script is there:
-/// a client that stalls halfway through a pipeline of statements would hold its locks with no timer at all.
+/// A script is sent as one message, values included. That takes one round trip and needs no session state, so it works
+/// through poolers. It also keeps the server's idle-in-transaction timer running until the whole script is there: a
+/// client that stalled halfway through a pipeline of statements would hold its locks with no timer at all.
 class Connection {
  public:
   /// `server_is_silent` is asked when an answer is slow, to tell a database that hangs from a wait for a lock.
@@ -101,10 +101,10 @@ class Connection {
     list.text_.append(list.empty() ? "" : ",").append(literal(text));
   }
 
-  /// The results of those of the script's statements that return rows.
-  /// One that commits is waited for even if the server is silent, since giving up would leave its outcome unknown.
+  /// Runs a script, and returns the results of the statements that return rows. If it `commits`, it is waited for even
+  /// when the server is silent, since giving up would leave its outcome unknown.
   std::vector<Result> run(const Sql& script, bool commits = false);
-  /// The last such result.
+  /// Formats and runs a script, and returns the last result that `run` gives.
   template <class... Values>
   Result query(std::string_view pattern, const Values&... values) {
     return run(sql(pattern, values...)).back();
@@ -113,7 +113,7 @@ class Connection {
   /// Whether the server has stopped taking writes since this connected, as an old primary does in a switchover.
   bool is_demoted() const;
 
-  /// Ends any open transaction. False if the connection is of no more use.
+  /// Ends any open transaction. Returns false if the connection cannot be reused.
   bool reset() noexcept;
 
  private:

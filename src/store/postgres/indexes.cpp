@@ -36,7 +36,7 @@ ReferencePage row_references(Connection& db, const ChainName& after) {
 }  // namespace
 
 std::vector<IndexHit> find_entries(Connection& db, const IndexQuery& query) {
-  // As subqueries that the planner cannot turn into joins, these leave the ordered index in charge.
+  // The tests are subqueries that the planner cannot turn into joins, so it keeps scanning the ordered index.
   Sql tests = db.sql("coalesce(due, 0) <= {}", query.due_by);
   for (const auto& [list, key, rank] : query.also) {
     tests.add(
@@ -61,7 +61,7 @@ std::vector<IndexHit> find_entries(Connection& db, const IndexQuery& query) {
 std::vector<std::pair<std::string, Timestamp>> find_due(Connection& db, const std::string& class_name,
                                                         const std::string& list, Timestamp after, Timestamp until,
                                                         int64_t limit) {
-  // Joined, the class and list cannot draw the planner to the index that has the whole queue.
+  // The class and list are concatenated so that the planner cannot choose the index that holds the whole queue.
   const Result found = db.query(
       "SELECT record, due FROM kslate.entries WHERE due > {} AND due <= {} AND class || '/' || list = {} "
       "ORDER BY due LIMIT {}",
@@ -105,7 +105,7 @@ std::vector<Dependency> find_dependencies(Connection& db, const ChainName& by, i
 }
 
 ReferencePage load_references(Connection& db, const std::string& cursor) {
-  // A cursor is `r` and a chain while it goes through the rows, and then `e` and an entry's subject.
+  // A cursor is `r` and a chain while paging through rows, and then `e` and an index entry's subject.
   if (cursor.empty()) return row_references(db, {});
   const std::string after = cursor.substr(1);
   if (cursor.starts_with('r'))

@@ -3,7 +3,7 @@
 #include "store/postgres/connection.h"
 #include "store/store.h"
 
-// Queries of the tables that only help to find things: `entries` and `dependents`. Each is the method of `Store`.
+// Queries of the index tables, `entries` and `dependents`. Each implements a method of `IndexStore`.
 namespace kslate::postgres {
 
 std::vector<IndexHit> find_entries(Connection& db, const IndexQuery& query);

@@ -24,7 +24,7 @@ constexpr std::string_view kDeadlock = "40P01";
 
 auto steady_now() { return std::chrono::steady_clock::now(); }
 
-/// The cause is for the log: it names hosts and users, which are no business of callers.
+/// The cause goes only to the log, since it names hosts and users that callers must not see.
 Refusal unavailable() {
   return {Code::kUnavailable, "the database is unavailable, and nothing was written; retry shortly"};
 }
@@ -87,7 +87,7 @@ void Pool::give_back(std::unique_ptr<Connection> connection) {
   if (usable) {
     idle_.push_back(std::move(connection));
   } else {
-    // What broke this one may have broken the others unnoticed, and each would cost a caller its time-out.
+    // Whatever broke this connection may have broken the idle ones too, and each would cost a caller a time-out.
     idle_.clear();
   }
   --lent_;

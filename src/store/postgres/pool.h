@@ -16,9 +16,9 @@ class Pool {
   /// `greet` runs on each later connection before it is used, since that may be to another server.
   Pool(std::string url, std::function<void(Connection&)> greet);
 
-  /// Lends a connection, and runs `work` again if it fails in a way that another try can mend. So `work` must turn
-  /// a failure that may have committed into something other than Error. Gives up with UNAVAILABLE.
-  /// A use within a use gets the same connection: waiting for a second while holding locks could deadlock a pooler.
+  /// Runs `work` on a pooled connection, and retries it after a transient Error. So `work` must turn a failure that may
+  /// have committed into something other than Error. Gives up with UNAVAILABLE.
+  /// A nested call gets the same connection: waiting for a second one while holding locks could deadlock a pooler.
   void use(const std::function<void(Connection&)>& work);
 
   /// Whether the last use succeeded, and was recent. Never blocks.

@@ -18,7 +18,7 @@ namespace {
 constexpr int64_t kDeletedRowsPerStep = 2048;
 constexpr int64_t kReportedRows = 10000;
 constexpr std::string_view kUniqueViolation = "23505";
-/// Batches queue behind whoever waits to shut them out, so that waits briefly and tries again.
+/// New batches queue behind a wait for the exclusive batch lock, so that wait is kept short and retried.
 constexpr int kExclusionAttempts = 10;
 constexpr std::chrono::milliseconds kExclusionPause{800};
 
@@ -28,7 +28,7 @@ class PostgresStore final : public Store {
       : pool_(url, [this](Connection& db) { check_nothing_is_lost(db); }),
         clock_(clock),
         secret_(query("SELECT secret FROM kslate.secret").text(0, 0)) {
-    // The first reading, against which a step shows.
+    // Takes a first reading of the clock, against which later steps are detected.
     PostgresStore::time();
   }
 
@@ -258,7 +258,7 @@ class PostgresStore final : public Store {
 
   const std::string& secret() const override { return secret_; }
 
-  /// What vacuum, the WAL and backups keep is out of a client's reach.
+  /// Does nothing: a client cannot erase what dead rows, the WAL and backups keep.
   void scrub() override {}
 
   std::map<CallerKey, LabelledRead> labelled_reads_after(const CallerKey& key) override {
@@ -310,7 +310,7 @@ class PostgresStore final : public Store {
                 "FROM kslate.requests WHERE at < {} LIMIT {} FOR UPDATE SKIP LOCKED) RETURNING 1",
                 moment - limits::kIdempotencyWindow, kCallerKeysPerStep)
               .size();
-      // So that the next reader of the feed does not have a backlog to number.
+      // Numbers the feed now, so that its next reader does not meet a backlog.
       number_feed(db);
       more = delete_discarded(db) || requests == kCallerKeysPerStep;
     });
@@ -392,13 +392,13 @@ class PostgresStore final : public Store {
 
   static StatePtr only_state(const Result& found) { return found.size() == 0 ? nullptr : read_state(found, 0); }
 
-  /// Takes some rows of the first few discarded chains, and then those of the chains that have none left.
+  /// Deletes some rows of the first few discarded chains, and then the chains that have no rows left.
   static bool delete_discarded(Connection& db) {
     const Sql first_few = db.sql(
         "SELECT record, epoch FROM kslate.retired WHERE NOT archived ORDER BY started_at, epoch LIMIT {} "
         "FOR UPDATE SKIP LOCKED",
         kChainsPerPage);
-    // A feed entry counts its rows that are kept, and goes with the last of them.
+    // Each row of `feed` counts its remaining history rows in `kept`, and is deleted with the last of them.
     const int rows =
         db.query(
               "WITH gone AS (DELETE FROM kslate.rows WHERE (record, epoch, seq) IN (SELECT record, epoch, seq FROM "
@@ -423,7 +423,7 @@ class PostgresStore final : public Store {
   DatabaseClock clock_;
   StateMemo memo_;
   std::string secret_;
-  /// How far `changed_elsewhere` has reported.
+  /// The log position up to which `changed_elsewhere` has reported.
   std::optional<int64_t> reported_;
 };
 

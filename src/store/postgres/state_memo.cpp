@@ -3,7 +3,7 @@
 namespace kslate::postgres {
 namespace {
 
-/// The parsed states take about twice as much again.
+/// Limit on the cached texts. The parsed states take about twice as much again.
 constexpr size_t kTextBytes = 16 << 20;
 
 }  // namespace

@@ -7,11 +7,11 @@
 
 namespace kslate::postgres {
 
-/// Saves parsing the states that this process wrote lately. It answers only for the very text that the database has
-/// just given, so it is never stale. Any thread may call it.
+/// Caches the states that this process wrote recently, to save parsing them. A cached state is used only if its text
+/// equals the text that the database has just returned, so it is never stale. Any thread may call it.
 class StateMemo {
  public:
-  /// The state's text.
+  /// Returns the state's text, and caches the pair.
   std::string encode(const StatePtr& state);
   StatePtr decode(const std::string& record, std::string_view epoch, std::string_view text) const;
 

@@ -27,7 +27,7 @@ Sql record_list(const Connection& db, const Wanted& wanted) {
   return records.arguments(db);
 }
 
-/// Ends the transaction unless it gets its locks.
+/// Runs a script that takes locks. If it cannot get them, rolls back and throws RecordsLocked.
 std::vector<Result> run_locking(Connection& db, const Sql& script, const Wanted& wanted) {
   try {
     return db.run(script);
@@ -39,7 +39,8 @@ std::vector<Result> run_locking(Connection& db, const Sql& script, const Wanted&
   throw RecordsLocked({names.begin(), names.end()});
 }
 
-/// Nothing if the database's clock has stepped.
+/// Begins the transaction, locks the records and loads what is wanted. Returns nothing if the database's clock has
+/// stepped.
 std::optional<Loaded> lock_and_load(Connection& db, const StateMemo& memo, DatabaseClock& clock, const Wanted& wanted,
                                     StartTimes& started) {
   Sql script = begin(db);
@@ -146,7 +147,7 @@ class SaveScript {
     if (!change.before) started_[state.record] = change.started_at;
     for (const int64_t seq : change.erased) erased_.add(db_.sql("({},{},{})", state.record, state.epoch, seq));
 
-    // An archive keeps the start that it has.
+    // An archived chain keeps its stored start time.
     const Timestamp started_at = change.in_archive ? Timestamp() : started_.at(state.record);
     if (change.fate == Fate::kLive) {
       live_.add(state.record, state.epoch, started_at, state.expires_at, memo_.encode(change.after));

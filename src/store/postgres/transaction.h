@@ -18,9 +18,9 @@ class DatabaseClock {
   explicit DatabaseClock(Clock clock) : uptime_(clock.uptime) {}
 
   Duration uptime() const { return uptime_(); }
-  /// The time in a row of `kslate.surroundings`, asked for at the uptime `before`; nothing if the clock has stepped.
+  /// The time in a row of `kslate.surroundings`, queried at the uptime `before`; nothing if the clock has stepped.
   std::optional<Moment> judge(const Result& surroundings, Duration before);
-  /// Corrects the lead if need be, so no transaction may be open.
+  /// The current time. It may have to correct the stored lead, so no transaction may be open.
   Moment time(Connection& db);
 
  private:

@@ -7,7 +7,7 @@ namespace {
 
 /// A sweep starts early if this many chains are unsaved.
 constexpr size_t kUnsavedChains = 28672;
-/// Saved chains are dropped while there are more in all than this.
+/// Saved chains are evicted while the cache holds more chains than this.
 constexpr size_t kKeptChains = 40960;
 
 }  // namespace
@@ -56,7 +56,7 @@ ChainPtr ChainCache::load(Database& database, const std::string& record) {
   ChainPtr chain = load_live_chain(database, record);
   if (behind) chain = behind->caught_up(database, std::move(chain));
   lock.lock();
-  // A commit meanwhile could have overtaken it.
+  // The chain is cached only if no commit overlapped the load, since a commit could have made it stale.
   if (chain && edges == commit_edges_ && edges % 2 == 0) {
     const auto [cached, is_new] = cached_.try_emplace(record, chain);
     if (is_new) mark(*cached, true);

@@ -11,11 +11,11 @@
 
 namespace kslate::sqlite {
 
-/// The live chains that were used lately. Saving a chain with each write would dirty a page for each, so the
-/// cache runs ahead of the `chains` table, and a sweep saves it in table order, a little with each commit. Rows up to
-/// the `settled` position are in the saved states; later ones are the ReplayBacklog of the next start.
+/// Caches recently used live chains. Saving a chain with each write would dirty a page for each, so the cache runs
+/// ahead of the `chains` table, and a sweep saves it in table order, a little with each commit. Rows up to the
+/// `settled` position are in the saved states; later ones are the ReplayBacklog of the next start.
 ///
-/// Any thread may call `load` and the const members. The rest belongs to whoever holds the writing connection.
+/// Any thread may call `load` and the const members. The others need the writing connection to be held.
 class ChainCache {
  public:
   /// A chain as a commit leaves it; null if it was retired.
@@ -27,24 +27,26 @@ class ChainCache {
 
   explicit ChainCache(int64_t rows_between_sweeps) : rows_between_sweeps_(rows_between_sweeps) {}
 
-  /// Must come first.
+  /// Call this before any other method.
   void recover(Database& database);
 
-  /// Null if the table, with any backlog, is up to date for this record.
+  /// The record's cached chain. If it is null, the table, with any backlog, is up to date for the record.
   ChainPtr find(const std::string& record) const;
-  /// Null also if it would have to wait, which can be for a disk sync.
+  /// Like `find`, but returns null instead of waiting for the lock, which can be held through a disk sync.
   ChainPtr find_at_once(const std::string& record) const;
-  /// Of the last row that the chains show. A row is in the table a moment earlier, and must not be seen there first.
+  /// The log position of the last row that the chains reflect. Rows reach the table a moment earlier, so readers must
+  /// not look past this position.
   int64_t position() const { return position_; }
 
   /// The record's live chain, from the cache or else from the table. Null if it has none.
   ChainPtr load(Database& database, const std::string& record);
-  /// The same for a scan, which must not displace what is cached. Null unless the chain with that id is live.
+  /// Like `load`, but does not cache the chain, so that a scan evicts nothing. Null unless the chain with that id is
+  /// live.
   ChainPtr peek(Database& database, int64_t id, const std::string& record) const;
 
   /// Saves the sweep's next few chains in the open transaction. Call it before the transaction's own saves.
   void sweep(Database& database, size_t count);
-  /// Commits the open transaction, whose last row is at `position`, and shows its updates.
+  /// Commits the open transaction, whose last row is at `position`, and makes its updates visible to readers.
   void commit(Database& database, const std::vector<Update>& updates, int64_t position);
   /// Saves every chain, in a transaction of its own.
   void settle(Database& database);
@@ -53,7 +55,7 @@ class ChainCache {
   using Names = std::list<const std::string*>;
   struct Cached {
     ChainPtr chain;
-    /// Set if loading the chain again would give it as it is here.
+    /// The chain's place in `saved_`. Set only if reloading would give the same chain, so that it can be evicted.
     std::optional<Names::iterator> saved;
   };
   using ByRecord = std::unordered_map<std::string, Cached>;
@@ -61,7 +63,7 @@ class ChainCache {
   std::shared_ptr<const ReplayBacklog> backlog() const;
   bool needs_sweep() const;
   void start_sweep();
-  /// Null unless the record's chain is ahead of the table.
+  /// The record's cached chain if it is ahead of the table; otherwise null.
   ChainPtr unsaved(const std::string& record) const;
   void mark(ByRecord::value_type& cached, bool saved) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void finish_step() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -69,7 +71,7 @@ class ChainCache {
 
   int64_t rows_between_sweeps_;
   mutable Mutex mutex_;
-  /// Null once a sweep has saved them, so readers take it before they read a chain.
+  /// Null once a sweep has saved the backlog's chains, so readers must copy this pointer before they read a chain.
   std::shared_ptr<const ReplayBacklog> backlog_ ABSL_GUARDED_BY(mutex_);
   ByRecord cached_ ABSL_GUARDED_BY(mutex_);
   /// The cached chains that can be dropped, oldest first.
@@ -78,11 +80,12 @@ class ChainCache {
   uint64_t commit_edges_ ABSL_GUARDED_BY(mutex_) = 0;
 
   std::atomic<int64_t> position_ = 0;
-  /// Where the rows ended when the last sweep started.
+  /// The position of the last row when the last sweep started.
   int64_t sweep_position_ = 0;
-  /// The ids and records that the sweep has yet to save, the next at the back. Those of the backlog have no record.
+  /// The chains that the sweep has yet to save, as id and record, the next at the back. Backlog chains have an empty
+  /// record.
   std::vector<std::pair<int64_t, std::string>> to_sweep_;
-  /// How many of those the open transaction has saved.
+  /// How many of `to_sweep_` the open transaction has saved.
   size_t swept_ = 0;
   bool sweeping_ = false;
 };

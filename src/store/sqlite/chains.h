@@ -24,16 +24,16 @@ using ChainPtr = std::shared_ptr<const Chain>;
 /// The ids and records of a page of live and archived chains, of one class or, if it is empty, of all.
 std::vector<std::pair<int64_t, std::string>> chain_names(Database& database, const std::string& class_name,
                                                          int64_t after_id);
-/// Each is null if there is none, and gives the chain as it was last saved.
+/// Each loads a chain as it was last saved, or returns null if there is none.
 ChainPtr load_live_chain(Database& database, const std::string& record);
 ChainPtr load_live_chain(Database& database, int64_t id);
 ChainPtr load_archived_chain(Database& database, const std::string& record, const std::string& epoch);
 ChainPtr load_archived_chain(Database& database, int64_t id);
 
-/// Oldest first.
+/// The record's archived states, oldest first.
 std::vector<StatePtr> load_archives(Database& database, const std::string& record);
 
-/// 0 if the record has had no earlier life.
+/// The last record version of the record's earlier lives; 0 if it has had none.
 int64_t load_last_version(Database& database, const std::string& record);
 std::map<std::string, int64_t> load_last_versions_after(Database& database, const std::string& hash);
 void save_last_versions(Database& database, const Changes& changes);
@@ -42,11 +42,11 @@ void save_last_versions(Database& database, const Changes& changes);
 void create_chain(Database& database, Chain& chain);
 void save_chain(Database& database, const Chain& chain, Fate fate = Fate::kLive);
 
-/// The highest that any row has had, deleted ones included.
+/// The highest position that any row has had, deleted rows included.
 int64_t last_position(Database& database);
 /// Stores the row and enters it in the chain's lists.
 void append_row(Database& database, Chain& chain, const AddedRow& row, int64_t position);
-/// Moves a chain that was saved earlier past a row that has been stored since.
+/// Applies to a chain a row that was stored after the chain was last saved.
 void catch_up(Chain& chain, const StoredRow& stored, int64_t position);
 
 std::vector<StoredRow> load_rows(Database& database, const Chain& chain, const RowRange& range);

@@ -24,7 +24,7 @@ struct Error : std::runtime_error {
 /// One run of a prepared statement.
 class Query {
  public:
-  /// Unless it `copies` the texts that are bound, they must outlive it.
+  /// Unless `copies` is set, bound texts must outlive the query.
   Query(sqlite3_stmt* statement, bool copies) : statement_(statement), copies_(copies) {}
   Query(Query&& other) noexcept : statement_(std::exchange(other.statement_, nullptr)), copies_(other.copies_) {}
   ~Query();
@@ -63,7 +63,7 @@ class Database {
   Database& operator=(const Database&) = delete;
   ~Database();
 
-  /// `sql` must be a literal, since its address keys the prepared statement.
+  /// Starts a query. `sql` must be a literal, since its address keys the prepared statement.
   template <class... Values>
   Query query(const char* sql, const Values&... values) {
     return bound(Query(prepared(sql), true), values...);
@@ -88,11 +88,12 @@ class Database {
   void rewrite_log();
   /// Leaves checkpoints to the caller, since SQLite's own ignore a failed sync.
   void take_over_checkpoints();
-  /// As of the last commit, once checkpoints are taken over.
+  /// The write-ahead log's size in pages at the last commit. Valid only after `take_over_checkpoints`.
   int logged_pages() const { return logged_pages_; }
-  /// After a failed sync, the log may be all that the disk has of some pages.
+  /// Keeps the write-ahead log when the connection closes. After a failed sync, it may hold the only copy of some
+  /// pages.
   void keep_log_on_close();
-  /// Copies one consistent moment of this database over the other.
+  /// Overwrites `target` with a consistent snapshot of this database.
   void copy_to(Database& target);
 
  private:

@@ -22,7 +22,7 @@ sqlite3_vfs* plain_vfs = nullptr;
 const sqlite3_io_methods* plain_methods = nullptr;
 sqlite3_io_methods gathering_methods;
 
-/// It lies behind the plain VFS's part of the file's structure, and is null until the first write.
+/// The file's buffer pointer, which is stored after the plain VFS's part of the structure. Null until the first write.
 Gathered*& gathered_of(sqlite3_file* file) {
   return *reinterpret_cast<Gathered**>(reinterpret_cast<char*>(file) + plain_vfs->szOsFile);
 }
@@ -52,7 +52,7 @@ int write_gathered(sqlite3_file* file, const void* bytes, int count, sqlite3_int
   return SQLITE_OK;
 }
 
-/// What is still gathered belongs to no commit.
+/// Bytes that are still buffered belong to no commit, and are dropped.
 int close_gathered(sqlite3_file* file) {
   delete gathered_of(file);
   return plain_methods->xClose(file);

@@ -129,7 +129,7 @@ std::vector<Dependency> find_dependencies(Database& database, const ChainName& b
 }
 
 ReferencePage load_references(Database& database, const std::string& cursor, int64_t log_end) {
-  // A cursor is `r` and a position while it goes through the rows, and then `e` and an entry's subject.
+  // A cursor is `r` and a position while paging through rows, and then `e` and an index entry's subject.
   if (!cursor.starts_with('e'))
     return row_references(database, cursor.empty() ? 0 : parse_integer(cursor.substr(1)).value_or(0), log_end);
   ReferencePage page;

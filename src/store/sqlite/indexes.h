@@ -17,7 +17,7 @@ std::vector<IndexEntry> load_entries(Database& database, const std::string& reco
 std::vector<Dependency> find_dependents(Database& database, const Dependency& after, const std::string& last_field,
                                         int64_t last_version);
 std::vector<Dependency> find_dependencies(Database& database, const ChainName& by, int64_t first, int64_t last);
-/// As `Store::references`, for the rows up to `log_end`.
+/// Implements `IndexStore::references`, for the rows up to `log_end`.
 ReferencePage load_references(Database& database, const std::string& cursor, int64_t log_end);
 
 }  // namespace kslate::sqlite

@@ -81,7 +81,7 @@ PRAGMA cache_size = -8192;
 PRAGMA journal_size_limit = 67108864;
 )sql";
 
-/// Brings a store of that format, or an empty file, to this version's, all or nothing.
+/// Migrates a store of `format`, or an empty file, to the current format in one transaction.
 void migrate(Database& database, int64_t format) {
   if (format == kFormat) return;
   database.run("BEGIN IMMEDIATE");
@@ -105,7 +105,7 @@ fs::path created(const fs::path& folder) {
   return folder;
 }
 
-/// 0 for a store that has yet to be created. Changes no file, so that a newer version's store stays as it is.
+/// The store's format, or 0 if it has yet to be created. Throws for a newer format, and changes no file.
 int64_t checked_format(const fs::path& folder) {
   const fs::path file = file_in(folder);
   if (!fs::exists(file)) return 0;
@@ -152,7 +152,7 @@ void back_up(const fs::path& folder, const fs::path& target) {
     throw std::runtime_error(
         fmt::format("{} already holds a store; name a new folder, or move that one away", target.string()));
   }
-  // Under its final name only once whole, so that a copy cut short is never taken for a store.
+  // The copy gets its final name only once complete, so that a partial copy is never taken for a store.
   const fs::path partial = created(target) / "kslate.partial";
   fs::remove(partial);
   {

@@ -11,11 +11,11 @@ namespace kslate::sqlite {
 /// caught up as it is loaded.
 class ReplayBacklog {
  public:
-  /// Lists the rows past that position.
+  /// Lists the rows past the position `settled`.
   ReplayBacklog(Database& database, int64_t settled);
 
   std::vector<int64_t> chain_ids() const;
-  /// Takes a live chain from the table, however lately it was saved, or null.
+  /// Applies to a live chain from the table whichever backlog rows it lacks. A null chain stays null.
   ChainPtr caught_up(Database& database, ChainPtr chain) const;
 
  private:

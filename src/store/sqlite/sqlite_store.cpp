@@ -46,7 +46,7 @@ class SqliteStore final : public Store {
       readers_.back()->database = open_reader(folder);
     }
     Database& first = *readers_.front()->database;
-    // Never ended: the cache is right only for the moment at which it was recovered.
+    // This transaction stays open, since the cache is valid only for the snapshot from which it was recovered.
     if (!writes) first.run("BEGIN");
     cache_.recover(first);
     if (Query found = first.query("SELECT secret FROM secret"); found.next()) secret_ = found.text(0);
@@ -173,7 +173,7 @@ class SqliteStore final : public Store {
   }
 
   std::vector<StatePtr> lives(const std::string& record) override {
-    // The current one first, so that a chain that retires meanwhile is not missed.
+    // The current chain is read first, so that a chain that retires meanwhile is not missed.
     const StatePtr live = current(record);
     std::vector<StatePtr> states = read([&](Database& database) { return load_archives(database, record); });
     if (live && (states.empty() || states.back()->epoch != live->epoch)) states.push_back(live);
@@ -335,7 +335,7 @@ class SqliteStore final : public Store {
 
   static StatePtr state_of(const ChainPtr& chain) { return chain ? chain->state : nullptr; }
 
-  /// Null if it has been deleted.
+  /// The live or archived chain that the state belongs to; null if it has been deleted.
   ChainPtr chain_of(Database& database, const RecordState& state) {
     const ChainPtr live = cache_.load(database, state.record);
     return live && live->state->epoch == state.epoch ? live : load_archived_chain(database, state.record, state.epoch);
@@ -382,7 +382,7 @@ class SqliteStore final : public Store {
     try {
       if (database.logged_pages() >= kCheckpointPages) database.run("PRAGMA wal_checkpoint(PASSIVE)");
     } catch (const Error& error) {
-      // The commit stands, in the log.
+      // The commit still stands, since it is in the write-ahead log.
       note_failure(database, error);
     }
   }

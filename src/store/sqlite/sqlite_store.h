@@ -11,14 +11,14 @@ namespace kslate {
 /// How far the saved states may fall behind the rows before they are brought up to date.
 inline constexpr int64_t kRowsBetweenSweeps = 65536;
 
-/// Creates the store if need be.
+/// Opens the store for writing, and creates it if need be.
 std::unique_ptr<Store> open_sqlite_store(const std::filesystem::path& folder, Clock clock = {},
                                          int64_t rows_between_sweeps = kRowsBetweenSweeps);
 
-/// The same, but if another process has the store, it waits for its turn.
+/// Like `open_sqlite_store`, but waits if another process has the store open for writing.
 std::unique_ptr<Store> await_sqlite_store(const std::filesystem::path& folder);
 
-/// Shows the store as it stands now, whether or not a gateway is writing to it. Takes no writes.
+/// Opens a read-only snapshot of the store, whether or not a gateway is writing to it.
 std::unique_ptr<Store> open_sqlite_snapshot(const std::filesystem::path& folder);
 
 }  // namespace kslate

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::chrono::seconds kSaveInterval{10};
 
-/// Uptimes can be compared only within one boot. Empty if the system does not tell.
+/// The id of this boot, or empty if the system does not give one. Uptimes can be compared only within one boot.
 const std::string& boot_id() {
   static const std::string id = [] {
     std::string line;

@@ -13,13 +13,13 @@ class SteadyClock {
  public:
   explicit SteadyClock(Clock clock) : clock_(clock) {}
 
-  /// Must come first.
+  /// Call this before any other method.
   void recover(Database& database);
-  /// Any thread may call it.
+  /// The current time. Any thread may call it.
   Moment time();
 
-  // These belong to whoever holds the writing connection.
-  /// Saves a reading in the open transaction, if the saved one is out of date. Call `saved` once that has committed.
+  // The remaining methods need the writing connection to be held.
+  // Saves a reading in the open transaction, if the saved one is out of date. Call `saved` once that has committed.
   void save(Database& database);
   void saved() { saved_ = saving_; }
   void set_lead(Duration lead);
