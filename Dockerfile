@@ -17,9 +17,7 @@ RUN cmake --preset release -DBUILD_TESTING=OFF \
 FROM ${BASE}
 RUN apt-get update \
  && apt-get install -y --no-install-recommends ca-certificates \
-      libabsl20220623 libboost-url1.81.0 libc6 libcjose0 libcurl4 libdouble-conversion3 libfmt9 libgcc-s1 \
-      libgrpc++1.51 libgrpc29 libmimalloc2.0 libpq5 libprometheus-cpp-core1.0 libprotobuf32 libre2-9 libspdlog1.10 \
-      libsqlite3-0 libssl3 libstdc++6 libyaml-cpp0.7 \
+      libc6 libcurl4 libfmt9 libgcc-s1 libmimalloc2.0 libpq5 libprometheus-cpp-core1.0 libssl3 libstdc++6 \
  && rm -rf /var/lib/apt/lists/* \
  && groupadd --gid 65532 kslate \
  && useradd --uid 65532 --gid 65532 --no-log-init --home-dir /var/lib/kslate --shell /usr/sbin/nologin kslate \

@@ -9,7 +9,7 @@ FUZZ_SECONDS ?= 60
 NINJA := ninja -C $(BUILD) -j$(JOBS)
 CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 
-.PHONY: all configure demo test sanitize fuzz bench lint lint-python format clean
+.PHONY: all configure demo test test-unit test-scenarios test-studio sanitize fuzz bench lint lint-python format clean
 
 all: configure
 	$(NINJA) kslate keystone
@@ -26,9 +26,16 @@ demo: all
 test: all
 	@scripts/setup.sh sdk test
 	$(NINJA) kslate_tests kslate_scenarios
-	$(PYTHON) scripts/postgres_server.py $(BUILD)/tests/unit/kslate_tests --gtest_brief=1
-	$(PYTHON) scripts/postgres_server.py $(BUILD)/tests/scenarios/kslate_scenarios --gtest_brief=1
+	@$(MAKE) --no-print-directory --output-sync -j3 test-unit test-scenarios test-studio
 	$(PYTHON) -m pytest -q -n $$((2 * $(JOBS))) --maxprocesses 16 --dist loadgroup tests/e2e
+
+test-unit:
+	$(PYTHON) scripts/postgres_server.py $(BUILD)/tests/unit/kslate_tests --gtest_brief=1
+
+test-scenarios:
+	$(PYTHON) scripts/postgres_server.py $(BUILD)/tests/scenarios/kslate_scenarios --gtest_brief=1
+
+test-studio:
 	scripts/studio.sh test
 
 sanitize: sanitize-asan sanitize-tsan

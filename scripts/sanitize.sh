@@ -17,7 +17,7 @@ export KSLATE_TEST_BIN=$build/bin
 status=0
 "$python" scripts/postgres_server.py "$build/tests/unit/kslate_tests" --gtest_brief=1 || status=1
 "$python" scripts/postgres_server.py "$build/tests/scenarios/kslate_scenarios" --gtest_brief=1 || status=1
-"$python" -m pytest -q -m 'not release_build' -k 'not pgbouncer' "$@" || status=1
+"$python" -m pytest -q -n "$(nproc)" --dist loadgroup -m 'not release_build' -k 'not pgbouncer' "$@" || status=1
 for report in "$build"/reports/*; do
   [ -f "$report" ] || continue
   cat "$report"

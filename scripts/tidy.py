@@ -32,7 +32,9 @@ def printed(*command: str | Path) -> str:
 
 def inputs_by_object(build: Path) -> dict[str, list[Path]]:
     """The source and the headers that the compiler read for each object."""
-    blocks = (block.splitlines() for block in printed("ninja", "-C", build, "-t", "deps").split("\n\n") if block.strip())
+    blocks = (
+        block.splitlines() for block in printed("ninja", "-C", build, "-t", "deps").split("\n\n") if block.strip()
+    )
     return {head.partition(":")[0]: [build / line.strip() for line in files] for head, *files in blocks}
 
 

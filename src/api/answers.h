@@ -15,6 +15,9 @@ struct ShownClass : Json {
   static constexpr std::string_view kSchemaName = "Class";
 };
 
+/// An object with any members.
+struct AnyObject : Json {};
+
 struct Identity {
   static constexpr std::string_view kSchemaName = "Identity";
 
@@ -239,7 +242,7 @@ struct Resumption {
 
   std::string record;
   std::string role;
-  std::optional<Json> document;
+  std::optional<AnyObject> document;
   bool redacted = false;
   std::string author;
   Timestamp saved_at;
@@ -390,7 +393,7 @@ struct ValueRequest {
   std::string_view state;
   ShownRow request;
   /// The answering row, or as much of it as the caller may see.
-  std::optional<Json> answer;
+  std::optional<AnyObject> answer;
 
   static void members(auto& self, auto&& visit) {
     visit("state", always(self.state));

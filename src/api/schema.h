@@ -67,6 +67,8 @@ Json schema_of(Schemas& named) {
   } else if constexpr (requires { T::kSchemaName; }) {
     if constexpr (!std::is_base_of_v<Json, T>) named.emplace(T::kSchemaName, schema_of_members<T>(named));
     return schema_reference(T::kSchemaName);
+  } else if constexpr (std::is_base_of_v<Json, T>) {
+    return typed("object");
   } else {
     return schema_of_members<T>(named);
   }

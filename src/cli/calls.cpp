@@ -33,7 +33,8 @@ Arguments server_arguments() {
 
 Arguments client_arguments() {
   static const Arguments shared =
-      server_arguments() + Arguments{{"--store", "Read this store, with no gateway", Argument::kOptional, "STORE"}, kJson};
+      server_arguments() +
+      Arguments{{"--store", "Read this store, with no gateway", Argument::kOptional, "STORE"}, kJson};
   return shared;
 }
 

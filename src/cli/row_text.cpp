@@ -39,7 +39,7 @@ void print_basis(const CheckedRow& checked) {
   for (const auto& [record, digest, store] : row.cites)
     print_detail(fmt::format("cites: {}{}{}@{}", store, store.empty() ? "" : ":", record, digest));
   if (row.answers) print_detail(fmt::format("answers: request {}", *row.answers));
-  if (row.asks()) print_detail(fmt::format("request: {}", row.seq));
+  if (row.requests_value()) print_detail(fmt::format("request: {}", row.seq));
   if (!row.to.empty())
     print_detail(fmt::format("{}: to {} until {}", row.op, row.to, local_time(*row.grant_expires_at)));
   print_detail(fmt::format("identity: {} ({})", row.author, row.identity_strength));

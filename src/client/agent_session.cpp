@@ -26,7 +26,7 @@ constexpr Duration kRenewalTick = 100ms;
 constexpr Duration kShortLease = 3s;
 constexpr int kRenewalsPerLease = 3;
 
-bool may_pass(const Reply& reply) {
+bool is_transient(const Reply& reply) {
   return reply.refused_with(Code::kOverloaded) || reply.refused_with(Code::kUnavailable) ||
          reply.refused_with(Code::kOutcomeUnknown);
 }
@@ -66,7 +66,7 @@ Reply AgentSession::with_retries(Call call) const {
   const Steady::time_point start = Steady::now();
   for (int attempt = 1;; ++attempt) {
     Reply reply = forward(call);
-    if (!may_pass(reply)) return reply;
+    if (!is_transient(reply)) return reply;
     // An unknown outcome stays unknown even if a later attempt writes nothing.
     if (reply.refused_with(Code::kOutcomeUnknown)) in_doubt = reply;
     if (attempt == kAttempts || Steady::now() - start > kRetryWindow || !is_wanted(call))
@@ -189,9 +189,9 @@ Duration AgentSession::renew_due() {
   for (auto& [task, claim] : claims_) {
     if (Steady::now() < claim.renew_at) continue;
     const Reply reply = forward(claim_call(task.first, task.second, Json(claim.members).add("renew", true)));
-    claim.renew_at =
-        Steady::now() + (may_pass(reply) ? std::min<Duration>(1s, claim.lease / 10) : claim.lease / kRenewalsPerLease);
-    if (!reply.refusal || may_pass(reply)) continue;
+    claim.renew_at = Steady::now() +
+                     (is_transient(reply) ? std::min<Duration>(1s, claim.lease / 10) : claim.lease / kRenewalsPerLease);
+    if (!reply.refusal || is_transient(reply)) continue;
     claim.renew_at = Steady::time_point::max();
     log(Level::kWarning, "claim_lost", {{"record", task.first}, {"error", kind_of(reply.refusal->code).name}});
   }

@@ -21,7 +21,7 @@ Controller::Controller(Engine& engine, const kube::Cluster& cluster, const std::
       cluster_(cluster),
       collection_(
           fmt::format("/apis/{}/namespaces/{}/sharedcontexts", kPolicyApiVersion, net::url_escaped(watched_namespace))),
-      keeper_(resource_keeper(watched_namespace)),
+      source_prefix_(resource_prefix(watched_namespace)),
       informer_(cluster, collection_),
       repeater_([this] { return step(); }) {}
 
@@ -45,7 +45,7 @@ void Controller::load_classes(const kube::Informer::Snapshot& resources) {
   std::set<std::string> sources;
   for (const auto& [name, object] : *resources) {
     const Resource resource(*object);
-    const std::string& source = *sources.insert(keeper_ + resource.uid()).first;
+    const std::string& source = *sources.insert(source_prefix_ + resource.uid()).first;
     Attempt attempt{resource.wish()};
     const auto last = attempts_.find(source);
     const bool is_new_wish = last == attempts_.end() || last->second.wish != attempt.wish;
@@ -55,7 +55,7 @@ void Controller::load_classes(const kube::Informer::Snapshot& resources) {
     attempt.readiness = due ? load(resource, is_new_wish) : last->second.readiness;
     attempts.emplace(source, std::move(attempt));
   }
-  if (resources != loaded_.get()) engine_.classes().remove_others(keeper_, sources);
+  if (resources != loaded_.get()) engine_.classes().remove_others(source_prefix_, sources);
   loaded_.set(resources);
   attempts_ = std::move(attempts);
   if (engine_.classes().catalog()->version != catalog) engine_.wakeups().notify_all();
@@ -64,7 +64,8 @@ void Controller::load_classes(const kube::Informer::Snapshot& resources) {
 Readiness Controller::load(const Resource& resource, bool is_new_wish) {
   Readiness readiness{Readiness::kLoaded, "the class is being served"};
   try {
-    engine_.classes().install_one(resource.policy_class(), keeper_ + resource.uid(), is_new_wish && resource.adopts());
+    engine_.classes().install_one(resource.policy_class(), source_prefix_ + resource.uid(),
+                                  is_new_wish && resource.adopts());
   } catch (const NameTaken& error) {
     readiness = {Readiness::kConflict, fmt::format("{}; the annotation {}: \"true\" takes it over", error.what(),
                                                    Resource::kAdoptAnnotation)};
@@ -101,7 +102,7 @@ void Controller::await_first_pass() const {
 }
 
 bool Controller::report(const Resource& resource) {
-  const std::string source = keeper_ + resource.uid();
+  const std::string source = source_prefix_ + resource.uid();
   const std::optional<Json> patch = resource.status_patch(
       attempts_.at(source).readiness, engine_.classes().revision_from(resource.name(), source), system_now());
   if (!patch) return false;
@@ -113,8 +114,8 @@ bool Controller::report(const Resource& resource) {
   request.wanted = [this] { return !stopping_; };
   const net::Response response = session_.send(request);
   // The resource has changed or gone, and the watch is about to say so.
-  const bool overtaken = response.status == 409 || response.status == 404;
-  if (response.status != 200 && !overtaken) throw std::runtime_error(kube::complaint_of(response));
+  const bool has_changed = response.status == 409 || response.status == 404;
+  if (response.status != 200 && !has_changed) throw std::runtime_error(kube::complaint_of(response));
   return response.status == 200;
 }
 

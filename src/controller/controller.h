@@ -34,7 +34,7 @@ class Controller {
   kube::Cluster cluster_;
   std::string collection_;
   /// The prefix of the source of each class from this namespace. The resource's uid follows it.
-  std::string keeper_;
+  std::string source_prefix_;
   net::HttpSession session_;
   /// The last attempt to load each resource, by source.
   std::map<std::string, Attempt> attempts_;

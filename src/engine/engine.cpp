@@ -31,18 +31,16 @@ Result wait_for(const auto& start) {
 
 Engine::Engine(std::unique_ptr<Store> store, size_t max_queue, Rates rates)
     : store_(std::move(store)),
-      calls_(rates.calls_per_second, std::chrono::seconds(1)),
+
       services_(*store_, max_queue, rates) {}
 
 void Engine::submit(Caller caller, Request request, Deliver deliver) {
-  if (!calls_.take(caller.who->identity))
-    return deliver(reply_of({Code::kOverloaded, "this identity is past its rate limit; slow down and retry"}));
   if (request.by_model) caller.page_bytes = kModelPageBytes;
   const Handler& handler = handler_of(request.op);
   const auto pending = std::make_shared<Pending>(std::move(caller), std::move(request), std::move(deliver));
   or_refuse(*pending, [&] {
     if (handler.starts_at_once(services_, pending->request)) return handler.start(services_, pending);
-    services_.pool.admit(pending->who().identity, [this, &handler, pending] {
+    services_.pool.post_new(pending->who().identity, [this, &handler, pending] {
       or_refuse(*pending, [&] { handler.start(services_, pending); });
     });
   });

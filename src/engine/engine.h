@@ -26,7 +26,7 @@ class Engine {
 
  private:
   std::unique_ptr<Store> store_;
-  RateLimit calls_;
+
   Services services_;
 };
 

@@ -29,7 +29,10 @@ class Pending {
   const Principal& who() const { return *caller.who; }
   void reply(Reply reply);
   /// Replies with the refusal, which gets the request's record and field unless it names its own.
-  void refuse(Refusal refusal) { reply(reply_of(located(std::move(refusal)))); }
+  /// It does nothing if there has been a reply, as when delivering that one threw.
+  void refuse(Refusal refusal) {
+    if (deliver_) reply(reply_of(located(std::move(refusal))));
+  }
   Refusal located(Refusal refusal) const;
 
   Caller caller;

@@ -50,7 +50,7 @@ void ReadPool::start_next() {
   wake_.notify_one();
 }
 
-void ReadPool::admit(const std::string& lane, std::function<void()> task) {
+void ReadPool::post_new(const std::string& lane, std::function<void()> task) {
   {
     const Lock lock(mutex_);
     if (queued_.size_of(lane) >= max_backlog_)

@@ -54,7 +54,7 @@ class ReadPool {
   ~ReadPool() { finish(); }
 
   /// Queues a new request's task. Throws OVERLOADED if `max_backlog` of the lane's tasks have yet to start.
-  void admit(const std::string& lane, std::function<void()> task);
+  void post_new(const std::string& lane, std::function<void()> task);
   /// Queues a later step of an accepted request, whatever the backlog.
   void post(const std::string& lane, std::function<void()> task);
   /// Runs what is queued and joins the threads. A task posted afterwards runs on its poster's thread.

@@ -21,10 +21,12 @@ void decode_and_submit(Engine& engine, Caller caller, const std::function<Reques
 }  // namespace
 
 void Gateway::submit(Caller caller, size_t request_bytes, std::function<Request()> decode, Deliver deliver) {
+  if (!calls.take(caller.who->identity))
+    return deliver(reply_of({Code::kOverloaded, "this identity is past its rate limit; slow down and retry"}));
   if (request_bytes <= kSmallRequestBytes)
     return decode_and_submit(engine, std::move(caller), decode, std::move(deliver));
   try {
-    engine.services().pool.admit(caller.who->identity, [this, caller, decode = std::move(decode), deliver] {
+    engine.services().pool.post_new(caller.who->identity, [this, caller, decode = std::move(decode), deliver] {
       decode_and_submit(engine, caller, decode, deliver);
     });
   } catch (const Refusal& refusal) {

@@ -18,6 +18,7 @@ struct Gateway {
 
   Engine& engine;
   const Authenticator& authenticator;
+  RateLimit calls{0, std::chrono::seconds(1)};
   ByteBudget bytes;
 };
 

@@ -31,7 +31,7 @@ std::string common_name(const X509_NAME* name) {
 }
 
 /// The name that the certificate gives its subject; empty if it has no usable name.
-std::string holder_of(const X509& certificate) {
+std::string subject_of(const X509& certificate) {
   const std::unique_ptr<GENERAL_NAMES, decltype(&GENERAL_NAMES_free)> names(
       static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(&certificate, NID_subject_alt_name, nullptr, nullptr)),
       GENERAL_NAMES_free);
@@ -81,7 +81,7 @@ Verdict judge(X509_STORE& authorities, const std::vector<net::Certificate>& sent
     return declined(fmt::format("mtls: the client certificate is not accepted: {}",
                                 X509_verify_cert_error_string(X509_STORE_CTX_get_error(check.get()))));
   }
-  const std::string name = holder_of(*sent.front());
+  const std::string name = subject_of(*sent.front());
   if (!is_identity_name(name)) {
     return declined(
         "mtls: the client certificate needs one SPIFFE URI, DNS name or common name, of up to 256 bytes and with no *");

@@ -52,12 +52,12 @@ std::optional<Verdict> Oidc::judge(std::string_view token, const Jwt& parsed, co
   }
   const auto keys = issuer.keys();
   if (!keys || !keys->verifies(token, parsed)) return std::nullopt;
-  Verdict verdict = name_holder(parsed);
+  Verdict verdict = name_subject(parsed);
   cache_.keep(sha256_hex(token), verdict);
   return verdict;
 }
 
-Verdict Oidc::name_holder(const Jwt& parsed) const {
+Verdict Oidc::name_subject(const Jwt& parsed) const {
   const Json& claims = parsed.claims;
   const std::string_view name = claims.text(settings_.claim);
   if (!is_identity_name(name)) {

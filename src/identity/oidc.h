@@ -27,7 +27,7 @@ class Oidc final : public IdentityProvider {
  private:
   /// The verdict on a token; nothing if none of the issuer's known keys signed it.
   std::optional<Verdict> judge(std::string_view token, const Jwt& parsed, const IssuerKeys& issuer);
-  Verdict name_holder(const Jwt& parsed) const;
+  Verdict name_subject(const Jwt& parsed) const;
 
   OidcSettings settings_;
   VerdictCache cache_;

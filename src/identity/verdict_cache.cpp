@@ -10,7 +10,7 @@ constexpr size_t kDeclined = 1'000;
 
 std::optional<Verdict> VerdictCache::find(const std::string& hash) const {
   const Lock lock(mutex_);
-  for (const Entries* entries : {&accepted_, &declined_}) {
+  for (const Verdicts* entries : {&accepted_, &declined_}) {
     const auto found = entries->find(hash);
     if (found != entries->end() && std::chrono::steady_clock::now() < found->second.stale_at &&
         system_now() < found->second.verdict.expires_at) {
@@ -24,7 +24,7 @@ void VerdictCache::keep(const std::string& hash, const Verdict& verdict) {
   if (verdict.failure) return;
   const Lock lock(mutex_);
   (verdict.who ? declined_ : accepted_).erase(hash);
-  Entries& entries = verdict.who ? accepted_ : declined_;
+  Verdicts& entries = verdict.who ? accepted_ : declined_;
   // Verdicts are cached for only seconds, so clearing them all costs little more than their expiry would.
   if (entries.size() >= (verdict.who ? kAccepted : kDeclined)) entries.clear();
   entries[hash] = {verdict, std::chrono::steady_clock::now() + lifetime_};

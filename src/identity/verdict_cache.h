@@ -18,17 +18,17 @@ class VerdictCache {
   void clear();
 
  private:
-  struct Entry {
+  struct Cached {
     Verdict verdict;
     std::chrono::steady_clock::time_point stale_at;
   };
-  using Entries = std::unordered_map<std::string, Entry>;
+  using Verdicts = std::unordered_map<std::string, Cached>;
 
   Duration lifetime_;
   mutable Mutex mutex_;
   // Accepted and declined verdicts are kept apart, so that a flood of forgeries cannot evict real callers.
-  Entries accepted_ ABSL_GUARDED_BY(mutex_);
-  Entries declined_ ABSL_GUARDED_BY(mutex_);
+  Verdicts accepted_ ABSL_GUARDED_BY(mutex_);
+  Verdicts declined_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace kslate

@@ -58,10 +58,11 @@ bool is_omitted(const T& member) {
 /// `part`, as an rvalue if `Whole` is one.
 template <class Whole, class T>
 decltype(auto) part_of(T& part) {
-  if constexpr (std::is_lvalue_reference_v<Whole> && !kIs<std::remove_const_t<T>, Always>) {
-    return std::as_const(part);
-  } else if constexpr (kIs<std::remove_const_t<T>, Always>) {
+  if constexpr (kIs<std::remove_const_t<T>, Always>) {
     return part_of<Whole>(part.member);
+  } else if constexpr (std::is_lvalue_reference_v<Whole> || std::is_same_v<T, std::string>) {
+    // A struct's `members` may look at a string after it has been visited.
+    return std::as_const(part);
   } else {
     return std::move(part);
   }

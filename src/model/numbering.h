@@ -5,6 +5,9 @@
 
 namespace kslate {
 
+/// No version or seq gets this high, so one that does comes from a damaged store.
+inline constexpr int64_t kVersionLimit = int64_t{1} << 62;
+
 /// A jump in a series of versions, over numbers that an earlier life or a lost history may have used.
 struct Skip {
   int64_t after = 0;

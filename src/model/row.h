@@ -108,11 +108,9 @@ struct Moved {
   std::optional<std::string> current_digest;
 
   static void members(auto& self, auto&& visit) {
-    // Asked first, since encoding may move the field's name out.
-    const bool is_of_basis = self.field.empty();
     visit("record", self.record);
     visit("field", self.field);
-    if (is_of_basis) {
+    if (self.field.empty()) {
       visit("declared_digest", self.declared_digest);
       visit("current_digest", always(self.current_digest));
       return;
@@ -196,7 +194,7 @@ struct Row {
   /// The item of `moved` for the field `name` of the row's own record; null if there is none.
   const Moved* moved_of(std::string_view name) const;
   bool redacts() const { return applied() && op == ops::kRedact && target; }
-  bool asks() const { return applied() && op == ops::kRequest; }
+  bool requests_value() const { return applied() && op == ops::kRequest; }
   bool answers_request() const { return applied() && answers; }
   bool saves_checkpoint() const { return applied() && op == ops::kCheckpoint; }
 

@@ -45,12 +45,15 @@ Json schema_named(std::string_view type) {
   return Json::object({{"type", type}});
 }
 
+std::string_view type_of(const Parameter& member) {
+  if (member.name == "based_on") return "[Premise]";
+  return member.name == "cites" || member.name == "basis" ? "[Citation]" : member.type;
+}
+
 Json object_schema(const std::vector<Parameter>& members) {
   ObjectSchema object;
   for (const Parameter& member : members) {
-    Json property = schema_named(member.name == "based_on"                          ? "[Premise]"
-                                 : member.name == "cites" || member.name == "basis" ? "[Citation]"
-                                                                                    : member.type);
+    Json property = schema_named(type_of(member));
     if (!member.description.empty()) property.add("description", member.description);
     object.add(member.name, std::move(property), member.required);
   }

@@ -85,7 +85,7 @@ api::Receipt receipt_of(const Row& row, const RecordState& state) {
     receipt.role = row.role;
     receipt.field = row.field;
   }
-  if (row.asks()) receipt.value_request = row.seq;
+  if (row.requests_value()) receipt.value_request = row.seq;
   if (row.holder) {
     receipt.op = row.op;
     receipt.holder = row.holder;

@@ -53,10 +53,10 @@ Reloader::Result Reloader::poll(bool forced) {
     return Result::kLoaded;
   } catch (const std::exception& error) {
     // If the store failed or another source had the class's name, the same files are tried again.
-    const bool may_pass =
+    const bool is_transient =
         dynamic_cast<const Refusal*>(&error) != nullptr || dynamic_cast<const NameTaken*>(&error) != nullptr;
-    if (may_pass) last_tried_ = {};
-    if (std::exchange(last_fault_, error.what()) == error.what() && may_pass && !forced) return Result::kUnchanged;
+    if (is_transient) last_tried_ = {};
+    if (std::exchange(last_fault_, error.what()) == error.what() && is_transient && !forced) return Result::kUnchanged;
     log(Level::kError, what_ + "_rejected", {{"error", error.what()}});
     return Result::kRejected;
   }

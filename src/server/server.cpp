@@ -108,7 +108,7 @@ bool run_gateway(const GatewaySettings& settings, const Signals& signals, Authen
     const Repeater store_poll([&] { return follow_store(engine, generation, put_back); });
     std::optional<Worker> upkeep;
     if (settings.runs_worker) upkeep.emplace(engine, settings.worker.interval);
-    Gateway gateway{engine, authentication.authenticator()};
+    Gateway gateway{engine, authentication.authenticator(), {settings.rates.calls_per_second, std::chrono::seconds(1)}};
     const http::Server server(gateway, options);
     std::optional<rpc::Server> grpc;
     if (!listeners.grpc.empty()) {

@@ -51,7 +51,7 @@ struct IndexQuery {
 };
 
 struct IndexHit {
-  std::string record;
+  std::string subject;
   IndexPlace place;
   bool fits = true;
 };

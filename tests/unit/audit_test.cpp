@@ -104,5 +104,20 @@ TEST_P(Audit, VerifyFindsEachKindOfDisagreement) {
   }
 }
 
+TEST_P(Audit, AnImpossibleStateRefusesItsOwnRecordAndEndsNoProcess) {
+  constexpr const char* kHighest = "9223372036854775807";
+  for (const auto& [member, value] : {std::pair("seq", "0"), {"record_version", kHighest}, {"version", kHighest}}) {
+    engine_.reset();
+    SetUp();
+    put({}, "t", "note", 1);
+    engine_.reset();
+    site_->tamper(fmt::format(R"(UPDATE {} SET state = replace(state, '"{}":1,', '"{}":{},'))",
+                              GetParam() == "embedded" ? "chains" : "records", member, member, value));
+    open();
+    EXPECT_EQ(outcome(put({}, "t", "note", 2)), "CHAIN_BROKEN") << member;
+    EXPECT_EQ(outcome(put({}, "other", "note", 2)), "OK");
+  }
+}
+
 }  // namespace
 }  // namespace kslate

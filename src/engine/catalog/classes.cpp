@@ -19,14 +19,14 @@ void date_indexes(RecordClass& definition, const RecordClass* earlier) {
   }
 }
 
-/// The source's `resource_keeper` prefix; empty if the source is a file.
-std::string keeper_of(const std::string& source) {
+/// The `resource_prefix` that the source begins with; empty if the source is a file.
+std::string source_prefix_of(const std::string& source) {
   return source.starts_with(kResourceScheme) ? source.substr(0, source.find('/') + 1) : "";
 }
 
 }  // namespace
 
-std::string resource_keeper(const std::string& kubernetes_namespace) {
+std::string resource_prefix(const std::string& kubernetes_namespace) {
   return fmt::format("{}{}/", kResourceScheme, kubernetes_namespace);
 }
 
@@ -64,21 +64,21 @@ void Classes::read_new_revisions() {
 void Classes::install(const std::vector<PolicyClass>& policy, const std::string& source) {
   std::set<std::string> names;
   for (const PolicyClass& wanted : policy) names.insert(wanted.definition.name);
-  change([&](Plan& plan) {
+  change([&](Plan& plan) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     for (const PolicyClass& wanted : policy) plan_install(wanted, source, false, plan);
     plan_removals([&](const ClassRevision& last) { return last.source == source && !names.contains(last.name); }, plan);
   });
 }
 
 void Classes::install_one(const PolicyClass& wanted, const std::string& source, bool adopts) {
-  change([&](Plan& plan) { plan_install(wanted, source, adopts, plan); });
+  change([&](Plan& plan) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { plan_install(wanted, source, adopts, plan); });
 }
 
-void Classes::remove_others(const std::string& keeper, const std::set<std::string>& sources) {
+void Classes::remove_others(const std::string& source_prefix, const std::set<std::string>& sources) {
   const auto goes = [&](const ClassRevision& last) {
-    return keeper_of(last.source) == keeper && !sources.contains(last.source);
+    return source_prefix_of(last.source) == source_prefix && !sources.contains(last.source);
   };
-  change([&](Plan& plan) { plan_removals(goes, plan); });
+  change([&](Plan& plan) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { plan_removals(goes, plan); });
 }
 
 std::optional<int64_t> Classes::revision_from(const std::string& name, const std::string& source) {
@@ -111,11 +111,12 @@ void Classes::change(const std::function<void(Plan&)>& make_plan) {
 void Classes::plan_install(const PolicyClass& wanted, const std::string& source, bool adopts, Plan& plan) {
   const std::string& name = wanted.definition.name;
   const ClassRevision last = newest_.contains(name) ? newest_.at(name) : ClassRevision{.tombstone = true};
-  if (!last.tombstone && !adopts && keeper_of(last.source) != keeper_of(source)) {
-    const std::string keeper = keeper_of(last.source);
+  if (!last.tombstone && !adopts && source_prefix_of(last.source) != source_prefix_of(source)) {
+    const std::string source_prefix = source_prefix_of(last.source);
     throw NameTaken(fmt::format(
         "{}: the class {} already comes from {}", wanted.location, name,
-        keeper.empty() ? "a policy file" : "a SharedContext resource in " + keeper.substr(0, keeper.size() - 1)));
+        source_prefix.empty() ? "a policy file"
+                              : "a SharedContext resource in " + source_prefix.substr(0, source_prefix.size() - 1)));
   }
   std::string spec = compact(spec_of(wanted.definition));
   const bool revised = last.tombstone || last.spec != spec;

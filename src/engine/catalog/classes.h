@@ -17,7 +17,7 @@ class NameTaken : public ConfigError {
 };
 
 /// The prefix of the source of every class from that Kubernetes namespace. Any other source is a policy's path.
-std::string resource_keeper(const std::string& kubernetes_namespace);
+std::string resource_prefix(const std::string& kubernetes_namespace);
 
 /// The store's classes, as this process last read them. Any thread may call it.
 class Classes {
@@ -33,8 +33,8 @@ class Classes {
   void install(const std::vector<PolicyClass>& policy, const std::string& source);
   /// Like `install` for one class, and removes nothing. With `adopts`, it takes the name over from any other source.
   void install_one(const PolicyClass& wanted, const std::string& source, bool adopts);
-  /// Leaves a tombstone for each class whose source begins with `keeper` and is not among `sources`.
-  void remove_others(const std::string& keeper, const std::set<std::string>& sources);
+  /// Leaves a tombstone for each class whose source begins with `source_prefix` and is not among `sources`.
+  void remove_others(const std::string& source_prefix, const std::set<std::string>& sources);
   /// The class's current revision; nothing unless the class is live and comes from `source`.
   std::optional<int64_t> revision_from(const std::string& name, const std::string& source);
 

@@ -13,7 +13,7 @@ constexpr size_t kMostRows = 20'000;
 
 using Version = std::pair<std::string, int64_t>;
 
-Dependency missing_from(const ChainName& name) { return {name, std::string(kBridgesList), kBridgesMissing, {{}, 1}}; }
+Dependency missing_from(const ChainName& name) { return {name, std::string(kBridgesField), kBridgesMissing, {{}, 1}}; }
 
 /// Walks back from a chain's versions through its own premises.
 class Ancestry {
@@ -21,7 +21,7 @@ class Ancestry {
   Ancestry(Store& store, const RecordState& chain) : store_(store), chain_(chain) {}
 
   /// The seqs of the rows with a premise on another record, among the version's own and those that it rests on.
-  std::vector<int64_t> entrances_of(const Version& start) {
+  std::vector<int64_t> rows_with_outside_premises(const Version& start) {
     std::vector<int64_t> seqs;
     std::set<Version> met;
     for (std::vector<Version> to_visit{start}; !to_visit.empty() && take_step();) {
@@ -68,9 +68,9 @@ std::vector<Dependency> bridges_over(Store& store, const RecordState& chain) try
   for_each_dependent(store, name, "", 0, INT64_MAX, [&](const Dependency& dependency) {
     if (!is_name(dependency.field)) return true;
     const auto [found, is_new] = entrances.try_emplace({dependency.field, dependency.version});
-    if (is_new) found->second = ancestry.entrances_of(found->first);
+    if (is_new) found->second = ancestry.rows_with_outside_premises(found->first);
     for (const int64_t seq : found->second) {
-      if (ancestry.take_step()) bridges.push_back({name, std::string(kBridgesList), seq, dependency.by});
+      if (ancestry.take_step()) bridges.push_back({name, std::string(kBridgesField), seq, dependency.by});
     }
     return ancestry.take_step();
   });

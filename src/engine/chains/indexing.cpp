@@ -10,7 +10,7 @@ std::vector<Dependency> dependencies_of(const Row& row) {
   const auto add = [&](ChainName on, std::string_view field, int64_t version) {
     found.push_back({std::move(on), std::string(field), version, {{row.record, row.epoch}, row.seq}});
   };
-  if (row.answers_request()) add({row.record, row.epoch}, kAnswersList, *row.answers);
+  if (row.answers_request()) add({row.record, row.epoch}, kAnswersField, *row.answers);
   if (!row.moves_version()) return found;
   for (const Premise& premise : row.based_on) {
     if (!premise.record.empty() && !premise.is_fence())
@@ -20,7 +20,7 @@ std::vector<Dependency> dependencies_of(const Row& row) {
 }
 
 std::optional<CheckedRow> load_answer(Store& store, const RecordState& chain, int64_t seq) {
-  const std::string list(kAnswersList);
+  const std::string list(kAnswersField);
   const std::vector<Dependency> answers = store.dependents({{chain.record, chain.epoch}, list, seq}, list, seq);
   // An answer that was written after `chain` was loaded does not count yet.
   if (answers.empty() || answers.front().by.seq > chain.seq) return std::nullopt;
@@ -49,7 +49,8 @@ std::string key_of_field(const IndexStore& store, const OpenChain& chain, const 
 std::vector<IndexUpdate> updates_of_value_requests(const OpenChain& chain) {
   std::vector<IndexUpdate> updates;
   for (const auto& [row, stored] : chain.new_rows()) {
-    if (row.asks()) updates.push_back({kValueRequests, kOpen, row.at.time_since_epoch().count(), {}, row.seq});
+    if (row.requests_value())
+      updates.push_back({kValueRequests, kOpen, row.at.time_since_epoch().count(), {}, row.seq});
     if (!row.answers_request()) continue;
     std::erase_if(updates, [seq = row.answers](const IndexUpdate& update) { return update.seq == seq; });
     updates.push_back({.list = kValueRequests, .seq = row.answers});

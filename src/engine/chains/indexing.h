@@ -22,10 +22,10 @@ struct IndexUpdate {
 
 /// The pseudo-field under which answers to value requests are indexed. An answer is a dependency on this field, with
 /// the value request's seq as the version.
-inline constexpr std::string_view kAnswersList = "/answers";
+inline constexpr std::string_view kAnswersField = "/answers";
 /// The pseudo-field under which bridges are indexed. What rested on a row of a deleted record is a dependency on this
 /// field, with the row's seq as the version.
-inline constexpr std::string_view kBridgesList = "/bridges";
+inline constexpr std::string_view kBridgesField = "/bridges";
 
 /// The dependencies that a row has.
 std::vector<Dependency> dependencies_of(const Row& row);

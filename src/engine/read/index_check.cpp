@@ -35,7 +35,7 @@ void IndexCheck::add(const std::vector<CheckedRow>& rows) {
   const std::span known(rows.begin(), end);
   if (known.empty() || fault_) return;
   for (const CheckedRow& checked : known) {
-    if (checked.row.asks()) open_requests_.insert(checked.row.seq);
+    if (checked.row.requests_value()) open_requests_.insert(checked.row.seq);
     if (checked.row.answers_request()) open_requests_.erase(*checked.row.answers);
   }
   check_versions(known);
@@ -77,7 +77,7 @@ void IndexCheck::check_dependencies(std::span<const CheckedRow> rows) {
       report(dependency.by.seq, "one of its premises, or the request that it answers, does not lead to it");
   }
   for (const Dependency& dependency : stored) {
-    if (!wanted.contains(dependency) && dependency.field != kBridgesList)
+    if (!wanted.contains(dependency) && dependency.field != kBridgesField)
       report(dependency.by.seq, "a version that is none of its premises leads to it");
   }
 }

@@ -137,7 +137,7 @@ class Walk {
     ReadPool::give_way();
     const StatePtr expired = reading_.store.current(name.record);
     if (expired && expired->epoch == name.epoch) found->second = bridges_over(reading_.store, *expired);
-    for_each_dependent(reading_.store, name, std::string(kBridgesList), 0, INT64_MAX, [&](const Dependency& bridge) {
+    for_each_dependent(reading_.store, name, std::string(kBridgesField), 0, INT64_MAX, [&](const Dependency& bridge) {
       found->second.push_back(bridge);
       return true;
     });

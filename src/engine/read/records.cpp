@@ -191,7 +191,7 @@ api::Resumption show_resumption(Reading& reading, const RecordState& state, cons
   const int64_t since = *saved.row.record_version;
   api::Resumption resumption{.record = state.record,
                              .role = saved.row.role,
-                             .document = saved.value(),
+                             .document = saved.payload ? std::optional(api::AnyObject{*saved.value()}) : std::nullopt,
                              .redacted = !saved.payload,
                              .author = saved.row.author,
                              .saved_at = saved.row.at,

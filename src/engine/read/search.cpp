@@ -129,7 +129,7 @@ std::string Search::run(int64_t budget, const std::function<bool(const StatePtr&
     const std::vector<IndexHit> hits = scan(turn % terms, limit);
     for (const IndexHit& hit : hits) {
       if (hit.fits && budget-- <= 0) return cursor_of(place_);
-      const StatePtr state = hit.fits ? reading_.store.current(hit.record) : nullptr;
+      const StatePtr state = hit.fits ? reading_.store.current(hit.subject) : nullptr;
       ReadPool::count_work(1);
       if (state && state->epoch == hit.place.epoch && fits(*state) && !take(state)) return cursor_of(place_);
       place_ = {place_.rank, hit.place.created_at, hit.place.epoch};

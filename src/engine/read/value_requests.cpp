@@ -37,12 +37,12 @@ IndexPlace place_at(const std::string& cursor) {
 /// The row of the value request that an index entry names; nothing if its record has expired, or the caller may not see
 /// it.
 std::optional<CheckedRow> listed_request(const Reading& reading, const IndexHit& hit) {
-  const size_t slash = hit.record.rfind('/');
-  const int64_t seq = parse_integer(hit.record.substr(slash + 1)).value_or(0);
-  const StatePtr chain = reading.live_chain_of(hit.record.substr(0, slash));
+  const size_t slash = hit.subject.rfind('/');
+  const int64_t seq = parse_integer(hit.subject.substr(slash + 1)).value_or(0);
+  const StatePtr chain = reading.live_chain_of(hit.subject.substr(0, slash));
   if (!chain || chain->epoch != hit.place.epoch || seq > chain->seq) return std::nullopt;
   CheckedRow asking = load_row(reading.store, *chain, seq);
-  return asking.row.asks() && concerns(reading, asking.row) ? std::optional(std::move(asking)) : std::nullopt;
+  return asking.row.requests_value() && concerns(reading, asking.row) ? std::optional(std::move(asking)) : std::nullopt;
 }
 
 }  // namespace
@@ -51,11 +51,12 @@ api::ValueRequest read_value_request(Reading& reading, const api::GetValueReques
   const int64_t seq = *reading.target.value_request;
   const StatePtr chain = reading.live_chain();
   const auto asking = chain && seq <= chain->seq ? std::optional(load_row(reading.store, *chain, seq)) : std::nullopt;
-  if (!asking || !asking->row.asks()) throw Refusal(Code::kNotFound, "the record has no request with that seq");
+  if (!asking || !asking->row.requests_value())
+    throw Refusal(Code::kNotFound, "the record has no request with that seq");
   if (!concerns(reading, asking->row)) throw scope_denied(reading.who, "read this request");
   const std::optional<CheckedRow> answer = load_answer(reading.store, *chain, seq);
   if (!answer) return {state_of_value_request({}), asking->shown()};
-  return {state_of_value_request(answer->row), asking->shown(), show_answer(reading, *answer)};
+  return {state_of_value_request(answer->row), asking->shown(), api::AnyObject{show_answer(reading, *answer)}};
 }
 
 bool is_answered(Reading& reading, const api::GetValueRequest& request) {

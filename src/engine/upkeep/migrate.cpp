@@ -81,7 +81,7 @@ class Copier {
           const ChainName& by = dependency.by.chain;
           const bool leads_to_deleted =
               deleted.contains(by) || !reload(from_, {.record = by.record, .epoch = by.epoch});
-          if (leads_to_deleted || dependency.field == kBridgesList) changes.dependencies.added.push_back(dependency);
+          if (leads_to_deleted || dependency.field == kBridgesField) changes.dependencies.added.push_back(dependency);
           if (leads_to_deleted && deleted.insert(by).second) to_visit.push_back(by);
           return true;
         });

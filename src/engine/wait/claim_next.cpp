@@ -62,7 +62,7 @@ class NextClaim final : public WaitLoop {
     }
     if (step_ == Step::kGoOnSearching) {
       ++slices_;
-      if (!find_candidates()) return is_closing() ? report_no_work() : Pause();
+      if (!find_candidates()) return is_closing() ? report_no_work() : give_way();
     }
     step_ = Step::kBeginSearch;
     return attempt_or_pause();
@@ -95,7 +95,7 @@ class NextClaim final : public WaitLoop {
     return Pause{"", std::min(deadline_, rested)};
   }
 
-  void admit(const Reading& reading) {
+  void prepare_write(const Reading& reading) {
     if (write_) {
       write_->admit_again(*reading.catalog, reading.who);
     } else {
@@ -118,7 +118,7 @@ class NextClaim final : public WaitLoop {
     const Reading reading(services, *pending);
     looked_at_ = std::chrono::steady_clock::now();
     if (reading.catalog->version != catalog_version_) {
-      admit(reading);
+      prepare_write(reading);
       offers_.reset();
       started_.reset();
       place_ = Search::kStart;

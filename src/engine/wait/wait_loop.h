@@ -22,6 +22,8 @@ class WaitLoop : public std::enable_shared_from_this<WaitLoop> {
     /// When the pause ends at the latest. If absent, the loop only yields to other requests.
     std::optional<Instant> until;
   };
+  /// The pause that only lets other requests go first.
+  static Pause give_way() { return {}; }
 
   /// Runs on the pool, and may throw. Returns nothing once it has replied, or handed over to something that will come
   /// back through `look_again` or `go_on`.

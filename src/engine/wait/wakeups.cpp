@@ -43,7 +43,7 @@ void Wakeups::wake_topic(std::string_view topic) {
   size_t woken = 0;
   for (auto waiter = first; waiter != end; ++waiter) {
     if (++woken > kWokenAtOnce) {
-      crowd_.push_back(std::move(waiter->second.wake));
+      not_yet_woken_.push_back(std::move(waiter->second.wake));
     } else {
       pool_.post(kLane, std::move(waiter->second.wake));
     }
@@ -51,8 +51,9 @@ void Wakeups::wake_topic(std::string_view topic) {
   waiters_.erase(first, end);
 }
 
-void Wakeups::wake_crowd(size_t count) {
-  for (; count > 0 && !crowd_.empty(); --count, crowd_.pop_front()) pool_.post(kLane, std::move(crowd_.front()));
+void Wakeups::wake_more(size_t count) {
+  for (; count > 0 && !not_yet_woken_.empty(); --count, not_yet_woken_.pop_front())
+    pool_.post(kLane, std::move(not_yet_woken_.front()));
 }
 
 void Wakeups::wake_due(Instant now) {
@@ -82,7 +83,7 @@ void Wakeups::notify_all() {
 void Wakeups::close() {
   const Lock lock(mutex_);
   closed_ = true;
-  wake_crowd(crowd_.size());
+  wake_more(not_yet_woken_.size());
   wake_due(Instant::max());
 }
 
@@ -94,7 +95,7 @@ bool Wakeups::closed() const {
 Duration Wakeups::tick() {
   {
     const Lock lock(mutex_);
-    wake_crowd(kWokenAtOnce);
+    wake_more(kWokenAtOnce);
     if (waiters_.empty()) return kTick;
     wake_due(std::chrono::steady_clock::now());
   }

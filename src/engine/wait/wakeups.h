@@ -45,7 +45,7 @@ class Wakeups {
   uint64_t& last_change(std::string_view topic) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void wake_topic(std::string_view topic) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void wake_due(Instant now) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void wake_crowd(size_t count) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void wake_more(size_t count) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Duration tick();
 
   LogStore& store_;
@@ -56,7 +56,7 @@ class Wakeups {
   std::array<uint64_t, 4096> last_changes_ ABSL_GUARDED_BY(mutex_){};
   std::unordered_multimap<std::string, Waiter> waiters_ ABSL_GUARDED_BY(mutex_);
   /// Calls that are due to be woken. When there are many, only a few are woken at each tick.
-  std::deque<std::function<void()>> crowd_ ABSL_GUARDED_BY(mutex_);
+  std::deque<std::function<void()>> not_yet_woken_ ABSL_GUARDED_BY(mutex_);
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
   Repeater ticker_;
 };

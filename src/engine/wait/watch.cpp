@@ -18,13 +18,14 @@ constexpr std::chrono::seconds kHeartbeat{15};
 class Watcher final : public WaitLoop {
  public:
   Watcher(Services& shared, PendingPtr asked) : WaitLoop(shared, std::move(asked)) {
-    const Reading admitted(services, *pending);
+    // Making a Reading checks the caller's role.
+    const Reading reading(services, *pending);
     const auto& [id, cursor] = pending->request.as<api::Watch>();
     if (!id.empty()) {
       check_id(id);
       record_ = record_name(class_name(), id);
     }
-    tail_ = services.tails.of(*admitted.definition);
+    tail_ = services.tails.of(*reading.definition);
     prefix_ = cursor_prefix(services.store);
     const int64_t end = services.store.log_end();
     position_ = cursor.empty() ? end : position_of(cursor);
@@ -54,7 +55,7 @@ class Watcher final : public WaitLoop {
     if (position_ < end) piece.events = shared_rows ? take_shared(*shared_rows, access, end) : take_stored(end);
     if (!piece.events.empty() || std::chrono::steady_clock::now() >= quiet_since_ + kHeartbeat)
       return send(std::move(piece));
-    if (position_ < end) return Pause();
+    if (position_ < end) return give_way();
     return Pause{record_.empty() ? class_name() : record_, quiet_since_ + kHeartbeat};
   }
 

@@ -74,7 +74,7 @@ std::pair<Moment, Timestamp> Batch::next_time(const OpenChain& chain) {
 
 void Batch::review(const std::string& record) { live(record).replace_index(); }
 
-void Batch::set_seen(const CallerKey& key, LabelledRead seen) {
+void Batch::set_labelled_read(const CallerKey& key, LabelledRead seen) {
   if (loaded_.reads[key] == seen) return;
   loaded_.reads[key] = seen;
   changes_.reads[key] = std::move(seen);

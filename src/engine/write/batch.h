@@ -42,8 +42,8 @@ class Batch {
   void review(const std::string& record);
 
   /// The labelled read under that key; empty if the label has not read the record.
-  const LabelledRead& seen(const CallerKey& key) { return loaded_.reads[key]; }
-  void set_seen(const CallerKey& key, LabelledRead seen);
+  const LabelledRead& labelled_read(const CallerKey& key) { return loaded_.reads[key]; }
+  void set_labelled_read(const CallerKey& key, LabelledRead seen);
   /// The answer kept under an idempotency key; null if the key is unused.
   const KeptAnswer* kept_answer(const CallerKey& key) const;
   void keep_answer(const CallerKey& key, KeptAnswer answer);

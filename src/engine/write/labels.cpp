@@ -42,13 +42,13 @@ class RememberRead final : public Job {
     size_t growth = 0;
     for (const auto& [record, shown] : shown_.records) {
       const CallerKey key = key_of(record);
-      LabelledRead& read = reads[key] = batch.seen(key);
+      LabelledRead& read = reads[key] = batch.labelled_read(key);
       note_read(read, shown, shown_.at, pending_->request.by_model);
-      growth += stored_bytes(key, read) - stored_bytes(key, batch.seen(key));
+      growth += stored_bytes(key, read) - stored_bytes(key, batch.labelled_read(key));
     }
     past_quota_ = growth > 0 && !quota_.take(pending_->who().identity, growth);
     if (past_quota_) return;
-    for (auto& [key, read] : reads) batch.set_seen(key, std::move(read));
+    for (auto& [key, read] : reads) batch.set_labelled_read(key, std::move(read));
   }
 
   void finish(const Refusal* failure) override {
@@ -88,9 +88,9 @@ void Label::want_reads_in_claim(Wanted& wanted) const {
 
 LabelMemory Label::memory_of(Batch& batch, const std::string& record) {
   if (label_.empty()) return {};
-  return {.here = &batch.seen(key_of(record)),
+  return {.here = &batch.labelled_read(key_of(record)),
           .read_since = [this, &batch](Timestamp since) { return read_since(batch, since); },
-          .forgotten = batch.seen(trace_key(identity_, label_)).forgotten,
+          .forgotten = batch.labelled_read(trace_key(identity_, label_)).forgotten,
           .restored_at = batch.origin().restored_at,
           .had_earlier_life = batch.had_earlier_life(record)};
 }
@@ -105,7 +105,7 @@ std::map<std::string, const LabelledRead*> Label::read_since(Batch& batch, Times
     if (record == kTracesRecord) continue;
     read_in_claim_.insert(record);
     locked = locked && batch.has_loaded(key_of(record));
-    if (locked) reads[record] = &batch.seen(key_of(record));
+    if (locked) reads[record] = &batch.labelled_read(key_of(record));
   }
   if (!locked) throw NotLocked();
   return reads;
@@ -113,9 +113,9 @@ std::map<std::string, const LabelledRead*> Label::read_since(Batch& batch, Times
 
 void Label::note_write(Batch& batch, const Row& row, const Grounds& grounds) const {
   if (label_.empty()) return;
-  LabelledRead read = batch.seen(key_of(row.record));
+  LabelledRead read = batch.labelled_read(key_of(row.record));
   kslate::note_write(read, row, grounds, batch.now(), by_model_);
-  batch.set_seen(key_of(row.record), std::move(read));
+  batch.set_labelled_read(key_of(row.record), std::move(read));
 }
 
 void Label::note_refusal(Batch& batch, const Row& row) const {
@@ -124,9 +124,9 @@ void Label::note_refusal(Batch& batch, const Row& row) const {
   for (const Moved& moved : row.moved) records.insert(moved.record);
   for (const std::string& record : records) {
     if (!batch.has_loaded(key_of(record))) continue;
-    LabelledRead read = batch.seen(key_of(record));
+    LabelledRead read = batch.labelled_read(key_of(record));
     kslate::note_refusal(read, record, row, batch.now());
-    batch.set_seen(key_of(record), std::move(read));
+    batch.set_labelled_read(key_of(record), std::move(read));
   }
 }
 
@@ -145,12 +145,12 @@ Wanted wanted_to_forget(const std::vector<CallerKey>& reads) {
 
 void forget_reads(Batch& batch, const std::vector<CallerKey>& reads, Timestamp before) {
   for (const CallerKey& key : reads) {
-    const LabelledRead& read = batch.seen(key);
+    const LabelledRead& read = batch.labelled_read(key);
     if (read.last_used_at() >= before) continue;
-    LabelledRead trace = batch.seen(trace_key(key.identity, key.name));
+    LabelledRead trace = batch.labelled_read(trace_key(key.identity, key.name));
     note_forgotten(trace, read, batch.current(key.record).state());
-    batch.set_seen(trace_key(key.identity, key.name), std::move(trace));
-    batch.set_seen(key, {});
+    batch.set_labelled_read(trace_key(key.identity, key.name), std::move(trace));
+    batch.set_labelled_read(key, {});
   }
 }
 

@@ -12,12 +12,17 @@ constexpr size_t kSaltBytes = 16;
 /// Approximate memory that a premise, a handle or a citation takes.
 constexpr size_t kReferenceBytes = 200;
 
+std::string encode_remnant(const Payload& payload) {
+  return encode_payload(remnant_of(payload), random_hex(kSaltBytes));
+}
+
 }  // namespace
 
 PreparedWrite::PreparedWrite(const Catalog& catalog, const Principal& who, Write write)
     : write_(std::move(write)),
       definition_(catalog.require(class_of(write_.command.record))),
       admission_(admit(catalog, *definition_, who, write_)),
+      remnant_(admission_.keeps_payload ? "" : encode_remnant(write_.payload)),
       payload_(encode_payload(std::exchange(write_.payload, {}), random_hex(kSaltBytes))),
       payload_digest_(digest_of(payload_)) {}
 
@@ -28,19 +33,23 @@ void PreparedWrite::admit_again(const Catalog& catalog, const Principal& who) {
 
 size_t PreparedWrite::bytes() const {
   const Command& own = command();
-  return payload_.size() +
-         kReferenceBytes * (own.premises().size() + own.seen.size() + own.cites.size() + own.basis.size());
+  size_t bytes = payload_.size() + kReferenceBytes * (own.premises().size() + own.cites.size() + own.basis.size());
+  for (const Handle& handle : own.seen) bytes += kReferenceBytes + handle.record.size() + handle.mask.size();
+  return bytes;
 }
 
 Situation PreparedWrite::situation(Batch& batch, OpenChain& chain, const Principal& who) const {
   check_intact(chain.state());
+  const int64_t version_floor = batch.version_floor(chain.state().record);
+  if (version_floor >= kVersionLimit)
+    throw chain_broken(0, Damage::kState, "the stored floor of its versions is too high");
   const auto [time, at] = batch.next_time(chain);
   return {.definition = *definition_,
           .who = who,
           .state = chain.state(),
           .time = time,
           .at = at,
-          .version_floor = batch.version_floor(chain.state().record),
+          .version_floor = version_floor,
           .premised = [&batch](const std::string& record) -> const RecordState& { return batch.intact_state(record); },
           .version_then =
               [&batch](const RecordState& state, const std::string& field, int64_t record_version) {
@@ -64,7 +73,7 @@ const Row& PreparedWrite::append(OpenChain& chain, Row row) const {
     row.payload_digest = payload_digest_;
     return chain.append(std::move(row), payload_);
   }
-  std::string remnant = encode_payload(remnant_of(decode_payload(parse_json(payload_))), random_hex(kSaltBytes));
+  std::string remnant = remnant_.empty() ? encode_remnant(decode_payload(parse_json(payload_))) : remnant_;
   row.payload_digest = digest_of(remnant);
   return chain.append(std::move(row), std::move(remnant));
 }

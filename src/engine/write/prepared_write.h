@@ -28,6 +28,8 @@ class PreparedWrite {
   Write write_;
   ClassPtr definition_;
   Admission admission_;
+  /// What its row keeps if admission refused it the whole payload; otherwise empty.
+  std::string remnant_;
   std::string payload_;
   std::string payload_digest_;
 };

@@ -50,7 +50,7 @@ void queue(Services& services, const PendingPtr& pending, AdmittedWrites admitte
   if (std::ranges::none_of(admitted.writes, needs_cited_rows))
     return services.writer.submit(make_write_job(services, pending, std::move(admitted)));
 
-  services.pool.admit(pending->who().identity, [&services, pending, admitted = std::move(admitted)]() mutable {
+  services.pool.post_new(pending->who().identity, [&services, pending, admitted = std::move(admitted)]() mutable {
     try {
       admitted.cited = find_cited_rows(services.store, pending->who(), admitted);
     } catch (const std::exception&) {

@@ -77,11 +77,14 @@ Writer::Jobs Writer::take_ready_jobs() {
   Jobs jobs;
   size_t bytes = 0;
   std::unordered_set<std::string> awaited;
-  const auto is_taken = [&](const std::string& record) { return busy_.contains(record) || awaited.contains(record); };
+  const auto is_contended = [&](const std::string& record)
+                                ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return contended_.contains(record); };
+  const auto is_taken = [&](const std::string& record) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return busy_.contains(record) || awaited.contains(record);
+  };
   const auto end = queue_.begin() + static_cast<ptrdiff_t>(std::min(queue_.size(), kBatchJobs));
   for (auto next = queue_.begin(); next != end && bytes < kBatchBytes; ++next) {
-    if (!finishing_ &&
-        std::ranges::any_of(next->records, [&](const auto& name) { return contended_.contains(name); })) {
+    if (!finishing_ && std::ranges::any_of(next->records, is_contended)) {
       queued_bytes_ -= next->job->bytes();
       blocked_.push_back(std::move(*next));
       wake_blocked_.notify_one();

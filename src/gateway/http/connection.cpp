@@ -118,7 +118,7 @@ class Connection {
   }
 
   /// The engine calls these callbacks only while this connection is awaiting it, so they need no lock.
-  Caller caller(const McpCalls::Entry* listed = nullptr) {
+  Caller caller(const McpCalls::Listed* listed = nullptr) {
     return {
         .who = who_,
         .is_connected =
@@ -202,7 +202,7 @@ class Connection {
       const Op operation = call->op;
       if (call->label.empty()) call->label = header(rest::kLabelHeader);
       if (call->label.empty()) call->label = kDefaultMcpLabel;
-      const McpCalls::Entry listed(shared_.mcp_calls, sender, exchange.request_id(), *call);
+      const McpCalls::Listed listed(shared_.mcp_calls, sender, exchange.request_id(), *call);
       watched_.deadline = SteadyTime::max();
       const auto submit = [&](Deliver resume) {
         gateway_.submit(

@@ -9,13 +9,13 @@
 
 namespace kslate::http {
 
-McpCalls::Entry::Entry(McpCalls& calls, const std::string& caller, const Json& request_id, const Call& call)
+McpCalls::Listed::Listed(McpCalls& calls, const std::string& caller, const Json& request_id, const Call& call)
     : calls_(calls), record_(call.record()) {
   const Lock lock(calls_.mutex_);
   place_ = calls_.by_request_.emplace(caller + '\n' + canonical(request_id), this);
 }
 
-McpCalls::Entry::~Entry() {
+McpCalls::Listed::~Listed() {
   const Lock lock(calls_.mutex_);
   calls_.by_request_.erase(place_);
 }

@@ -21,13 +21,13 @@ inline constexpr std::string_view kDefaultMcpLabel = "mcp";
 class McpCalls {
  public:
   /// Registers a call for this object's lifetime.
-  class Entry {
+  class Listed {
    public:
     /// `caller` keeps apart the clients that choose their request ids independently.
-    Entry(McpCalls& calls, const std::string& caller, const Json& request_id, const Call& call);
-    Entry(const Entry&) = delete;
-    Entry& operator=(const Entry&) = delete;
-    ~Entry();
+    Listed(McpCalls& calls, const std::string& caller, const Json& request_id, const Call& call);
+    Listed(const Listed&) = delete;
+    Listed& operator=(const Listed&) = delete;
+    ~Listed();
 
     bool is_cancelled() const { return cancelled_; }
 
@@ -37,14 +37,14 @@ class McpCalls {
     McpCalls& calls_;
     std::string record_;
     std::atomic<bool> cancelled_ = false;
-    std::multimap<std::string, Entry*>::iterator place_;
+    std::multimap<std::string, Listed*>::iterator place_;
   };
 
   void cancel(const std::string& caller, const Json& request_id, Wakeups& wakeups);
 
  private:
   Mutex mutex_;
-  std::multimap<std::string, Entry*> by_request_ ABSL_GUARDED_BY(mutex_);
+  std::multimap<std::string, Listed*> by_request_ ABSL_GUARDED_BY(mutex_);
 };
 
 /// The response to an HTTP request that carries no MCP message, or whose origin is not allowed; nothing for any other.

@@ -2,8 +2,8 @@
 
 #include <future>
 
-#include "keystone/change.h"
 #include <set>
+#include "keystone/change.h"
 
 #include "keystone/commands/commands.h"
 #include "keystone/git.h"

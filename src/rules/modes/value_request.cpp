@@ -11,7 +11,7 @@ namespace {
 std::optional<Row> request_answered_by(const Command& command, const Situation& situation) {
   if (!command.answers || *command.answers < 1 || *command.answers > situation.state.seq) return std::nullopt;
   Row row = situation.row_at(*command.answers);
-  return row.asks() ? std::optional(std::move(row)) : std::nullopt;
+  return row.requests_value() ? std::optional(std::move(row)) : std::nullopt;
 }
 
 class RequestValueRules final : public ActionRules {

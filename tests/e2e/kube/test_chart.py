@@ -269,6 +269,7 @@ def test_the_image_installs_the_package_of_each_library_that_the_binary_needs():
         return output(subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT))
 
     needed = set(re.findall(r"NEEDED\s+(\S+)", run("objdump", "-p", KSLATE)))
+    needed |= {"libcurl.so.4", "libpq.so.5"}  # It loads these on first use.
     installed = re.search(r"apt-get install(.*?)&&", (ROOT / "Dockerfile").read_text(), re.DOTALL)[1]
     provided = {
         package: needed & {path.rpartition("/")[2] for path in run("dpkg-query", "--listfiles", package).splitlines()}

@@ -11,7 +11,10 @@ from harness import KSLATE, ROOT, eventually, output
 
 pytestmark = [pytest.mark.release_build, pytest.mark.xdist_group("dist")]
 
-GLIBC = ["/lib64/ld-linux-x86-64.so.2", *(f"/lib/x86_64-linux-gnu/lib{name}" for name in ("c.so.6", "m.so.6", "resolv.so.2"))]
+GLIBC = [
+    "/lib64/ld-linux-x86-64.so.2",
+    *(f"/lib/x86_64-linux-gnu/lib{name}" for name in ("c.so.6", "m.so.6", "resolv.so.2")),
+]
 
 
 def run(*command, **options):
@@ -49,7 +52,10 @@ def test_it_serves_and_takes_a_write(root, set_up, new_store, tmp_path, cleanup)
         gateway = subprocess.Popen(inside(root, "kslate", "serve", *flags), env={}, stderr=stream)
     cleanup.callback(gateway.wait)
     cleanup.callback(gateway.kill)
-    settings = {"KSLATE_SERVER": eventually(lambda: re.search(r'"url":"(.*?)"', log.read_text()))[1], "KSLATE_APIKEY": token}
+    settings = {
+        "KSLATE_SERVER": eventually(lambda: re.search(r'"url":"(.*?)"', log.read_text()))[1],
+        "KSLATE_APIKEY": token,
+    }
 
     output(run(*inside(root, "kslate", "put", "tasks/t1", "plan", "kept", "--expected-version", 0), env=settings))
     field = output(run(*inside(root, "kslate", "get", "tasks/t1", "plan", "--json"), env=settings))
