@@ -49,14 +49,21 @@ void declare(CLI::App& app, const Arguments& list, Input::Given& given) {
   }
 }
 
-/// Only the commands that the words name get their arguments, since declaring them all would slow every start.
+std::string version_of(const Program& program) { return fmt::format("{} {}", program.name, product_version()); }
+
+/// Declares only what the words can need, since declaring every command and argument would slow every start.
 void declare(CLI::App& app, const Program& program, const std::vector<std::string>& words, Input::Given& given,
              const Command*& chosen) {
   app.require_subcommand(1)->footer(std::string(program.footer));
-  app.set_version_flag("--version", fmt::format("{} {}", program.name, product_version()));
+  app.set_version_flag("--version", version_of(program));
   declare(app, program.arguments, given);
+  const auto is_first_word = [&](const Command& command) {
+    return !words.empty() && words.front() == (command.parent.empty() ? command.name : command.parent);
+  };
+  const bool starts_with_command = std::ranges::any_of(program.commands, is_first_word);
   std::map<std::string_view, CLI::App*> parents{{"", &app}};
   for (const Command& command : program.commands) {
+    if (starts_with_command && !is_first_word(command)) continue;
     CLI::App*& parent = parents[command.parent];
     if (parent == nullptr) {
       parent = app.add_subcommand(std::string(command.parent), std::string(program.summary_of_parent(command.parent)));
@@ -109,6 +116,10 @@ const Command* parse(const Program& program, std::vector<std::string> words, Inp
   if (!words.empty() && words.front() == "help") {
     words.erase(words.begin());
     words.emplace_back("--help");
+  }
+  if (words == std::vector<std::string>{"--version"}) {
+    print_line(version_of(program));
+    return nullptr;
   }
   const Command* chosen = nullptr;
   CLI::App app{std::string(program.summary), std::string(program.name)};
