@@ -11,7 +11,7 @@ packages_of() {
       libssl-dev libutfcpp-dev libyaml-cpp-dev prometheus-cpp-dev zlib1g-dev \
       libcivetweb-dev libpq-dev libgtest-dev libgmock-dev libnghttp2-dev \
       libgrpc++-dev libprotobuf-dev protobuf-compiler libcjose-dev libjansson-dev libcsv-dev git \
-      libcpp-httplib-dev nodejs
+      libcpp-httplib-dev libpcre2-dev nodejs
       # Other builds of Node.js bring their own npm, and conflict with Debian's.
       command -v npm >/dev/null || echo npm ;;
     sdk) echo python3-httpx ;;

@@ -4,7 +4,7 @@ set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS KSLA
 # dtl has a template that nobody uses and that Clang rejects, so templates are parsed only where they are used.
 set_source_files_properties(base/diff.cpp PROPERTIES COMPILE_OPTIONS
   "$<$<CXX_COMPILER_ID:Clang>:-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20>")
-kslate_layer(json USES base LIBRARIES Boost::headers double_conversion_static re2_static)
+kslate_layer(json USES base LIBRARIES Boost::headers absl_static boost_url_static double_conversion_static pcre2_static re2_static)
 kslate_layer(log USES json LIBRARIES spdlog::spdlog_header_only)
 kslate_layer(model USES json)
 kslate_layer(policy USES model LIBRARIES re2_static yaml_static)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/row.h"
+#include "model/stop.h"
 
 // What operations answer. The codec turns each into the JSON document that transports send.
 namespace kslate::api {
@@ -13,6 +14,11 @@ struct ShownRow : Json {
 /// A class as a policy writes it.
 struct ShownClass : Json {
   static constexpr std::string_view kSchemaName = "Class";
+};
+
+/// A Record that has been encoded already.
+struct EncodedRecord : Json {
+  static constexpr std::string_view kSchemaName = "Record";
 };
 
 /// An object with any members.
@@ -69,6 +75,9 @@ struct Receipt {
   std::string to;
   std::optional<Timestamp> grant_expires_at;
 
+  std::optional<Timestamp> available_at;
+  /// For a `claim_next` that asked for it: the record, read just after the claim.
+  std::optional<EncodedRecord> snapshot;
   std::string_view warning;
   bool replayed = false;
 
@@ -96,6 +105,8 @@ struct Receipt {
     visit("to", self.to);
     visit("grant_expires_at", self.grant_expires_at);
     visit("took_over_from", self.took_over_from);
+    visit("available_at", self.available_at);
+    visit("snapshot", self.snapshot);
     visit("warning", self.warning);
     visit("replayed", self.replayed);
   }
@@ -151,6 +162,20 @@ struct ListEntry {
   }
 };
 
+/// A record that a task needs, and that is not done.
+struct Need {
+  static constexpr std::string_view kSchemaName = "Need";
+
+  std::string record;
+  /// `missing`, `cancelled`, `parked` or `open`; empty if the caller may not read its task.
+  std::string_view state;
+
+  static void members(auto& self, auto&& visit) {
+    visit("record", always(self.record));
+    visit("state", self.state);
+  }
+};
+
 /// A field's current state and value. The field's mode decides which members are set.
 struct FieldValue {
   static constexpr std::string_view kSchemaName = "Field";
@@ -170,6 +195,10 @@ struct FieldValue {
 
   std::optional<int64_t> attempts;
   Nullable<std::string> holder;
+  std::vector<Need> blocked_by;
+  std::vector<std::string> missing;
+  std::optional<Timestamp> available_at;
+  std::string error;
   std::optional<Timestamp> claim_at;
   std::string instance;
   std::optional<Timestamp> lease_expires_at;
@@ -192,6 +221,10 @@ struct FieldValue {
     visit("state", self.state);
     visit("attempts", self.attempts);
     visit("owner", self.holder);
+    visit("blocked_by", self.blocked_by);
+    visit("missing", self.missing);
+    visit("available_at", self.available_at);
+    visit("error", self.error);
     visit("at", self.claim_at);
     visit("instance", self.instance);
     visit("lease_expires_at", self.lease_expires_at);
@@ -233,6 +266,21 @@ struct Records {
 
   static void members(auto& self, auto&& visit) {
     visit("records", always(self.records));
+    visit("next", self.next);
+  }
+};
+
+struct Counts {
+  static constexpr std::string_view kSchemaName = "Counts";
+
+  int64_t total = 0;
+  /// By task or authority, and then by state.
+  std::map<std::string, std::map<std::string, int64_t>> states;
+  std::string next;
+
+  static void members(auto& self, auto&& visit) {
+    visit("total", self.total);
+    visit("states", always(self.states));
     visit("next", self.next);
   }
 };
@@ -384,6 +432,89 @@ struct Premises {
     visit("", self.summary);
     visit("premises", always(self.premises));
     visit("expired", self.expired);
+  }
+};
+
+/// One page of an author's writes, which have depth 0, and of what rested on them.
+struct AuthorsWrites {
+  static constexpr std::string_view kSchemaName = "AuthorImpact";
+
+  std::vector<Link> writes;
+  int64_t hidden = 0;
+  /// How many classes have fields that the caller may not read, and so may hold more of the author's writes.
+  int64_t hidden_classes = 0;
+  bool truncated = false;
+  std::string next;
+
+  static void members(auto& self, auto&& visit) {
+    visit("writes", always(self.writes));
+    visit("hidden", self.hidden);
+    visit("hidden_classes", self.hidden_classes);
+    visit("truncated", self.truncated);
+    visit("next", self.next);
+  }
+};
+
+/// How to undo one of an author's writes, or why that cannot be done.
+struct RevertStep {
+  static constexpr std::string_view kSchemaName = "RevertStep";
+
+  std::string record;
+  std::string field;
+  int64_t version = 0;
+  /// The version whose value `write` puts back.
+  std::optional<int64_t> restores;
+  /// The body of a put, which is refused if the field has changed since.
+  std::optional<AnyObject> write;
+  std::string_view skipped;
+
+  static void members(auto& self, auto&& visit) {
+    visit("record", always(self.record));
+    visit("field", always(self.field));
+    visit("version", self.version);
+    visit("restores", self.restores);
+    visit("write", self.write);
+    visit("skipped", self.skipped);
+  }
+};
+
+struct RevertSteps {
+  static constexpr std::string_view kSchemaName = "RevertPlan";
+
+  std::vector<RevertStep> steps;
+  int64_t hidden_classes = 0;
+  std::string next;
+
+  static void members(auto& self, auto&& visit) {
+    visit("steps", always(self.steps));
+    visit("hidden_classes", self.hidden_classes);
+    visit("next", self.next);
+  }
+};
+
+struct StopReceipt {
+  static constexpr std::string_view kSchemaName = "StopReceipt";
+
+  Stop stop;
+  /// The receipt of each claim that the stop has ended.
+  std::vector<Receipt> freed;
+
+  static void members(auto& self, auto&& visit) {
+    visit("stop", self.stop);
+    visit("freed", always(self.freed));
+  }
+};
+
+struct Stops {
+  static constexpr std::string_view kSchemaName = "Stops";
+
+  std::vector<Stop> in_force;
+  /// Every stop and lifting, oldest first.
+  std::vector<Stop> history;
+
+  static void members(auto& self, auto&& visit) {
+    visit("stops", always(self.in_force));
+    visit("history", always(self.history));
   }
 };
 

@@ -21,10 +21,19 @@ struct Claim {
   std::string instance;
   /// Set for `claim_next`: a search finds the record, so the command names only a class.
   bool takes_next = false;
+  /// With a release: the attempt did not fail, and the task is offered again after this long.
+  std::optional<int64_t> postpone_seconds;
+  /// The payload's value is the error with which the attempt failed.
+  bool has_error = false;
 
   bool releases() const { return lease_seconds == 0; }
   bool needs_the_task() const { return renew || releases(); }
 };
+
+/// What an operator does to a task, whoever holds it.
+struct Cancel {};
+struct Retry {};
+struct ForceRelease {};
 
 struct Grant {
   std::optional<std::string> to;
@@ -41,6 +50,8 @@ struct Checkpoint {
   std::optional<int64_t> record_version;
 };
 
+struct Delete {};
+
 struct Redact {
   std::optional<int64_t> seq;
 };
@@ -48,7 +59,8 @@ struct Redact {
 }  // namespace action
 
 using Action = std::variant<action::Put, action::Append, action::Claim, action::Grant, action::Spend, action::Revoke,
-                            action::RequestValue, action::Decline, action::Checkpoint, action::Redact>;
+                            action::RequestValue, action::Decline, action::Checkpoint, action::Redact, action::Cancel,
+                            action::Retry, action::ForceRelease, action::Delete>;
 
 /// Names what one answer showed of a record. See rules/handles.h.
 struct Handle {

@@ -18,6 +18,12 @@ inline constexpr Parameter kOutcome{"outcome", "string",
                                     "APPLIED, ABORTED, an error code, or `refused` for all but the first."};
 inline constexpr Parameter kVersion{"version", "integer", "The field's version; the current one by default.", false, 0};
 
+inline constexpr Parameter kWhere{
+    "where", "string",
+    "A JSON object from fields to a value, to null for never written, or to tests: gt, gte, lt, lte, ne, in, prefix. "
+    "A task or authority is compared by its state. Also takes id, created_at, updated_at and expires_at."};
+inline constexpr Parameter kFields{"fields", "string", "Only these fields, separated by commas."};
+
 /// Throws MALFORMED if `wait_seconds` is out of range.
 void check_wait(std::optional<int64_t> wait_seconds);
 
@@ -68,7 +74,7 @@ struct GetRecord {
 
   Members members() {
     return {
-        {{"fields", "string", "Only these fields, separated by commas."}, &fields},
+        {kFields, &fields},
         {{"at", "integer", "The record as it stood at this record version.", false, 1}, &at},
         {{"after", "integer", "With `wait_seconds`: answer once the record is past this version.", false, 0}, &after},
         {kWait, &wait_seconds}};
@@ -179,22 +185,36 @@ struct VerifyStore : Paged {
 };
 
 struct ListRecords : Paged {
-  static constexpr Route kRoute{"list_records", "GET", "/v1/records/{class}", "List a class's records, oldest first."};
+  static constexpr Route kRoute{"list_records", "GET", "/v1/records/{class}", "List a class's records."};
   using Answer = Records;
 
   std::optional<Json> where;
   std::string task;
   std::string state;
+  std::string order;
+  std::vector<std::string> fields;
 
   Members members() {
     return {
-        {{"where", "string", "A JSON object from fields to the values that they must have; null for never written."},
-         &where},
+        {kWhere, &where},
         {{"task", "string", "A task field, to go with `state`."}, &task},
-        {{"state", "string", "free, held, lapsed, done or parked."}, &state},
+        {{"state", "string", "free, held, lapsed, done, parked, blocked, delayed, incomplete, cancelled or outdated."},
+         &state},
+        {{"order", "string", "A field, id or time to sort by, with - in front for highest first."}, &order},
+        {kFields, &fields},
         {kLimit, &limit},
         {kCursor, &cursor}};
   }
+};
+
+struct CountRecords : Paged {
+  static constexpr Route kRoute{"count_records", "GET", "/v1/counts/{class}",
+                                "Count a class's records by state. Add up the pages."};
+  using Answer = Counts;
+
+  std::optional<Json> where;
+
+  Members members() { return {{kWhere, &where}, {kCursor, &cursor}}; }
 };
 
 struct Watch {
@@ -229,6 +249,40 @@ struct Why {
   std::optional<int64_t> version;
 
   Members members() { return {{kVersion, &version}}; }
+};
+
+/// The part of a request that asks about one author's writes, in all classes.
+struct ByAuthor : Paged {
+  std::string author;
+  std::optional<Timestamp> since;
+
+  Members members() {
+    return {{{"author", "string", "The identity whose writes are meant.", true}, &author},
+            {{"since", "string", "Only writes from this RFC 3339 time on."}, &since},
+            {kCursor, &cursor}};
+  }
+  void check() const {
+    if (author.empty()) throw malformed("name an author, as in apikey:agent/a");
+  }
+};
+
+struct AuthorImpact : ByAuthor {
+  static constexpr Route kRoute{"author_impact", "GET", "/v1/impact",
+                                "List an author's writes in all classes, and what rested on them."};
+  using Answer = AuthorsWrites;
+};
+
+struct RevertPlan : ByAuthor {
+  static constexpr Route kRoute{"revert_plan", "GET", "/v1/revert-plan",
+                                "List the guarded writes that would put back what an author replaced."};
+  using Answer = RevertSteps;
+};
+
+struct ListStops {
+  static constexpr Route kRoute{"list_stops", "GET", "/v1/stops", "List the stops in force, and all earlier ones."};
+  using Answer = Stops;
+
+  Members members() { return {}; }
 };
 
 struct GetValueRequest {

@@ -43,6 +43,11 @@ Members with_grounds(Write& write, Members own) {
   return own;
 }
 
+bool is_one_identity(const std::string& text) {
+  return text.find(':') != std::string::npos && text.size() <= limits::kIdentityBytes && is_plain_text(text) &&
+         text.find('*') == std::string::npos;
+}
+
 void require_value(const Payload& payload, std::string_view name = "value") {
   if (!payload.value) throw malformed(fmt::format("the body needs a {}", name));
 }
@@ -79,28 +84,60 @@ Members Append::members() {
 void Append::check() const { require_value(payload); }
 
 Members Claim::members() {
-  return with_grounds(*this, {{kLease, &own().lease_seconds},
-                              {{"renew", "boolean", "Extend the caller's lease and keep the version."}, &own().renew},
-                              {{"done", "boolean", "With a release: the task is finished."}, &own().done},
-                              {kInstance, &own().instance},
-                              {kExpected, &command.expected_version}});
+  return with_grounds(
+      *this,
+      {{kLease, &own().lease_seconds},
+       {{"renew", "boolean", "Extend the caller's lease and keep the version."}, &own().renew},
+       {{"done", "boolean", "With a release: the task is finished."}, &own().done},
+       {{"error", "string", "With a release: why the attempt failed. The task keeps it."}, &error},
+       {{"postpone_seconds", "integer",
+         "With a release: nothing failed, so use up no attempt, and offer the task again after this long.", false, 0},
+        &own().postpone_seconds},
+       {kInstance, &own().instance},
+       {kExpected, &command.expected_version}});
+}
+
+void Claim::check() {
+  own().has_error = error.has_value();
+  if (error) payload.value = std::move(*error);
+}
+
+Members control_members(Write& write) {
+  return {{{"evidence", "string", "Why.", true}, &write.payload.evidence},
+          {kExpected, &write.command.expected_version},
+          {kEpoch, &write.command.epoch}};
+}
+
+Members Delete::members() {
+  return {{{"evidence", "string", "Why. It is kept, so do not repeat what is to be erased.", true}, &payload.evidence}};
+}
+
+Members StopOrder::members() {
+  return {{{"identity", "string", "The identity, as in apikey:agent/a.", true}, &identity},
+          {{"instance", "string", "Only this instance of it."}, &instance},
+          {{"evidence", "string", "Why.", true}, &evidence}};
+}
+
+void StopOrder::check() const {
+  if (!is_one_identity(identity.value_or(""))) throw malformed("name one identity, with no *, as in apikey:agent/a");
+  if (is_blank(evidence.value_or(""))) throw Refusal(Code::kEvidenceRequired, "this needs evidence: say why");
+  if (evidence->size() > limits::kUntrustedEvidenceBytes)
+    throw Refusal(Code::kTooLarge, fmt::format("evidence is longer than {} bytes", limits::kUntrustedEvidenceBytes));
 }
 
 Members Grant::members() {
   return with_grounds(
-      *this, {{kAction, &payload.value},
-              {{"to", "string", "The identity that may spend it.", true}, &own().to},
-              {{"expires_seconds", "integer", "How long it stays good, up to 366 days.", true}, &own().expires_seconds},
-              {kRequiredExpected, &command.expected_version},
-              {kAnswers, &command.answers}});
+      *this,
+      {{kAction, &payload.value},
+       {{"to", "string", "The identity that may spend it, or role:NAME for any holder of that role.", true}, &own().to},
+       {{"expires_seconds", "integer", "How long it stays good, up to 366 days.", true}, &own().expires_seconds},
+       {kRequiredExpected, &command.expected_version},
+       {kAnswers, &command.answers}});
 }
 
 void Grant::check() {
-  const std::string to = own().to.value_or("");
-  if (to.find(':') == std::string::npos || to.size() > limits::kIdentityBytes || !is_plain_text(to) ||
-      to.find('*') != std::string::npos) {
-    throw malformed("a grant needs `to`: one identity, with no *, as in apikey:deployer");
-  }
+  if (!is_one_identity(own().to.value_or("")))
+    throw malformed("a grant needs `to`: one identity, with no *, as in apikey:deployer, or role:NAME");
   if (!own().expires_seconds) throw malformed("a grant needs expires_seconds");
   require_value(payload);
 }
@@ -144,7 +181,8 @@ void Redact::check() {
 }
 
 Members ClaimNext::members() {
-  return {{{"where", "object", "From fields to the values that they must have; null for never written."}, &where},
+  return {{{kWhere.name, "object", kWhere.description}, &where},
+          {{"read", "boolean", "Also read the record, into `snapshot`."}, &read},
           {kLease, &own().lease_seconds},
           {kInstance, &own().instance},
           {kWait, &wait_seconds},

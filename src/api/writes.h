@@ -34,12 +34,65 @@ struct Append : WriteOf<action::Append> {
 struct Claim : WriteOf<action::Claim> {
   static constexpr Route kRoute{"claim", "PUT", "/v1/records/{class}/{id}/fields/{field}/claim",
                                 "Claim, renew or release a task.", Answering::kMayCreate};
+
+  /// Becomes the payload's value.
+  std::optional<std::string> error;
+
   Members members();
+  void check();
+};
+
+/// The members of a write by which an operator takes control of a task.
+Members control_members(Write& write);
+
+struct Cancel : WriteOf<action::Cancel> {
+  static constexpr Route kRoute{"cancel", "POST", "/v1/records/{class}/{id}/fields/{field}/cancel",
+                                "Take a task off the queue, and from whoever holds it."};
+  Members members() { return control_members(*this); }
+};
+
+struct Retry : WriteOf<action::Retry> {
+  static constexpr Route kRoute{"retry", "POST", "/v1/records/{class}/{id}/fields/{field}/retry",
+                                "Put a parked, delayed, cancelled or done task back on the queue."};
+  Members members() { return control_members(*this); }
+};
+
+struct ForceRelease : WriteOf<action::ForceRelease> {
+  static constexpr Route kRoute{"force_release", "POST", "/v1/records/{class}/{id}/fields/{field}/force-release",
+                                "End another's claim on a task."};
+  Members members() { return control_members(*this); }
+};
+
+struct Delete : WriteOf<action::Delete> {
+  static constexpr Route kRoute{"delete", "POST", "/v1/records/{class}/{id}/delete",
+                                "End a record, and erase every payload of it and of its archives."};
+  Members members();
+};
+
+/// The part of a request that names whom to stop, or to let back in.
+struct StopOrder {
+  using Answer = StopReceipt;
+
+  std::optional<std::string> identity;
+  std::string instance;
+  std::optional<std::string> evidence;
+
+  Members members();
+  void check() const;
+};
+
+struct StopCaller : StopOrder {
+  static constexpr Route kRoute{"stop", "POST", "/v1/stops",
+                                "Refuse the calls of an identity or instance on every gateway, and free its claims."};
+};
+
+struct UnstopCaller : StopOrder {
+  static constexpr Route kRoute{"unstop", "POST", "/v1/stops/lift", "Let a stopped identity or instance back in."};
 };
 
 struct Grant : WriteOf<action::Grant> {
   static constexpr Route kRoute{"grant", "POST", "/v1/records/{class}/{id}/fields/{field}/grant",
-                                "Allow one identity one action, once.", Answering::kMayCreate};
+                                "Allow one identity or role one action, once.", Answering::kMayCreate};
   Members members();
   void check();
 };
@@ -86,11 +139,13 @@ struct Redact : WriteOf<action::Redact> {
 
 struct ClaimNext : WriteOf<action::Claim> {
   static constexpr Route kRoute{"claim_next", "POST", "/v1/claims/{class}/{field}",
-                                "Claim the task of a matching record: fewest attempts first, then oldest.",
+                                "Claim the task of a matching record: by priority, then fewest attempts, then age.",
                                 Answering::kMayFindNoWork};
 
   std::optional<Json> where;
   std::optional<int64_t> wait_seconds;
+
+  bool read = false;
 
   ClaimNext() { own().takes_next = true; }
   Members members();

@@ -1,8 +1,11 @@
 #include "cli/calls.h"
 
+#include <fmt/core.h>
 #include "base/environment.h"
+
 #include "base/text.h"
 #include "client/embedded/embedded_client.h"
+#include "rules/comparison.h"
 #include "server/stores.h"
 #include "terminal/input.h"
 
@@ -19,6 +22,37 @@ void add_flags(Call& call, const Input& input) {
     if (parameter.type == "integer") call.members.set(parameter.name, *input.count(flag));
     if (parameter.type == "string") call.members.set(parameter.name, input.text(flag));
   }
+  if (const auto back = parse_duration(call.members.text("since")))
+    call.members.set("since", format_time(system_now() - *back));
+}
+
+void check_may_write(Op operation, const Input& input) {
+  if (operation->writes() && !input.text("--store").empty())
+    throw UsageError("--store only reads; a write needs a gateway, which knows who you are");
+}
+
+/// Null if the class cannot be read, or has no such field.
+Json definition_of(Client& client, const std::string& class_name, const std::string& field) {
+  const Reply reply = client.send({.op = op<api::GetClass>(), .class_name = class_name}, {});
+  const Json* found = reply.refusal ? nullptr : reply.answer.at("fields").find(field);
+  return found == nullptr ? Json() : *found;
+}
+
+/// The filter that one `--where` stands for.
+Json filter_in(Client& client, const std::string& class_name, const std::string& condition) {
+  if (condition.starts_with('{')) return json_argument(kWhere.name, condition);
+  static const Named<std::string> signs{{"!=", "ne"}, {"<=", "lte"}, {">=", "gte"}, {"^=", "prefix"},
+                                        {"<", "lt"},  {">", "gt"},   {"=", "eq"}};
+  const std::string field = condition.substr(0, condition.find_first_of("=<>!^"));
+  for (const auto& [sign, test] : signs) {
+    if (!condition.starts_with(field + sign)) continue;
+    const std::string text = condition.substr(field.size() + sign.size());
+    const Json definition = definition_of(client, class_name, field);
+    const bool is_text = test == "prefix" || definition.is_null() || definition.text("mode") == "authority";
+    const std::string type(is_text ? "string" : definition.text("type"));
+    return Json::object({{field, Json::object({{test, text == "null" ? Json() : typed_value(text, type)}})}});
+  }
+  throw UsageError("write --where as FIELD=VALUE or FIELD>VALUE, in quotes, not " + in_quotes(condition));
 }
 
 }  // namespace
@@ -73,8 +107,7 @@ Call call_for(Op operation, const Input& input, std::string_view subject) {
   } else if (class_of(record).empty() || id_of(record).empty()) {
     throw UsageError("name a record as CLASS/ID, not " + in_quotes(record));
   }
-  if (operation->writes() && !input.text("--store").empty())
-    throw UsageError("--store only reads; a write needs a gateway, which knows who you are");
+  check_may_write(operation, input);
   Call call = call_on(operation, record, input.text(kField.name));
   call.value_request = input.text("SEQ");
   call.label = input.text(kScope.name);
@@ -83,21 +116,33 @@ Call call_for(Op operation, const Input& input, std::string_view subject) {
   return call;
 }
 
+Call call_with_flags(Op operation, const Input& input) {
+  check_may_write(operation, input);
+  Call call{.op = operation, .label = input.text(kScope.name), .idempotency_key = input.text("--idempotency-key")};
+  add_flags(call, input);
+  return call;
+}
+
 std::string type_of_field(Client& client, const std::string& class_name, const std::string& field) {
-  const Reply reply = client.send({.op = op<api::GetClass>(), .class_name = class_name}, {});
-  const Json* found = reply.refusal ? nullptr : reply.answer.at("fields").find(field);
-  return found == nullptr ? "" : std::string(found->text("type"));
+  return std::string(definition_of(client, class_name, field).text("type"));
 }
 
 Json where_of(Client& client, const std::string& class_name, const Input& input) {
   Json where = Json::object();
   for (const std::string& condition : input.all(kWhere.name)) {
-    const size_t equals = condition.find('=');
-    const std::string field = condition.substr(0, equals);
-    if (equals == std::string::npos || where.find(field) != nullptr)
-      throw UsageError("give --where once for each field, as FIELD=VALUE, not " + in_quotes(condition));
-    const std::string text = condition.substr(equals + 1);
-    where.add(field, text == "null" ? Json() : typed_value(text, type_of_field(client, class_name, field)));
+    const Json filter = filter_in(client, class_name, condition);
+    for (const auto& [field, wanted] : filter.as_object()) {
+      Json tests = where.find(field) != nullptr ? where.at(field) : Json::object();
+      for (const auto& [test, operand] : tests_of(field, wanted)) {
+        if (tests.find(test) != nullptr) {
+          throw UsageError(
+              fmt::format(R"(give --where once for each field and test; for a choice, write {{"{}": {{"in": [...]}}}})",
+                          printable(field)));
+        }
+        tests.add(test, operand);
+      }
+      where.set(field, std::move(tests));
+    }
   }
   return where;
 }

@@ -18,8 +18,12 @@ inline const Argument kField{"FIELD", "The field's name"};
 inline const Argument kScope{"--scope", "A label under which reads become premises", Argument::kOptional};
 inline const Argument kRole{"--role", "Needed if you have several", Argument::kOptional};
 inline const Argument kArchiveEpoch{"--epoch", "An archived life of the record", Argument::kOptional};
-inline const Argument kWhere{"--where", "A field's value, or null for unwritten; may be repeated", Argument::kMany,
-                             "FIELD=VALUE"};
+inline const Argument kWhere{"--where",
+                             "FIELD=VALUE, also with != < <= > >= or ^= (prefix), or a JSON filter; may be repeated",
+                             Argument::kMany, "TEST"};
+inline const Argument kAuthor{"--author", "Whose writes, in all classes", Argument::kOptional, "IDENTITY"};
+inline const Argument kSince{"--since", "From this RFC 3339 time on, or for this long back, as in 2h",
+                             Argument::kOptional, "TIME"};
 
 std::string server_of(const Input& input);
 /// The caller's credentials, from the flags or else from the environment.
@@ -33,6 +37,9 @@ std::unique_ptr<Client> read_store(const std::string& location);
 /// wrong one of the two. Each flag that is a text, a number or a switch becomes the operation's parameter of that name,
 /// as `--wait-seconds` becomes `wait_seconds`.
 Call call_for(Op operation, const Input& input, std::string_view subject = "RECORD");
+
+/// Like `call_for`, for an operation whose path names nothing.
+Call call_with_flags(Op operation, const Input& input);
 
 /// The field's value type. Empty if the class cannot be read, so that the call is still sent and gets its own refusal.
 std::string type_of_field(Client& client, const std::string& class_name, const std::string& field);

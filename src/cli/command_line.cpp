@@ -9,9 +9,10 @@ int run(int argc, char** argv) {
                   .summary = "kslate: the shared record for fleets of AI agents",
                   .footer = "Start with `kslate init`. Client commands take their token from KSLATE_APIKEY.",
                   .arguments = client_arguments()};
-  for (const auto add : {add_set_up_commands, add_serve_command, add_mcp_command, add_upkeep_commands,
-                         add_read_commands, add_fleet_commands, add_owner_commands, add_write_commands,
-                         add_history_commands, add_audit_commands, add_provenance_commands, add_redact_command}) {
+  for (const auto add :
+       {add_set_up_commands, add_serve_command, add_mcp_command, add_upkeep_commands, add_read_commands,
+        add_fleet_commands, add_owner_commands, add_write_commands, add_control_commands, add_rehearse_command,
+        add_history_commands, add_audit_commands, add_provenance_commands, add_redact_command}) {
     add(program.commands);
   }
   return terminal::run(program, [&](Input::Given& given) {

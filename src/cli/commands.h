@@ -20,6 +20,8 @@ void add_read_commands(Commands& commands);
 void add_fleet_commands(Commands& commands);
 void add_owner_commands(Commands& commands);
 void add_write_commands(Commands& commands);
+void add_control_commands(Commands& commands);
+void add_rehearse_command(Commands& commands);
 void add_history_commands(Commands& commands);
 void add_audit_commands(Commands& commands);
 void add_provenance_commands(Commands& commands);

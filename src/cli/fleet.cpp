@@ -19,7 +19,7 @@ std::string summary_of(const Json& record) {
       line += fmt::format("  {}={}{}", name, utf8_prefix(text, kListedValueBytes),
                           text.size() > kListedValueBytes ? "..." : "");
     } else if (field.text("mode") == "task") {
-      line += fmt::format("  {}:{}", name, field.text("state"));
+      line += fmt::format("  {}:{}{}", name, field.text("state"), field.find("outdated") != nullptr ? ",outdated" : "");
     }
   }
   return line;
@@ -80,6 +80,28 @@ void list(const Input& input) {
   if (input.wants_json()) print_json(Json::object({{"records", std::move(records)}}));
 }
 
+void count(const Input& input) {
+  Call call = call_for(op<api::CountRecords>(), input, "CLASS");
+  const auto client = connect(input);
+  call.members.set("where", where_of(*client, call.class_name, input));
+  api::Counts counts;
+  client->for_each_page(call, [&](const Json& page) {
+    counts.total += page.at("total").as_int64();
+    for (const auto& [field, states] : page.at("states").as_object()) {
+      auto& sums = counts.states[field];
+      for (const auto& [state, number] : states.as_object()) sums[state] += number.as_int64();
+    }
+    return true;
+  });
+  if (input.wants_json()) return print_json(to_json(counts));
+  print_line(counted(counts.total, "record", "records"), Colour::kBold);
+  for (const auto& [field, states] : counts.states) {
+    std::string line = field;
+    for (const auto& [state, number] : states) line += fmt::format("  {}:{}", state, number);
+    print_line(line);
+  }
+}
+
 void watch(const Input& input) {
   if (!input.text("--store").empty()) throw UsageError("watch needs a gateway, not --store");
   Call call = call_for(op<api::Watch>(), input);
@@ -100,13 +122,18 @@ void watch(const Input& input) {
 }  // namespace
 
 void add_fleet_commands(Commands& commands) {
-  const Arguments which{{"CLASS", "The class's name"},
-                        kWhere,
-                        needing("--state", {"--task", "A task field", Argument::kOptional}),
-                        needing("--task", {"--state", "free, held, lapsed, done or parked", Argument::kOptional}),
-                        number_argument("--limit", "At most this many records", 1),
-                        kScope};
-  commands.push_back({"Read", "ls", "List a class's records, oldest first", which + client_arguments(), list});
+  const Arguments which{
+      {"CLASS", "The class's name"},
+      kWhere,
+      needing("--state", {"--task", "A task field", Argument::kOptional}),
+      needing("--task", {"--state", "Its state, such as free, blocked, parked or outdated", Argument::kOptional}),
+      {"--order", "Sort by this field, id or time; as --order=-FIELD, highest first", Argument::kOptional, "FIELD"},
+      {"--fields", "Show only these, separated by commas", Argument::kOptional},
+      number_argument("--limit", "At most this many records", 1),
+      kScope};
+  commands.push_back({"Read", "ls", "List a class's records", which + client_arguments(), list});
+  commands.push_back({"Read", "count", "Count a class's records by state",
+                      Arguments{{"CLASS", "The class's name"}, kWhere} + client_arguments(), count});
   const Arguments span{{"--cursor", "Go on after this cursor, or from `start` (default: now)", Argument::kOptional},
                        number_argument("--limit", "Stop after this many rows", 1)};
   commands.push_back(

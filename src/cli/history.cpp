@@ -25,8 +25,6 @@ void history(const Input& input) {
   if (!input.text(whole_class ? "--field" : "--since").empty())
     throw UsageError("--field is for a record, and --since for a class");
   Call call = call_for(whole_class ? op<api::ClassHistory>() : op<api::History>(), input);
-  if (const auto ago = parse_duration(input.text("--since")))
-    call.members.set("since", format_time(system_now() - *ago));
   std::vector<CheckedRow> rows;
   const Json answer = gather_rows(*connect(input), call, input.count("--limit"), rows);
   if (input.wants_json()) return print_json(answer);

@@ -54,13 +54,53 @@ void print_walk(Op operation, std::string_view list_name, const Input& input) {
   if (items.empty() && hidden == 0) print_line(fmt::format("no {}", list_name), Colour::kFaint);
 }
 
+void print_author_impact(const Input& input) {
+  Call call = call_with_flags(op<api::AuthorImpact>(), input);
+  Json::Array writes;
+  int64_t hidden = 0;
+  int64_t hidden_classes = 0;
+  bool truncated = false;
+  connect(input)->for_each_page(call, [&](const Json& page) {
+    if (!input.wants_json()) print_branches(page.at("writes").as_array(), Json(), "");
+    const int64_t first = std::ssize(writes);
+    for (Json link : page.at("writes").as_array()) {
+      if (const Json* parent = link.find("parent")) link.set("parent", first + parent->as_int64());
+      writes.push_back(std::move(link));
+    }
+    hidden += page.at("hidden").as_int64();
+    hidden_classes = page.at("hidden_classes").as_int64();
+    truncated = truncated || page.find("truncated") != nullptr;
+    return true;
+  });
+  if (input.wants_json()) {
+    return print_json(Json::object(
+        {{"writes", writes}, {"hidden", hidden}, {"hidden_classes", hidden_classes}, {"truncated", truncated}}));
+  }
+  if (writes.empty()) print_line("no writes", Colour::kFaint);
+  if (hidden > 0) print_line(fmt::format("{} more that you may not read", hidden));
+  if (hidden_classes > 0)
+    print_line(fmt::format("there may be more in {} that you may not read whole",
+                           counted(hidden_classes, "class", "classes")));
+  if (truncated) print_line("what rested on them is cut short at its limit; ask for one write's impact");
+}
+
+void impact(const Input& input) {
+  if (input.has(kAuthor.name)) return print_author_impact(input);
+  if (!input.has("FIELD")) throw UsageError("give a RECORD and a FIELD, or --author");
+  print_walk(op<api::Impact>(), "dependents", input);
+}
+
 }  // namespace
 
 void add_provenance_commands(Commands& commands) {
   const Arguments version =
       record_arguments() + Arguments{{"FIELD", "FIELD@VERSION, or FIELD for its current version"}};
-  commands.push_back({"Audit", "impact", "Show the writes that rested on a version", version,
-                      [](const Input& input) { print_walk(op<api::Impact>(), "dependents", input); }});
+  const Arguments whose{{"RECORD", "CLASS/ID", Argument::kOptional},
+                        {"FIELD", "FIELD@VERSION, or FIELD for its current version", Argument::kOptional},
+                        excluding("RECORD", kAuthor),
+                        needing("--author", kSince)};
+  commands.push_back({"Audit", "impact", "Show the writes that rested on a version, or on all that an author wrote",
+                      whose + client_arguments(), impact});
   commands.push_back({"Audit", "why", "Show what a version rested on", version,
                       [](const Input& input) { print_walk(op<api::Why>(), "premises", input); }});
 }

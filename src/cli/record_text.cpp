@@ -22,6 +22,31 @@ void print_written(std::string_view indent, std::string_view label, const Json& 
   }
 }
 
+void print_task(std::string_view name, const Json& task) {
+  const int64_t version = task.at("version").as_int64();
+  const std::string_view state = task.text("state");
+  if (version == 0 && state == "free") return print_line(fmt::format("{}  (unwritten)", name), Colour::kFaint);
+  if (task.text("owner").empty()) {
+    print_line(fmt::format("{}  v{}  {}", name, version, state));
+  } else {
+    print_line(fmt::format("{}  v{}  held by {}{} until {}{}", name, version, task.text("owner"),
+                           task.text("instance").empty() ? "" : fmt::format(" as {}", task.text("instance")),
+                           time_in(task, "lease_expires_at"), state == "held" ? "" : fmt::format(" ({})", state)));
+  }
+  const auto items_of = [&](std::string_view member) {
+    return task.find(member) != nullptr ? task.at(member).as_array() : Json::Array();
+  };
+  for (const Json& field : items_of("missing")) print_line("    lacks " + field.as_string());
+  for (const Json& need : items_of("blocked_by")) {
+    print_line(fmt::format("    needs {} ({})", need.text("record"),
+                           need.text("state").empty() ? "hidden" : need.text("state")));
+  }
+  if (task.find("available_at") != nullptr) print_line("    not before " + time_in(task, "available_at"));
+  if (task.find("error") != nullptr) print_line(fmt::format("    last error: {}", task.text("error")), Colour::kRed);
+  for (const Json& need : items_of("outdated"))
+    print_line(fmt::format("    outdated: {}, or work before it, has reopened", need.text("record")), Colour::kRed);
+}
+
 }  // namespace
 
 std::string time_in(const Json& object, std::string_view name) {
@@ -29,6 +54,7 @@ std::string time_in(const Json& object, std::string_view name) {
 }
 
 void print_field(std::string_view name, const Json& field) {
+  if (field.text("mode") == "task") return print_task(name, field);
   const int64_t version = field.at("version").as_int64();
   if (version == 0) return print_line(fmt::format("{}  (unwritten)", name), Colour::kFaint);
   if (const Json* entries = field.find("entries")) {
@@ -39,14 +65,8 @@ void print_field(std::string_view name, const Json& field) {
                                : fmt::format("{} of {} entries", entries->as_array().size(), count),
                            field.find("truncated") ? "; --after pages through them all" : ""));
     for (const Json& entry : entries->as_array()) print_written("  ", "", entry);
-  } else if (field.text("mode") != "task") {
-    print_written("", fmt::format("{}  ", name), field);
-  } else if (field.text("owner").empty()) {
-    print_line(fmt::format("{}  v{}  {}", name, version, field.text("state")));
   } else {
-    print_line(fmt::format("{}  v{}  held by {} until {}{}", name, version, field.text("owner"),
-                           time_in(field, "lease_expires_at"),
-                           field.text("state") == "held" ? "" : fmt::format(" ({})", field.text("state"))));
+    print_written("", fmt::format("{}  ", name), field);
   }
 }
 

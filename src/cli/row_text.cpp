@@ -17,17 +17,17 @@ const Json* payload_member(const CheckedRow& checked, std::string_view name) {
 std::string version_label(const Row& row) { return row.writes_field() ? fmt::format("v{}", *row.version) : "--"; }
 
 std::string subject(const Row& row) {
-  return !row.field.empty() ? row.field : row.role.empty() ? "-" : fmt::format("({})", row.role);
+  if (!row.field.empty()) return row.field;
+  return row.role.empty() ? "-" : fmt::format("({})", row.role);
 }
 
 std::string premises_text(const Row& row) {
   std::vector<std::string> items;
   items.reserve(row.based_on.size());
   for (const Premise& premise : row.based_on) {
+    const std::string note = premise.kind.empty() && premise.inferred ? "inferred" : premise.kind;
     items.push_back(fmt::format("{}@{}{}", premise_name(premise.record, premise.field), premise.version,
-                                premise.is_fence() ? " (fence)"
-                                : premise.inferred ? " (inferred)"
-                                                   : ""));
+                                note.empty() ? "" : " (" + note + ")"));
   }
   return fmt::format("based_on: {}", fmt::join(items, ", "));
 }
@@ -38,6 +38,9 @@ void print_basis(const CheckedRow& checked) {
   if (!row.based_on.empty()) print_detail(premises_text(row));
   for (const auto& [record, digest, store] : row.cites)
     print_detail(fmt::format("cites: {}{}{}@{}", store, store.empty() ? "" : ":", record, digest));
+  if (const Json* error = row.failed ? payload_member(checked, "value") : nullptr)
+    print_detail("error: " + spelled(*error));
+  if (row.retry_at) print_detail("not before: " + local_time(*row.retry_at));
   if (row.answers) print_detail(fmt::format("answers: request {}", *row.answers));
   if (row.requests_value()) print_detail(fmt::format("request: {}", row.seq));
   if (!row.to.empty())
@@ -49,7 +52,8 @@ void print_basis(const CheckedRow& checked) {
 }
 
 std::string what_was_written(const CheckedRow& checked) {
-  if (const Json* value = payload_member(checked, "value")) return compact(*value);
+  if (const Json* value = payload_member(checked, "value"); value != nullptr && !checked.row.failed)
+    return compact(*value);
   if (!checked.payload) return "(redacted)";
   const Row& row = checked.row;
   return row.took_over_from.empty() ? row.op : fmt::format("{} from {}", row.op, row.took_over_from);

@@ -78,7 +78,7 @@ void keygen(const Input& input) {
 
 void validate(const Input& input) {
   std::vector<std::string> names;
-  for (const PolicyClass& loaded : load_policy(read_sources(input.text("POLICY"))))
+  for (const PolicyClass& loaded : load_policy(read_policy(input.text("POLICY"))))
     names.push_back(loaded.definition.name);
   Json result = Json::object({{"ok", true}, {"classes", to_json(names)}});
   std::string line = fmt::format("ok: {} ({})", counted(std::ssize(names), "class", "classes"), fmt::join(names, ", "));

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/calls.h"
+#include "cli/record_text.h"
 #include "terminal/input.h"
 
 namespace kslate::cli {
@@ -72,6 +73,7 @@ void send(const Input& input, Client& client, const Call& call) {
   }
   if (receipt.find("to") != nullptr) line += " " + authority_text(receipt);
   if (receipt.text("op") == ops::kRelease) line += " released";
+  if (receipt.find("available_at") != nullptr) line += ", on offer again at " + time_in(receipt, "available_at");
   if (input.has("--done"))
     line += receipt.at("done").as_bool() ? ", done" : fmt::format(", not done: {}", receipt.text("reason"));
   if (receipt.find("took_over_from") != nullptr)
@@ -80,6 +82,7 @@ void send(const Input& input, Client& client, const Call& call) {
   print_line(line, Colour::kGreen);
   print_line(fmt::format("  digest: {}", receipt.text("digest")), Colour::kFaint);
   if (receipt.find("warning") != nullptr) print_line(fmt::format("  warning: {}", receipt.text("warning")));
+  if (const Json* snapshot = receipt.find("snapshot")) print_record(*snapshot);
 }
 
 std::string value_text(const Input& input) {
@@ -126,6 +129,23 @@ void checkpoint(const Input& input) {
   Call call = write_call(op<api::Checkpoint>(), input);
   call.members.add("document", json_argument(input_path(input.text("FILE")), read_text(input.text("FILE"))));
   send(input, *connect(input), call);
+}
+
+void transaction(const Input& input) {
+  Call call = call_with_flags(op<api::Transaction>(), input);
+  const Json given = json_argument(input_path(input.text("FILE")), read_text(input.text("FILE")));
+  call.members = given.is_array() ? Json::object({{"writes", given}}) : given;
+  const Json answer = connect(input)->ask(call);
+  if (input.wants_json()) return print_json(answer);
+  for (const Json& receipt : answer.at("receipts").as_array()) {
+    print_line(
+        fmt::format("{}: {} v{}", receipt.text("record"), receipt.text("field"), receipt.at("version").as_int64()),
+        Colour::kGreen);
+    if (receipt.find("unseen") != nullptr) print_line(fmt::format("  not done: {}", receipt.text("reason")));
+  }
+  print_line(
+      fmt::format("  transaction {}{}", answer.text("txn"), answer.find("replayed") != nullptr ? " (replayed)" : ""),
+      Colour::kFaint);
 }
 
 constexpr std::string_view kRowToRedact = "SEQ,--seq";
@@ -187,11 +207,28 @@ void add_write_commands(Commands& commands) {
                         excluding("--epoch", {"--next", "Give a CLASS in place of RECORD, and take its next free task",
                                               Argument::kFlag})),
               needing("--next", kWhere),
+              needing("--next", {"--read", "Show the record too", Argument::kFlag}),
               needing("--next", number_argument("--wait-seconds", "How long to wait for work, up to 60", 0)),
               instance},
       claim);
-  add("release", "Give up a task", on_field + Arguments{{"--done", "The task is finished", Argument::kFlag}, instance},
+  add("release", "Give up a task",
+      on_field +
+          Arguments{
+              {"--done", "The task is finished", Argument::kFlag},
+              excluding("--done", {"--error", "Why the attempt failed", Argument::kOptional}),
+              excluding("--done",
+                        excluding("--error",
+                                  number_argument(
+                                      "--postpone-seconds",
+                                      "Nothing failed: use up no attempt, and offer it again after this long", 0))),
+              instance},
       release);
+  add("transaction", "Apply several writes, all or none",
+      Arguments{{"FILE", "A JSON list of writes, each with op, record and field; - reads standard input"},
+                {"--idempotency-key", "Makes a retry safe", Argument::kOptional},
+                kScope} +
+          client_arguments(),
+      transaction);
   add("checkpoint", "Save a role's context",
       write + Arguments{{"FILE", "A JSON object; - reads standard input"},
                         kRole,
@@ -202,8 +239,8 @@ void add_write_commands(Commands& commands) {
       write_value<api::RequestValue>);
   add("decline", "Turn a request down", write + grounds + Arguments{required(number_argument("SEQ", "The request", 1))},
       write_plain<api::Decline>);
-  add("grant", "Allow one identity one action, once",
-      own_value + Arguments{{"--to", "Who may spend it", Argument::kRequired, "IDENTITY"},
+  add("grant", "Allow one identity or role one action, once",
+      own_value + Arguments{{"--to", "Who may spend it: an identity, or role:NAME", Argument::kRequired, "WHO"},
                             required(number_argument("--expires-seconds", "How long it stays good", 1))},
       write_value<api::Grant>);
   add("spend", "Use a grant up, before doing its action", on_field + value, write_value<api::Spend>);

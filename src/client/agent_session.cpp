@@ -86,14 +86,16 @@ Reply AgentSession::send(Call call) try {
   check_short_text("scope", call.label);
   check_short_text("idempotency_key", call.idempotency_key);
   // Agents with one prompt choose the same labels, so a label means something only within this process.
-  call.label = call.label.empty() ? name_ : sha256_hex(name_ + call.label);
+  // It begins with the instance, so that a stop of that covers every call.
+  call.label = call.label.empty() ? name_ : name_ + '/' + sha256_hex(call.label);
   if (!call.idempotency_key.empty()) call.idempotency_key = sha256_hex(name_ + call.idempotency_key);
   if (!call.op->writes()) return with_retries(std::move(call));
   if (call.op == op<api::Claim>() || call.op == op<api::ClaimNext>()) {
     const Json* lease = call.members.find("lease_seconds");
     return lease != nullptr && *lease == Json(0) ? release(std::move(call)) : claim(std::move(call));
   }
-  add_fences(call.record(), call.members);
+  if (std::ranges::count(call.op->parameters, "based_on", &Parameter::name) > 0)
+    add_fences(call.record(), call.members);
   return with_retries(std::move(call));
 } catch (const Refusal& refusal) {
   return reply_of(refusal);
@@ -179,7 +181,8 @@ Reply AgentSession::release(Call call) {
 }
 
 void AgentSession::give_up(const Task& task, const HeldClaim& claim) const {
-  const Reply reply = with_retries(claim_call(task.first, task.second, Json(claim.members).set("lease_seconds", 0)));
+  const Reply reply = with_retries(
+      claim_call(task.first, task.second, Json(claim.members).set("lease_seconds", 0).add("postpone_seconds", 0)));
   if (reply.refusal)
     log(Level::kWarning, "release_failed", {{"record", task.first}, {"error", kind_of(reply.refusal->code).name}});
 }

@@ -39,9 +39,15 @@ void Engine::submit(Caller caller, Request request, Deliver deliver) {
   const Handler& handler = handler_of(request.op);
   const auto pending = std::make_shared<Pending>(std::move(caller), std::move(request), std::move(deliver));
   or_refuse(*pending, [&] {
-    if (handler.starts_at_once(services_, pending->request)) return handler.start(services_, pending);
-    services_.pool.post_new(pending->who().identity, [this, &handler, pending] {
-      or_refuse(*pending, [&] { handler.start(services_, pending); });
+    const bool was_stopped = pending->stop_in(*services_.classes.catalog()).has_value();
+    if (!was_stopped && handler.starts_at_once(services_, pending->request)) return handler.start(services_, pending);
+    services_.pool.post_new(pending->who().identity, [this, &handler, pending, was_stopped] {
+      or_refuse(*pending, [&] {
+        // Another gateway may have lifted the stop just now.
+        const Check stop = was_stopped ? pending->stop_in(*services_.classes.refresh()) : Check();
+        if (stop) return pending->refuse(*stop);
+        handler.start(services_, pending);
+      });
     });
   });
 }

@@ -3,17 +3,19 @@
 #include "api/writes.h"
 #include "base/invariant.h"
 #include "engine/read/audit.h"
+#include "engine/read/authors.h"
 #include "engine/read/classes.h"
 #include "engine/read/history.h"
+#include "engine/read/listing.h"
 #include "engine/read/provenance.h"
 #include "engine/read/read.h"
 #include "engine/read/records.h"
-#include "engine/read/search.h"
 #include "engine/read/sources.h"
 #include "engine/read/value_requests.h"
 #include "engine/wait/await_change.h"
 #include "engine/wait/claim_next.h"
 #include "engine/wait/watch.h"
+#include "engine/write/stops.h"
 #include "engine/write/write.h"
 
 namespace kslate {
@@ -25,6 +27,14 @@ bool always_at_once(Services& /*services*/, const Request& /*request*/) { return
 template <class Typed>
 Handler writes() {
   return {op<Typed>(), start_write<Typed>, always_at_once};
+}
+
+/// A change outside any record, which `Answer` makes on the pool.
+template <class Typed, auto Answer>
+Handler answers() {
+  return {op<Typed>(), [](Services& services, const PendingPtr& pending) {
+            pending->reply({to_json(Answer(services, *pending, pending->request.as<Typed>()))});
+          }};
 }
 
 /// A read that `Read` answers.
@@ -51,6 +61,13 @@ const std::vector<Handler>& handlers() {
       writes<api::Decline>(),
       writes<api::Checkpoint>(),
       writes<api::Redact>(),
+      writes<api::Cancel>(),
+      writes<api::Retry>(),
+      writes<api::ForceRelease>(),
+      writes<api::Delete>(),
+      answers<api::StopCaller, stop_caller>(),
+      answers<api::UnstopCaller, unstop_caller>(),
+      reads<api::ListStops, list_stops>(),
       {op<api::Transaction>(), start_transaction, always_at_once},
       {op<api::ClaimNext>(), start_claim_next},
 
@@ -61,6 +78,7 @@ const std::vector<Handler>& handlers() {
       reads<api::GetField, read_field>(is_field_in_memory),
       reads<api::Resume, resume>(),
       reads<api::ListRecords, list_records>(),
+      reads<api::CountRecords, count_records>(),
       reads<api::History, read_history>(),
       reads<api::ClassHistory, read_class_history>(),
       reads<api::Blame, read_blame>(),
@@ -69,6 +87,8 @@ const std::vector<Handler>& handlers() {
       reads<api::VerifyStore, verify_store>(),
       reads<api::Impact, read_impact>(),
       reads<api::Why, read_why>(),
+      reads<api::AuthorImpact, read_author_impact>(),
+      reads<api::RevertPlan, plan_revert>(),
       awaits<api::GetValueRequest, read_value_request, is_answered>(),
       reads<api::ListValueRequests, list_value_requests>(),
       reads<api::GetView, read_view>(),

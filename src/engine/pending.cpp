@@ -3,8 +3,13 @@
 #include "base/invariant.h"
 #include "base/text.h"
 #include "log/log.h"
+#include "rules/stops.h"
 
 namespace kslate {
+
+Check Pending::stop_in(const Catalog& catalog) const {
+  return check_not_stopped(catalog, who().identity, request.label);
+}
 
 void Pending::reply(Reply reply) {
   invariant(deliver_ != nullptr, "a request gets one reply");

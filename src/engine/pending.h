@@ -8,6 +8,8 @@
 
 namespace kslate {
 
+struct Catalog;
+
 /// What a transport knows about who is calling.
 struct Caller {
   PrincipalPtr who;
@@ -27,6 +29,9 @@ class Pending {
       : caller(std::move(from)), request(std::move(asked)), deliver_(std::move(deliver)) {}
 
   const Principal& who() const { return *caller.who; }
+  /// STOPPED if a stop in the catalog covers the caller.
+  Check stop_in(const Catalog& catalog) const;
+
   void reply(Reply reply);
   /// Replies with the refusal, which gets the request's record and field unless it names its own.
   /// It does nothing if there has been a reply, as when delivering that one threw.

@@ -35,6 +35,8 @@ Schema::Schema(Json document) : document_(std::move(document)), compiled_(std::m
 
 size_t Schema::pattern_size() const { return compiled_->pattern_size(); }
 
+const std::string& Schema::unknown_keyword() const { return compiled_->unknown_keyword(); }
+
 std::optional<std::string> Schema::violation(const Json& value) const {
   schema::Run run(value);
   try {

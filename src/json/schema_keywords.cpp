@@ -1,9 +1,11 @@
 #include "json/schema_keywords.h"
 
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
+#include <boost/url/pct_string_view.hpp>
 #include <cmath>
 #include <compare>
 #include <memory>
@@ -98,7 +100,9 @@ Check bound(const Site& site) {
   const Json limit = site.number();
   const bool is_lower = site.keyword.ends_with("inimum");
   const bool is_exclusive = site.keyword.starts_with("exclusive");
-  const char* words = is_exclusive ? (is_lower ? "above" : "below") : (is_lower ? "at least" : "at most");
+  const char* beyond = is_lower ? "above" : "below";
+  const char* up_to = is_lower ? "at least" : "at most";
+  const char* words = is_exclusive ? beyond : up_to;
   return require(
       [edge = magnitude(limit), is_lower, is_exclusive](Run&, const Json& value) {
         if (!value.is_number()) return true;
@@ -125,9 +129,9 @@ Check multiple_of(const Site& site) {
 Check size(const Site& site) {
   const Json limit = site.number();
   const bool is_lower = site.keyword.starts_with("min");
-  const std::string unit = site.keyword.ends_with("Length")  ? "characters"
-                           : site.keyword.ends_with("Items") ? "items"
-                                                             : "members";
+  static const std::map<std::string, std::string> units{
+      {"Length", "characters"}, {"Items", "items"}, {"Properties", "members"}};
+  const std::string& unit = units.at(site.keyword.substr(3));
   const auto count = [kind = unit.front()](Run& run, const Json& value) -> std::optional<size_t> {
     if (kind == 'i') return value.is_array() ? std::optional(value.as_array().size()) : std::nullopt;
     if (kind == 'm') return value.is_object() ? std::optional(value.as_object().size()) : std::nullopt;
@@ -144,16 +148,11 @@ Check size(const Site& site) {
 }
 
 Check pattern(const Site& site) {
-  const auto expression = std::make_shared<const RE2>(site.argument.as_string(), RE2::Quiet);
-  if (!expression->ok()) throw JsonError("a pattern is not valid RE2: " + expression->error());
-  site.compiler.count_pattern(expression->ProgramSize());
   return require(
-      [expression](Run& run, const Json& value) {
-        if (!value.is_string()) return true;
-        run.spend_on_text(value.as_string().size() * 4);
-        return RE2::PartialMatch(value.as_string(), *expression);
+      [expression = site.compiler.pattern(site.argument.as_string())](Run& run, const Json& value) {
+        return !value.is_string() || expression->matches(run, value.as_string());
       },
-      "must match the pattern " + expression->pattern());
+      "must match the pattern " + site.argument.as_string());
 }
 
 Check unique_items(const Site& site) {
@@ -169,12 +168,15 @@ Check unique_items(const Site& site) {
       "must have no item twice");
 }
 
+/// Serves `prefixItems` and `items` together. Draft 7 has the same pair as a list in `items`, and `additionalItems`.
 Check items(const Site& site) {
+  const Json* prefix = site.schema.find("prefixItems");
+  if (prefix != nullptr && site.keyword != "prefixItems") return {};
   std::vector<const Node*> leading;
-  if (site.argument.is_array()) {
+  if (prefix != nullptr || site.argument.is_array()) {
     for (const Json& schema : site.argument.as_array()) leading.push_back(&site.compiler.node_of(schema));
   }
-  const Node* rest = site.sibling(site.argument.is_array() ? "additionalItems" : "items");
+  const Node* rest = site.sibling(prefix == nullptr && site.argument.is_array() ? "additionalItems" : "items");
   return [leading, rest](Run& run, const Json& value) {
     for (size_t index = 0; value.is_array() && index < value.as_array().size(); ++index) {
       const Node* node = index < leading.size() ? leading[index] : rest;
@@ -186,27 +188,54 @@ Check items(const Site& site) {
 }
 
 Check contains(const Site& site) {
+  const auto count_of = [&](std::string_view keyword, int64_t otherwise) {
+    const Json* count = site.schema.find(keyword);
+    if (count != nullptr && (!count->is_int64() || count->as_int64() < 0))
+      throw JsonError(fmt::format("{} must be a whole number of 0 or more", keyword));
+    return count != nullptr ? count->as_int64() : otherwise;
+  };
+  const int64_t least = count_of("minContains", 1);
+  const int64_t most = count_of("maxContains", INT64_MAX);
   return require(
-      [node = site.sibling("contains")](Run& run, const Json& value) {
-        return !value.is_array() ||
-               std::ranges::any_of(value.as_array(), [&](const Json& item) { return run.passes(*node, item); });
+      [node = site.sibling("contains"), least, most](Run& run, const Json& value) {
+        if (!value.is_array()) return true;
+        int64_t count = 0;
+        for (const Json& item : value.as_array()) {
+          if (count >= least && most == INT64_MAX) break;
+          count += run.passes(*node, item) ? 1 : 0;
+        }
+        return count >= least && count <= most;
       },
-      "must have an item that matches `contains`");
+      fmt::format("must have {} items that match `contains`",
+                  most == INT64_MAX ? fmt::format("{} or more", least) : fmt::format("{} to {}", least, most)));
 }
 
-/// Serves `properties` and `additionalProperties` together, under the first if the schema has it.
+/// Serves `properties`, `patternProperties` and `additionalProperties` together, under the first that the schema has.
 Check properties(const Site& site) {
   const Json* listed = site.schema.find("properties");
-  if (listed != nullptr && site.keyword != "properties") return {};
+  const Json* patterned = site.schema.find("patternProperties");
+  if (const Json* first = listed != nullptr ? listed : patterned; first != nullptr && first != &site.argument)
+    return {};
   std::map<std::string, const Node*> by_name;
   if (listed != nullptr) {
     for (const auto& [name, schema] : listed->as_object()) by_name[name] = &site.compiler.node_of(schema);
   }
-  return [by_name = std::move(by_name), others = site.sibling("additionalProperties")](Run& run, const Json& value) {
+  std::vector<std::pair<std::shared_ptr<const Pattern>, const Node*>> by_pattern;
+  if (patterned != nullptr) {
+    for (const auto& [source, schema] : patterned->as_object())
+      by_pattern.emplace_back(site.compiler.pattern(source), &site.compiler.node_of(schema));
+  }
+  return [by_name = std::move(by_name), by_pattern = std::move(by_pattern),
+          others = site.sibling("additionalProperties")](Run& run, const Json& value) {
     return !value.is_object() || std::ranges::all_of(value.as_object(), [&](const Json::Member& member) {
       run.spend(2);
       const auto found = by_name.find(member.first);
       const Node* node = found == by_name.end() ? others : found->second;
+      for (const auto& [expression, its_node] : by_pattern) {
+        if (!expression->matches(run, member.first)) continue;
+        if (!run.passes_at(*its_node, member.second, member.first)) return false;
+        if (found == by_name.end()) node = nullptr;
+      }
       return node == nullptr || run.passes_at(*node, member.second, member.first);
     });
   };
@@ -245,6 +274,7 @@ Check applying(const Node* node) {
   return [node](Run& run, const Json& value) { return run.passes(*node, value); };
 }
 
+/// `dependentRequired`, `dependentSchemas`, and draft 7's `dependencies`, which is both.
 Check dependencies(const Site& site) {
   std::vector<std::pair<std::string, Check>> by_member;
   for (const auto& [name, demand] : site.argument.as_object()) {
@@ -302,7 +332,40 @@ Check definitions(const Site& site) {
 
 Check unsupported(const Site& site) { throw JsonError(fmt::format("the keyword '{}' is not supported", site.keyword)); }
 
-/// Any other keyword is an annotation, or is read by a sibling.
+/// Whether the keyword only describes, or is read by a sibling.
+bool needs_no_check(std::string_view keyword) {
+  static const std::set<std::string_view> known{"$schema",
+                                                "$id",
+                                                "id",
+                                                "$comment",
+                                                "title",
+                                                "description",
+                                                "default",
+                                                "examples",
+                                                "deprecated",
+                                                "readOnly",
+                                                "writeOnly",
+                                                "format",
+                                                "contentEncoding",
+                                                "contentMediaType",
+                                                "contentSchema",
+                                                "discriminator",
+                                                "additionalItems",
+                                                "minContains",
+                                                "maxContains",
+                                                "then",
+                                                "else"};
+  return known.contains(keyword) || keyword.starts_with("x-");
+}
+
+/// The part of the document that a JSON pointer's segment names; null if there is none.
+const Json* part_named(const Json& parent, const std::string& segment) {
+  const std::string name = absl::StrReplaceAll(segment, {{"~1", "/"}, {"~0", "~"}});
+  if (!parent.is_array()) return parent.find(name);
+  const int64_t index = parse_integer(name).value_or(-1);
+  return index >= 0 && index < std::ssize(parent.as_array()) ? &parent.as_array()[index] : nullptr;
+}
+
 const std::map<std::string_view, Check (*)(const Site&)>& keywords() {
   static const std::map<std::string_view, Check (*)(const Site&)> table{{"type", type},
                                                                         {"enum", one_of_values},
@@ -335,14 +398,12 @@ const std::map<std::string_view, Check (*)(const Site&)>& keywords() {
                                                                         {"$ref", reference},
                                                                         {"definitions", definitions},
                                                                         {"$defs", definitions},
-                                                                        {"patternProperties", unsupported},
-                                                                        {"prefixItems", unsupported},
+                                                                        {"patternProperties", properties},
+                                                                        {"prefixItems", items},
+                                                                        {"dependentRequired", dependencies},
+                                                                        {"dependentSchemas", dependencies},
                                                                         {"unevaluatedItems", unsupported},
                                                                         {"unevaluatedProperties", unsupported},
-                                                                        {"minContains", unsupported},
-                                                                        {"maxContains", unsupported},
-                                                                        {"dependentRequired", unsupported},
-                                                                        {"dependentSchemas", unsupported},
                                                                         {"$dynamicRef", unsupported},
                                                                         {"$recursiveRef", unsupported}};
   return table;
@@ -351,12 +412,6 @@ const std::map<std::string_view, Check (*)(const Site&)>& keywords() {
 }  // namespace
 
 Compiler::Compiler(const Json& root) : root_(&root) {
-  for (const std::string section : {"definitions", "$defs"}) {
-    if (const Json* named = root.find(section)) {
-      for (const auto& [name, schema] : named->as_object())
-        definitions_[fmt::format("#/{}/{}", section, name)] = &schema;
-    }
-  }
   // A work list replaces recursion, since references can chain deeper than the stack allows.
   for (node_of(root); !to_compile_.empty();) {
     const Json& schema = *to_compile_.back();
@@ -367,6 +422,7 @@ Compiler::Compiler(const Json& root) : root_(&root) {
     if (schema.is_bool()) continue;
     for (const auto& [keyword, argument] : schema.as_object()) {
       const auto known = keywords().find(keyword);
+      if (known == keywords().end() && !needs_no_check(keyword)) unknown_keyword_ = keyword;
       Check check = known == keywords().end() ? Check() : known->second({*this, node, schema, keyword, argument});
       if (check) node.checks.push_back(std::move(check));
     }
@@ -384,16 +440,30 @@ Node& Compiler::node_of(const Json& schema) {
 }
 
 Node& Compiler::referenced(const std::string& reference) {
-  if (reference != "#" && !definitions_.contains(reference))
-    throw JsonError(fmt::format("$ref {} must name one of this schema's own definitions", in_quotes(reference)));
-  Node& node = node_of(reference == "#" ? *root_ : *definitions_.at(reference));
+  const auto follow = [&](const std::string& pointer) {
+    const Json* found = pointer == "#" || pointer.starts_with("#/") ? root_ : nullptr;
+    const std::vector<std::string> segments = absl::StrSplit(pointer, '/');
+    for (size_t index = 1; found != nullptr && index < segments.size(); ++index)
+      found = part_named(*found, segments[index]);
+    return found;
+  };
+  const auto encoded = boost::urls::make_pct_string_view(reference);
+  const Json* schema = follow(reference);
+  if (schema == nullptr && encoded) schema = follow(encoded->decode());
+  if (schema == nullptr) {
+    throw JsonError(fmt::format("$ref {} must name one of this schema's own definitions, or another part of it",
+                                in_quotes(reference)));
+  }
+  Node& node = node_of(*schema);
   node.is_referenced = true;
   return node;
 }
 
-void Compiler::count_pattern(size_t size) {
-  pattern_size_ += size;
+std::shared_ptr<const Pattern> Compiler::pattern(const std::string& source) {
+  std::shared_ptr<const Pattern> compiled = Pattern::compile(source);
+  pattern_size_ += compiled->size();
   if (pattern_size_ > kMostPatternSize) throw JsonError("its patterns are too large; use smaller counts of repetition");
+  return compiled;
 }
 
 }  // namespace kslate::schema

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "json/schema_run.h"
+#include "json/pattern.h"
 
 namespace kslate::schema {
 
@@ -12,19 +12,20 @@ class Compiler {
   const Node& root() const { return nodes_.front(); }
   const std::deque<Node>& nodes() const { return nodes_; }
   size_t pattern_size() const { return pattern_size_; }
+  const std::string& unknown_keyword() const { return unknown_keyword_; }
 
   // The methods below are for the keywords to call while the Compiler is being constructed.
   // The node of a schema within the document. Its checks may not be compiled yet.
   Node& node_of(const Json& schema);
   Node& referenced(const std::string& reference);
-  void count_pattern(size_t size);
+  std::shared_ptr<const Pattern> pattern(const std::string& source);
 
  private:
   const Json* root_;
   std::deque<Node> nodes_;
   std::map<const Json*, Node*> by_schema_;
   std::vector<const Json*> to_compile_;
-  std::map<std::string, const Json*, std::less<>> definitions_;
+  std::string unknown_keyword_;
   size_t pattern_size_ = 0;
 };
 

@@ -44,6 +44,7 @@ class Run {
   bool fail(std::string_view why);
   /// Uses up steps. Throws TooCostly if too few are left.
   void spend(size_t steps);
+  size_t steps_left() const { return steps_left_; }
   void spend_on_text(size_t bytes) { spend(1 + bytes / kBytesPerStep); }
 
   /// The last fault, with its place.

@@ -23,6 +23,11 @@ inline constexpr int64_t kGrantSeconds = 366 * 86400L;
 inline constexpr size_t kTransactionWrites = 64;
 inline constexpr int64_t kWaitSeconds = 60;
 inline constexpr int64_t kLeaseSeconds = 86400;
+inline constexpr int64_t kPostponeSeconds = 366 * 86400L;
+inline constexpr size_t kNeeds = 256;
+/// Limit on the tasks that the check for a cycle, or for outdated work, looks through.
+inline constexpr size_t kUpstreamTasks = 5000;
+inline constexpr size_t kAlternatives = 1000;
 inline constexpr int64_t kDefaultPageRows = 100;
 inline constexpr int64_t kPageRows = 1000;
 inline constexpr int64_t kShownEntries = 100;

@@ -43,6 +43,11 @@ const Role* RecordClass::role(std::string_view role_name) const {
   return found == roles.end() ? nullptr : &*found;
 }
 
+bool RecordClass::holds_needs(std::string_view field_name) const {
+  return !field_name.empty() &&
+         std::ranges::any_of(fields, [&](const Field& task) { return task.order.needs == field_name; });
+}
+
 ClassPtr Catalog::require(std::string_view name) const {
   ClassPtr found = find(name);
   if (!found) throw Refusal(Code::kNotFound, "there is no class " + in_quotes(name) + "; list the classes");

@@ -11,6 +11,7 @@
 #include "json/schema.h"
 #include "model/names.h"
 #include "model/principal.h"
+#include "model/stop.h"
 
 namespace kslate {
 
@@ -27,6 +28,27 @@ bool has_type(const Json& value, ValueType type);
 std::string spelled(const Json& value);
 /// The values, spelled and separated by commas.
 std::string spelled(const Json::Array& values);
+
+/// The pause after a task's failed attempt. It starts at `first`, and doubles with each failure up to `most`.
+struct Backoff {
+  Duration first{};
+  Duration most{};
+  bool operator==(const Backoff&) const = default;
+};
+
+/// The other fields of its record that decide when a task is offered. An empty name stands for none.
+struct OrderFields {
+  std::string needs;
+  std::string priority;
+  std::string not_before;
+  std::vector<std::string> required;
+
+  bool empty() const { return needs.empty() && priority.empty() && not_before.empty() && required.empty(); }
+  bool includes(const std::string& field) const {
+    return field == needs || field == priority || field == not_before || std::ranges::count(required, field) > 0;
+  }
+  bool operator==(const OrderFields&) const = default;
+};
 
 struct Field {
   std::string name;
@@ -54,6 +76,9 @@ struct Field {
 
   std::optional<int64_t> max_attempts;
   std::vector<std::string> reopen_on;
+  OrderFields order;
+  std::optional<Backoff> backoff;
+  std::optional<Duration> max_lease;
   bool index = false;
   /// The class revision since which the field has been indexed the way it is now.
   int64_t indexed_since = 1;
@@ -74,7 +99,11 @@ struct Role {
   FieldList claim;
   FieldList request;
   FieldList spend;
+  /// The tasks that the role may cancel, retry and force-release.
+  FieldList control;
   bool redact = false;
+  bool deletes = false;
+  bool stops = false;
 };
 
 struct Ttl {
@@ -114,15 +143,18 @@ struct RecordClass {
   /// Null if the class has no such field.
   const Field* field(std::string_view field_name) const;
   const Role* role(std::string_view role_name) const;
+  /// Whether some task takes its needs from that field.
+  bool holds_needs(std::string_view field_name) const;
 };
 
 using ClassPtr = std::shared_ptr<const RecordClass>;
 
-/// The newest revision of every class, tombstones included.
+/// The newest revision of every class, tombstones included, and the stops in force.
 struct Catalog {
-  /// Grows with each change to any class.
+  /// Grows with each change to any class or stop.
   int64_t version = 0;
   std::map<std::string, ClassPtr, std::less<>> classes;
+  std::vector<Stop> stops;
 
   /// Null if there is no such class.
   ClassPtr find(std::string_view name) const;

@@ -12,7 +12,11 @@ inline constexpr int64_t kRowFormat = 1;
 inline constexpr std::string_view kApplied = "APPLIED";
 /// The outcome of a write whose transaction was refused for another of its writes.
 inline constexpr std::string_view kAborted = "ABORTED";
+/// The author of the rows by which a restore ends claims and grants.
+inline constexpr std::string_view kRestoreAuthor = "kslate:restore";
 inline constexpr std::string_view kFence = "fence";
+/// The kind of premise that a claim, or the release that finishes it, has on each task that it needs.
+inline constexpr std::string_view kNeed = "need";
 
 namespace ops {
 inline constexpr std::string_view kPut = "put";
@@ -28,6 +32,10 @@ inline constexpr std::string_view kDecline = "decline";
 inline constexpr std::string_view kGrant = "grant";
 inline constexpr std::string_view kSpend = "spend";
 inline constexpr std::string_view kRevoke = "revoke";
+inline constexpr std::string_view kCancel = "cancel";
+inline constexpr std::string_view kRetry = "retry";
+inline constexpr std::string_view kForceRelease = "force_release";
+inline constexpr std::string_view kDelete = "delete";
 }  // namespace ops
 
 /// A version that a write rests on.
@@ -36,7 +44,7 @@ struct Premise {
 
   std::string field;
   int64_t version = 0;
-  /// `fence` or empty.
+  /// `fence`, `need` or empty.
   std::string kind;
   std::string epoch;
   bool inferred = false;
@@ -46,6 +54,7 @@ struct Premise {
   /// Whether the premise is on the field `name` of the written record.
   bool is_on(std::string_view name) const { return record.empty() && field == name; }
   bool is_fence() const { return kind == kFence; }
+  bool is_need() const { return kind == kNeed; }
   bool operator==(const Premise&) const = default;
 
   static void members(auto& self, auto&& visit) {
@@ -125,7 +134,7 @@ struct Moved {
 
 /// The user's text in a write. It is stored beside the row, so that it can be erased.
 struct Payload {
-  /// The value, or a checkpoint's document.
+  /// The value, a checkpoint's document, or a failed attempt's error.
   std::optional<Json> value;
   std::optional<std::string> evidence;
   std::optional<Json> invocation;
@@ -163,8 +172,12 @@ struct Row {
   std::optional<int64_t> attempts;
   /// Set on a release that finished its task.
   bool done = false;
-  /// On a release that asked to finish its task and did not: the inputs that changed during the claim, and on which the
-  /// release had no premise.
+  /// Set on a release whose payload has the attempt's error.
+  bool failed = false;
+  /// On a release: when the task may be claimed again.
+  std::optional<Timestamp> retry_at;
+  /// On a release that asked to finish its task and did not: the inputs and needs that changed during the claim, and on
+  /// which the release had no premise.
   std::vector<std::string> unseen;
   /// The tasks that this write's change of value reopens.
   std::vector<std::string> reopens;
@@ -194,6 +207,7 @@ struct Row {
   /// The item of `moved` for the field `name` of the row's own record; null if there is none.
   const Moved* moved_of(std::string_view name) const;
   bool redacts() const { return applied() && op == ops::kRedact && target; }
+  bool deletes() const { return applied() && op == ops::kDelete; }
   bool requests_value() const { return applied() && op == ops::kRequest; }
   bool answers_request() const { return applied() && answers; }
   bool saves_checkpoint() const { return applied() && op == ops::kCheckpoint; }
@@ -215,6 +229,7 @@ struct Row {
     visit("epoch", self.epoch);
     visit("expected_version", self.expected_version);
     visit("expires_at", self.expires_at);
+    visit("failed", self.failed);
     visit("field", self.field);
     visit("format", self.format);
     visit("grant_expires_at", self.grant_expires_at);
@@ -233,6 +248,7 @@ struct Row {
     visit("record", self.record);
     visit("record_version", self.record_version);
     visit("reopens", self.reopens);
+    visit("retry_at", self.retry_at);
     visit("role", self.role);
     visit("seq", self.seq);
     visit("target", self.target);

@@ -34,9 +34,14 @@ struct FieldState {
   std::string instance;
   std::optional<Timestamp> lease_expires_at;
 
-  /// Claims since the task was last done or reopened.
+  /// Claims since the task was last done or reopened, less those that ended without a failure.
   int64_t attempts = 0;
   bool done = false;
+  bool cancelled = false;
+  /// The end of a backoff or a postponement.
+  std::optional<Timestamp> retry_at;
+  /// The row with the latest error since the task was last done.
+  std::optional<int64_t> error_seq;
   /// The fields that have reopened the task during the current claim.
   std::vector<std::string> changed_inputs;
 
@@ -68,6 +73,9 @@ struct FieldState {
     visit("lease_expires_at", self.lease_expires_at);
     visit("attempts", self.attempts);
     visit("done", self.done);
+    visit("cancelled", self.cancelled);
+    visit("retry_at", self.retry_at);
+    visit("error_seq", self.error_seq);
     visit("changed_inputs", self.changed_inputs);
     visit("authority", self.authority);
     visit("to", self.to);
@@ -108,7 +116,7 @@ struct RecordState {
   std::optional<Timestamp> expires_at;
   std::map<std::string, FieldState, std::less<>> fields;
   std::map<std::string, CheckpointState, std::less<>> checkpoints;
-  /// The seq of the newest redaction. No later row can have been redacted.
+  /// The seq of the newest redaction or deletion. No later row can have been redacted.
   std::optional<int64_t> redaction_seq;
   /// The seq of a row that the store found damaged while rebuilding this state. If set, the state must not be used.
   std::optional<int64_t> damaged_seq;

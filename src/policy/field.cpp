@@ -1,4 +1,3 @@
-#include "model/limits.h"
 #include "policy/values.h"
 
 namespace kslate::policy {
@@ -30,7 +29,9 @@ void refuse_keys(const Node& node, const Field& field, std::initializer_list<std
 }
 
 void read_value_rules(const Node& node, Field& field) {
-  refuse_keys(node, field, {"lease", "max_attempts", "reopen_on"});
+  refuse_keys(
+      node, field,
+      {"lease", "max_lease", "max_attempts", "reopen_on", "needs", "priority", "not_before", "requires", "backoff"});
   if (!field.holds_one_value()) refuse_keys(node, field, {"index"});
   if (const Node* index = node.find("index")) field.index = index->flag();
   if (const Node* allowed = node.find("enum")) {
@@ -38,6 +39,8 @@ void read_value_rules(const Node& node, Field& field) {
     if (field.allowed.empty()) allowed->fail("an empty enum would allow no value");
   }
   if (const Node* schema = node.find("schema")) {
+    if (names_schema_file(*schema))
+      schema->fail("only a policy file can name a schema file; put the schema itself here");
     try {
       field.schema.emplace(schema->json());
     } catch (const JsonError& error) {
@@ -75,27 +78,17 @@ void read_transitions(const Node& node, Field& field) {
   }
 }
 
-void read_task_rules(const Node& node, Field& field) {
-  refuse_keys(node, field, {"enum", "schema", "index"});
-  if (const Node* attempts = node.find("max_attempts")) {
-    field.max_attempts = parse_integer(attempts->text());
-    if (field.max_attempts.value_or(0) < 1) attempts->fail("max_attempts must be a whole number of 1 or more");
-  }
-  for (const Node& input : items_of(node, "reopen_on")) field.reopen_on.push_back(input.text());
-  if (const Node* lease = node.find("lease")) {
-    field.lease = read_duration(*lease, std::chrono::seconds(limits::kLeaseSeconds));
-  }
-}
-
 }  // namespace
 
 Field read_field(const Node& node) {
-  node.allow_only({"description", "mode", "type", "enum", "schema", "evidence", "lease", "minIdentityStrength",
-                   "premises", "infer", "fence", "index", "max_attempts", "reopen_on", "initial", "transitions",
-                   "basis", "depends_on"});
+  node.allow_only(
+      {"description", "mode",       "type",  "enum",     "schema",       "evidence",  "lease",   "minIdentityStrength",
+       "premises",    "infer",      "fence", "index",    "max_attempts", "reopen_on", "initial", "transitions",
+       "basis",       "depends_on", "needs", "priority", "not_before",   "requires",  "backoff", "max_lease"});
   Field field{.name = checked_name(node, node.key, "field"), .description = read_description(node)};
   read_mode_and_type(node, field);
   if (field.mode == Mode::kTask) {
+    refuse_keys(node, field, {"enum", "schema", "index"});
     read_task_rules(node, field);
   } else {
     read_value_rules(node, field);
@@ -118,13 +111,7 @@ void check_field_references(const RecordClass& definition, const Field& field, c
       name.fail(fmt::format("depends_on names {}, which is no other field of this class", in_quotes(name.text())));
     }
   }
-  for (const Node& name : items_of(node, "reopen_on")) {
-    const Field* input = definition.field(name.text());
-    if (input == nullptr || input->mode == Mode::kTask) {
-      name.fail(
-          fmt::format("reopen_on names {}, which is no field of this class that holds values", in_quotes(name.text())));
-    }
-  }
+  check_task_references(definition, node);
   if (const Node* fence = node.find("fence")) {
     const Field* task = definition.field(field.fence);
     if (task == nullptr || task->mode != Mode::kTask || task->name == field.name) {

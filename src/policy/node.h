@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -53,6 +54,8 @@ struct SourceFile {
   std::string name;
   std::string text;
 
+  /// The text of each schema file that a policy file names, by that name.
+  std::map<std::string, std::string> schemas;
   bool operator==(const SourceFile&) const = default;
 };
 
@@ -62,6 +65,8 @@ std::vector<SourceFile> read_sources(const std::filesystem::path& path);
 
 /// The file's documents, less the empty ones.
 std::vector<Node> parse_yaml(const SourceFile& file);
+
+inline bool names_schema_file(const Node& schema) { return schema.scalar.ends_with(".json"); }
 
 Node node_from_json(const Json& value, const std::string& location);
 

@@ -3,6 +3,7 @@
 #include <absl/strings/str_split.h>
 #include <re2/re2.h>
 
+#include "base/file.h"
 #include "model/limits.h"
 #include "policy/values.h"
 
@@ -46,6 +47,18 @@ void check_gate(const RecordClass& definition, const Node& spec) {
                         in_quotes(rules->gate_field), in_quotes(spelled(rules->gate_value))));
 }
 
+/// A stored class may have such a keyword, and must still open.
+void check_keywords(const RecordClass& definition, const Node& spec) {
+  for (const Field& field : definition.fields) {
+    if (!field.schema || field.schema->unknown_keyword().empty()) continue;
+    spec.at("fields")
+        .at(field.name)
+        .at("schema")
+        .fail(fmt::format("invalid schema: the keyword {} is not supported; a note of your own may begin with x-",
+                          in_quotes(field.schema->unknown_keyword())));
+  }
+}
+
 void count_patterns(const Field& field, const Node& place, size_t& total) {
   total += field.schema ? field.schema->pattern_size() : 0;
   if (total > kMostPatternSize) place.fail("the patterns up to here are too large; use smaller counts of repetition");
@@ -81,6 +94,8 @@ FieldList read_field_list(const RecordClass& definition, const Node& role, std::
       item.fail(fmt::format("'{}' is not an authority, so it cannot be spent", name));
     if (key == "request" && field->mode == Mode::kTask)
       item.fail(fmt::format("'{}' is a task, so it has no value to request", name));
+    if (key == "control" && field->mode != Mode::kTask)
+      item.fail(fmt::format("'{}' is not a task, so it cannot be cancelled or retried", name));
     if (key == "claim" && field->mode != Mode::kTask)
       item.fail(fmt::format("'{}' is not a task, so it cannot be claimed", name));
   }
@@ -88,7 +103,8 @@ FieldList read_field_list(const RecordClass& definition, const Node& role, std::
 }
 
 Role read_role(const RecordClass& definition, const Node& node) {
-  node.allow_only({"description", "identities", "read", "write", "claim", "request", "spend", "redact"});
+  node.allow_only({"description", "identities", "read", "write", "claim", "request", "spend", "control", "redact",
+                   "delete", "stop"});
   Role role{.name = checked_name(node, node.key, "role"), .description = read_description(node)};
   for (const Node& item : items_of(node, "identities")) role.identities.push_back(read_identity_pattern(item));
   role.read = read_field_list(definition, node, "read");
@@ -96,12 +112,16 @@ Role read_role(const RecordClass& definition, const Node& node) {
   role.claim = read_field_list(definition, node, "claim");
   role.request = read_field_list(definition, node, "request");
   role.spend = read_field_list(definition, node, "spend");
+  role.control = read_field_list(definition, node, "control");
+  check_reads_order(definition, role, node);
   for (const auto& [key, fields] : {std::pair{"write", &role.write}, {"claim", &role.claim}}) {
     if (definition.owner_role.empty() || role.name == definition.owner_role || fields->empty()) continue;
     node.at(key).fail(fmt::format("only the owner, '{}', may {} in this class; give '{}' request instead",
                                   definition.owner_role, key, role.name));
   }
   if (const Node* redact = node.find("redact")) role.redact = redact->flag();
+  if (const Node* deletes = node.find("delete")) role.deletes = deletes->flag();
+  if (const Node* stops = node.find("stop")) role.stops = stops->flag();
   return role;
 }
 
@@ -147,6 +167,35 @@ PolicyClass read_document(const Node& document) {
     if (document.at(key).text() != expected) document.at(key).fail(fmt::format("{} must be {}", key, expected));
   }
   return load_class(document.at("metadata").at("name"), document.at("spec"));
+}
+
+/// The `schema` of each of the document's fields that names a file.
+std::vector<Node*> schema_files_in(Node& document) {
+  std::vector<Node*> found{&document};
+  for (const std::string_view key : {"spec", "fields", "", "schema"}) {
+    for (Node* parent : std::exchange(found, {})) {
+      for (Node& child : parent->children) {
+        if (key.empty() || child.key == key) found.push_back(&child);
+      }
+    }
+  }
+  std::erase_if(found, [](const Node* schema) { return !names_schema_file(*schema); });
+  return found;
+}
+
+void insert_schemas(Node& document, const SourceFile& file) {
+  for (Node* schema : schema_files_in(document)) {
+    const auto text = file.schemas.find(schema->scalar);
+    if (text == file.schemas.end()) continue;
+    try {
+      Node inserted = node_from_json(parse_json(without_bom(text->second), limits::kNesting), schema->location);
+      if (inserted.kind != Node::Kind::kMap) throw JsonError("it must be an object");
+      inserted.key = schema->key;
+      *schema = std::move(inserted);
+    } catch (const JsonError& error) {
+      schema->fail(fmt::format("{} is not valid JSON: {}", in_quotes(text->first), printable(error.what())));
+    }
+  }
 }
 
 /// `kubectl get -o yaml` wraps several resources in one List.
@@ -203,8 +252,28 @@ PolicyClass load_class(const Node& name, const Node& spec) {
   check_sizes(spec);
   PolicyClass loaded{load_spec(checked_name(name, name.text(), "class"), spec), name.location};
   check_gate(loaded.definition, spec);
+  check_keywords(loaded.definition, spec);
   for (const Node& field : spec.at("fields").entries()) loaded.field_locations[field.key] = field.location;
   return loaded;
+}
+
+std::vector<SourceFile> read_policy(const std::filesystem::path& path) {
+  std::vector<SourceFile> files = read_sources(path);
+  for (SourceFile& file : files) {
+    // A gateway reads its policy again and again, and parsing a large one is slow.
+    if (file.text.find(".json") == std::string::npos) continue;
+    for (Node& document : class_documents(file)) {
+      for (const Node* schema : schema_files_in(document)) {
+        try {
+          file.schemas[schema->scalar] =
+              read_file(std::filesystem::path(file.name).parent_path() / schema->scalar, kFileBytes);
+        } catch (const std::runtime_error& error) {
+          schema->fail(printable(error.what()));
+        }
+      }
+    }
+  }
+  return files;
 }
 
 std::vector<PolicyClass> load_policy(const std::vector<SourceFile>& files) {
@@ -212,7 +281,8 @@ std::vector<PolicyClass> load_policy(const std::vector<SourceFile>& files) {
   std::map<std::string, std::string> declared_at;
   for (const SourceFile& file : files) {
     size_t pattern_size = 0;
-    for (const Node& document : class_documents(file)) {
+    for (Node& document : class_documents(file)) {
+      insert_schemas(document, file);
       const std::string& name = classes.emplace_back(read_document(document)).definition.name;
       for (const Field& field : classes.back().definition.fields) count_patterns(field, document, pattern_size);
       const auto [first, is_new] = declared_at.emplace(name, document.location);

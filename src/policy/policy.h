@@ -17,6 +17,9 @@ struct PolicyClass {
   std::map<std::string, std::string> field_locations;
 };
 
+/// Reads a policy's file or folder, with the schema files that it names.
+std::vector<SourceFile> read_policy(const std::filesystem::path& path);
+
 /// Every class of a policy. Throws ConfigError at the first fault, or if there is no class.
 std::vector<PolicyClass> load_policy(const std::vector<SourceFile>& files);
 

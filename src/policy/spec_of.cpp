@@ -27,6 +27,15 @@ Json describe(const Field& field) {
   if (field.index) spec.add("index", true);
   if (field.max_attempts) spec.add("max_attempts", *field.max_attempts);
   if (!field.reopen_on.empty()) spec.add("reopen_on", to_json(field.reopen_on));
+  add_text(spec, "needs", field.order.needs);
+  add_text(spec, "priority", field.order.priority);
+  add_text(spec, "not_before", field.order.not_before);
+  if (!field.order.required.empty()) spec.add("requires", to_json(field.order.required));
+  if (const auto& backoff = field.backoff) {
+    spec.add("backoff",
+             Json::object({{"first", format_duration(backoff->first)}, {"most", format_duration(backoff->most)}}));
+  }
+  if (field.max_lease) spec.add("max_lease", format_duration(*field.max_lease));
   add_text(spec, "fence", field.fence);
   if (field.min_strength) spec.add("minIdentityStrength", kStrengths(*field.min_strength));
   add_text(spec, "description", field.description);
@@ -40,7 +49,10 @@ Json describe(const Role& role) {
                             {"claim", to_json(role.claim)}});
   if (!role.request.empty()) spec.add("request", to_json(role.request));
   if (!role.spend.empty()) spec.add("spend", to_json(role.spend));
+  if (!role.control.empty()) spec.add("control", to_json(role.control));
   if (role.redact) spec.add("redact", true);
+  if (role.deletes) spec.add("delete", true);
+  if (role.stops) spec.add("stop", true);
   add_text(spec, "description", role.description);
   return spec;
 }

@@ -31,6 +31,10 @@ std::string checked_name(const Node& place, const std::string& name, std::string
 Json read_value(const Node& node, ValueType type);
 
 Field read_field(const Node& node);
+void read_task_rules(const Node& node, Field& field);
+void check_task_references(const RecordClass& definition, const Node& node);
+/// A task's state and refusals show its needs and its start time, so whoever meets those must be allowed to read them.
+void check_reads_order(const RecordClass& definition, const Role& role, const Node& node);
 /// Checks what a field says about the class's other fields, once all are read.
 void check_field_references(const RecordClass& definition, const Field& field, const Node& node);
 

@@ -29,10 +29,12 @@ constexpr std::string_view kShapes = R"({
           "expected_version": "integer", "based_on": "[Premise]", "moved": "[Moved]", "payload_digest!": "string",
           "salt": "string", "value": "", "evidence": "string", "invocation": "object", "redacted": "boolean",
           "txn": "string", "target": "integer", "cites": "[Citation]", "basis": "[Citation]", "answers": "integer",
-          "to": "string", "grant_expires_at": "string", "reason": "string", "digest!": "string"},
+          "to": "string", "grant_expires_at": "string", "reason": "string", "retry_at": "string",
+          "failed": "boolean", "digest!": "string"},
   "Refusal": {"error!": "string", "message!": "string", "record": "string", "field": "string",
               "current_version": "integer", "diff": "string", "moved": "[Moved]", "missing": "[string]",
-              "index": "integer", "reason": "string", "allowed": "array", "citation": "Citation"}
+              "index": "integer", "reason": "string", "allowed": "array", "citation": "Citation",
+              "blocked_by": "[Need]", "available_at": "string", "cycle": "[string]"}
 })";
 
 Json schema_named(std::string_view type) {

@@ -29,6 +29,9 @@ class Access {
   bool writes_any_field() const {
     return std::ranges::any_of(roles_, [](const Role* role) { return !role->write.empty(); });
   }
+  bool can_control(std::string_view field) const { return grants(&Role::control, field); }
+  bool can_delete() const { return std::ranges::any_of(roles_, &Role::deletes); }
+  bool can_stop() const { return std::ranges::any_of(roles_, &Role::stops); }
   bool can_redact() const { return std::ranges::any_of(roles_, &Role::redact); }
   /// Whether the caller may read all of the class's fields, former fields included.
   bool can_read_every_field() const;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "model/limits.h"
 #include "rules/modes/action_rules.h"
+#include "rules/needs.h"
 
 namespace kslate {
 namespace {
@@ -103,10 +104,12 @@ Admission admit(const Catalog& catalog, const RecordClass& definition, const Pri
     return {.refusal = refusal.value_or(*too_large), .keeps_payload = false};
   if (!refusal) refusal = rules.check_evidence(proposal);
 
+  const bool sets_needs = !refusal && command.is<action::Put>() && definition.holds_needs(command.field);
   const auto& gate = definition.checkpoint;
   return {.refusal = std::move(refusal),
           .meets_gate = gate && traits.writes_field && command.field == gate->gate_field &&
-                        write.payload.value == gate->gate_value};
+                        write.payload.value == gate->gate_value,
+          .needs = sets_needs ? *needs_in(*write.payload.value, definition.name) : std::vector<std::string>()};
 }
 
 Payload remnant_of(const Payload& payload) {

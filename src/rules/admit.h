@@ -16,6 +16,8 @@ struct Admission {
   bool row_needs_record = false;
   /// The write sets the checkpoint gate's field to the gate's value. Noted so that `decide` need not parse the value.
   bool meets_gate = false;
+  /// The records that the write's value names as a task's needs.
+  std::vector<std::string> needs;
 };
 
 /// Steps 3 to 8 of the refusal order, for a class that exists. Throws the refusals that leave no row.

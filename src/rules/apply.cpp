@@ -10,6 +10,7 @@ namespace {
 void reopen(FieldState& task, const std::string& input) {
   task.done = false;
   task.attempts = 0;
+  task.retry_at.reset();
   if (!task.holder.empty() && std::ranges::find(task.changed_inputs, input) == task.changed_inputs.end()) {
     task.changed_inputs.push_back(input);
   }
@@ -33,7 +34,7 @@ void apply_row(RecordState& state, const Row& row, const std::string& digest) {
   state.head_at = row.at;
   if (row.expires_at) state.expires_at = in_steady_time(*row.expires_at);
   if (row.saves_checkpoint()) state.checkpoints[row.role] = {row.seq, digest, row.record_version.value_or(0)};
-  if (row.redacts()) state.redaction_seq = row.seq;
+  if (row.redacts() || row.deletes()) state.redaction_seq = row.seq;
   if (row.redacts() && row.may_become) state.fields[row.field].may_become = row.may_become;
   if (!row.writes_field()) return;
 
@@ -55,6 +56,10 @@ void apply_row(RecordState& state, const Row& row, const std::string& digest) {
   field.author = row.author;
   field.at = row.at;
   field.done = row.done;
+  field.cancelled = row.op == ops::kCancel;
+  field.retry_at = in_steady_time(row.retry_at);
+  if (row.failed) field.error_seq = row.seq;
+  if (row.done) field.error_seq.reset();
   field.attempts = row.done ? 0 : row.attempts.value_or(field.attempts);
   field.changed_inputs.clear();
   field.authority = authority_after(row);
@@ -78,7 +83,9 @@ api::Receipt receipt_of(const Row& row, const RecordState& state) {
                        .took_over_from = row.took_over_from,
                        .state = authority_after(row),
                        .to = row.to,
-                       .grant_expires_at = row.grant_expires_at};
+                       .grant_expires_at = row.grant_expires_at,
+                       .available_at = row.retry_at};
+  if (row.deletes()) receipt.op = row.op;
   if (row.redacts()) {
     receipt.target = row.target;
   } else {
@@ -95,7 +102,7 @@ api::Receipt receipt_of(const Row& row, const RecordState& state) {
   }
   if (!row.unseen.empty()) {
     receipt.reason = fmt::format(
-        "{} changed during the claim, and the release had no premise on the new text; the task is on offer again",
+        "{} changed during the claim, and the release had no premise on the new text; the task is open again",
         fmt::join(row.unseen, " and "));
   }
   return receipt;

@@ -130,6 +130,7 @@ void ChainReplay::add(const CheckedRow& next) {
   if (row.saves_checkpoint() && state_.checkpoints.contains(row.role))
     unaccounted_.erase(state_.checkpoints[row.role].seq);
   if (row.redacts()) unaccounted_.erase(*row.target);
+  if (row.deletes()) unaccounted_.clear();
   if (!next.payload) unaccounted_.insert(row.seq);
   apply_row(state_, row, next.digest);
 }

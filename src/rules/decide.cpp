@@ -7,6 +7,7 @@
 #include "rules/expiry.h"
 #include "rules/modes/action_rules.h"
 #include "rules/modes/value_request.h"
+#include "rules/needs.h"
 #include "rules/premises.h"
 #include "rules/queue.h"
 #include "rules/references.h"
@@ -74,6 +75,7 @@ Check check_against_record(const Command& command, const Admission& admission, c
   if (auto refusal = check_premises(situation, row)) return refusal;
   if (auto refusal = check_basis(situation, row)) return refusal;
   if (auto refusal = rules.check_last(command, situation, row)) return refusal;
+  if (auto refusal = check_needs(situation, command.field, admission.needs)) return refusal;
   return admission.meets_gate ? check_gate(situation) : Check();
 }
 
@@ -102,7 +104,7 @@ void record_refusal(const Command& command, const Situation& situation, Refusal&
 void record_deadlines(Row& row, const Situation& situation) {
   row.expires_at.reset();
   record_expiry(situation.definition, situation.state, situation.time, row);
-  const bool has_deadline = row.expires_at || row.lease_expires_at || row.grant_expires_at;
+  const bool has_deadline = row.expires_at || row.lease_expires_at || row.grant_expires_at || row.retry_at;
   const Duration lead = situation.time.lead;
   row.clock_lead = has_deadline && lead != Duration::zero() ? std::optional(lead.count()) : std::nullopt;
 }

@@ -4,7 +4,9 @@ namespace kslate {
 
 void record_expiry(const RecordClass& definition, const RecordState& state, const Moment& time, Row& row) {
   const auto& ttl = definition.ttl;
-  if (!ttl) {
+  if (row.deletes()) {
+    if (!state.expired(time.now)) row.expires_at = time.wall();
+  } else if (!ttl) {
     if (state.expires_at && row.writes_field()) row.expires_at.emplace(std::nullopt);
   } else if (state.seq == 0 || (row.writes_field() && (ttl->from_last_write || !state.exists() || !state.expires_at))) {
     row.expires_at = time.wall() + ttl->after;

@@ -49,7 +49,7 @@ void note_read(LabelledRead& read, const ShownRecord& shown, Timestamp at, bool 
 
 void note_write(LabelledRead& read, const Row& row, const Grounds& grounds, Timestamp now, bool by_model) {
   if (!row.moves_version()) return;
-  if (row.op == ops::kRelease) {
+  if (row.holder && !*row.holder) {
     read.claims.erase(row.field);
   } else if (row.holder) {
     OwnClaim& claim = read.claims[row.field];

@@ -32,7 +32,7 @@ std::string advice_on(const Moved& moved, const Row& row) {
 std::optional<Moved> moved_premise(const Premise& premise, const RecordState& state, std::string_view author) {
   const FieldState& field = state.field(premise.field);
   const bool holds = field.version == premise.version && (premise.epoch.empty() || premise.epoch == state.epoch) &&
-                     (!premise.is_fence() || field.holder == author);
+                     (!premise.is_fence() || field.holder == author) && (!premise.is_need() || field.done);
   if (holds) return std::nullopt;
   return Moved{premise.field, premise.kind, premise.version, field.version, field.author, field.at, premise.record};
 }

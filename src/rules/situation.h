@@ -57,6 +57,10 @@ struct Situation {
   std::function<const Row*(const Citation&)> cited;
   /// The records that a required basis must cover besides the written record, given that record's state.
   std::function<std::vector<std::string>(const RecordState&)> direct_sources;
+  /// The needs that a field of any record holds, whether or not that record is locked.
+  std::function<std::vector<std::string>(const std::string& record, const std::string& field)> needs_of;
+  /// False only if no task needs the record.
+  std::function<bool(const std::string& record)> is_needed;
   const Catalog* catalog = nullptr;
 
   /// The written record before the write's transaction.

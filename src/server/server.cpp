@@ -98,7 +98,8 @@ bool run_gateway(const GatewaySettings& settings, const Signals& signals, Authen
     put_into_service(engine.store());
     std::optional<Reloader> policy;
     const auto load_policy = [&] {
-      policy.emplace("policy", Reloader::yaml(settings.policy), installer(engine, settings.policy));
+      policy.emplace(
+          "policy", [path = settings.policy] { return read_policy(path); }, installer(engine, settings.policy));
     };
     const auto controller = load_classes(engine, settings, load_policy);
     if (engine.classes().catalog()->classes.empty() && !controller && !settings.waits_for_classes) {

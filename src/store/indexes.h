@@ -36,13 +36,16 @@ struct IndexTerm {
   int64_t rank = 0;
 };
 
-/// Asks for the next few index entries of one list and key, in order.
+/// Asks for the next few index entries of one list, in the order of their keys and places.
 struct IndexQuery {
   std::string class_name;
   std::string list;
+  /// The index entries begin just past this key and place.
   std::string key;
   IndexPlace after;
-  int64_t rank_below = INT64_MAX;
+  /// They end with this key; by default, with the one at which they begin.
+  std::optional<std::string> last_key;
+  bool descending = false;
   int64_t limit = 1;
   /// Further terms that an index entry's record must meet for `IndexHit::fits` to be true.
   std::vector<IndexTerm> also;
@@ -52,6 +55,7 @@ struct IndexQuery {
 
 struct IndexHit {
   std::string subject;
+  std::string key;
   IndexPlace place;
   bool fits = true;
 };
@@ -100,11 +104,9 @@ class IndexStore {
   virtual IndexedRecord indexed(const std::string& record) = 0;
   /// The chains to which a page of the store's rows or index entries claim to belong, less the discarded ones.
   virtual ReferencePage references(const std::string& cursor) = 0;
-  /// The revision of the class by which all of its records have been indexed.
+  /// The revision of the class by which all of its records have been indexed; 0 while it has the indexes of format 1.
   virtual int64_t indexed_revision(const std::string& class_name) = 0;
   virtual void set_indexed_revision(const std::string& class_name, int64_t revision) = 0;
-  /// A secret, created with the store, that keys the hashes of values in the index.
-  virtual const std::string& secret() const = 0;
 
   /// A page of the dependencies on `after`'s chain, from just past `after` up to `last_version` of `last_field`.
   virtual std::vector<Dependency> dependents(const Dependency& after, const std::string& last_field,

@@ -2,6 +2,7 @@
 
 #include "engine/engine.h"
 #include "engine/upkeep/restore.h"
+#include "engine/upkeep/worker.h"
 #include "rest/replies.h"
 #include "rest/routes.h"
 
@@ -13,7 +14,10 @@ class EmbeddedClient final : public Client {
   EmbeddedClient(std::unique_ptr<Store> store, Principal who)
       : engine_(std::move(store)), who_(std::make_shared<Principal>(std::move(who))) {}
 
-  Classes& classes() { return engine_.classes(); }
+  void install(const std::vector<PolicyClass>& policy) {
+    engine_.classes().install(policy, "built-in");
+    Upkeep(engine_).finish_indexes();
+  }
 
   Reply send(const Call& call, const Sink& sink) override {
     // The body is printed and parsed again, so that it is refused for the same faults as over HTTP, such as invalid
@@ -45,7 +49,7 @@ std::unique_ptr<Client> embedded_client(std::unique_ptr<Store> store, Principal 
                                         const std::vector<PolicyClass>& policy) {
   complete_restore(*store);
   auto client = std::make_unique<EmbeddedClient>(std::move(store), std::move(who));
-  client->classes().install(policy, "built-in");
+  client->install(policy);
   return client;
 }
 

@@ -4,17 +4,33 @@
 
 #include "model/refusal.h"
 #include "rules/expiry.h"
+#include "rules/stops.h"
 
 namespace kslate {
 namespace {
 
 constexpr std::string_view kResourceScheme = "kubernetes:";
 
+/// No class can have this name.
+constexpr std::string_view kStops = "/stops";
+
+std::vector<std::string> task_names(const RecordClass& definition) {
+  std::vector<std::string> names;
+  for (const Field& field : definition.fields) {
+    if (field.mode == Mode::kTask) names.push_back(field.name);
+  }
+  return names;
+}
+
 /// Sets each field's `indexed_since`. `earlier` is the previous class revision, or null.
 void date_indexes(RecordClass& definition, const RecordClass* earlier) {
+  // With one task fewer, a record can come to meet a need.
+  const bool lost_task = earlier != nullptr && task_names(definition).size() < task_names(*earlier).size();
   for (Field& field : definition.fields) {
     const Field* was = earlier != nullptr ? earlier->field(field.name) : nullptr;
-    const bool unchanged = was != nullptr && was->is_indexed() && was->mode == field.mode;
+    const bool unchanged = was != nullptr && was->is_indexed() && was->mode == field.mode &&
+                           was->order == field.order && was->backoff == field.backoff &&
+                           was->max_attempts == field.max_attempts && !(lost_task && field.mode == Mode::kTask);
     field.indexed_since = unchanged ? was->indexed_since : definition.revision;
   }
 }
@@ -28,6 +44,16 @@ std::string source_prefix_of(const std::string& source) {
 
 std::string resource_prefix(const std::string& kubernetes_namespace) {
   return fmt::format("{}{}/", kResourceScheme, kubernetes_namespace);
+}
+
+bool is_stop(const ClassRevision& revision) { return revision.name == kStops; }
+
+RecordClass class_in(const ClassRevision& revision) {
+  RecordClass definition =
+      load_spec(revision.name, node_from_json(parse_json(revision.spec), "stored class " + revision.name));
+  definition.revision = revision.revision;
+  definition.tombstone = revision.tombstone;
+  return definition;
 }
 
 Classes::Classes(Store& store) : store_(store) {
@@ -44,10 +70,12 @@ CatalogPtr Classes::refresh() {
 void Classes::read_new_revisions() {
   auto next = std::make_shared<Catalog>(*catalog());
   for (const ClassRevision& revision : store_.class_revisions(next->version)) {
-    RecordClass definition =
-        load_spec(revision.name, node_from_json(parse_json(revision.spec), "stored class " + revision.name));
-    definition.revision = revision.revision;
-    definition.tombstone = revision.tombstone;
+    next->version = revision.version;
+    if (is_stop(revision)) {
+      apply_stop(next->stops, from_json<Stop>(parse_json(revision.spec)));
+      continue;
+    }
+    RecordClass definition = class_in(revision);
     date_indexes(definition, next->find(revision.name).get());
     auto& modes = modes_[revision.name];
     for (const Field& field : definition.fields) modes[field.name] = field.mode;
@@ -55,7 +83,6 @@ void Classes::read_new_revisions() {
       if (definition.field(name) == nullptr) definition.former_fields.push_back(name);
     }
     next->classes[revision.name] = std::make_shared<RecordClass>(std::move(definition));
-    next->version = revision.version;
     newest_[revision.name] = revision;
   }
   catalog_.set(std::move(next));
@@ -88,6 +115,41 @@ std::optional<int64_t> Classes::revision_from(const std::string& name, const std
   return last->second.revision;
 }
 
+Catalog Classes::preview(const std::vector<PolicyClass>& policy) {
+  const Lock lock(mutex_);
+  read_new_revisions();
+  Plan plan;
+  std::set<std::string> names;
+  std::set<std::string> sources;
+  for (const PolicyClass& wanted : policy) {
+    const std::string& name = wanted.definition.name;
+    names.insert(name);
+    if (newest_.contains(name)) sources.insert(newest_.at(name).source);
+    plan_install(wanted, "", false, plan);
+  }
+  plan_removals([&](const ClassRevision& last) { return sources.contains(last.source) && !names.contains(last.name); },
+                plan);
+  Catalog next = *catalog();
+  for (const ClassRevision& revision : plan.revisions)
+    next.classes[revision.name] = std::make_shared<RecordClass>(class_in(revision));
+  return next;
+}
+
+void Classes::add_stop(const Stop& stop) {
+  change([&](Plan& plan) {
+    plan.revisions.push_back({.name = std::string(kStops), .spec = compact(to_json(stop))});
+    plan.waits_for_writes = true;
+  });
+}
+
+std::vector<Stop> Classes::all_stops() {
+  std::vector<Stop> stops;
+  for (const ClassRevision& revision : store_.class_revisions(0)) {
+    if (is_stop(revision)) stops.push_back(from_json<Stop>(parse_json(revision.spec)));
+  }
+  return stops;
+}
+
 void Classes::change(const std::function<void(Plan&)>& make_plan) {
   for (bool done = false; !done; refresh()) {
     Plan plan;
@@ -99,7 +161,7 @@ void Classes::change(const std::function<void(Plan&)>& make_plan) {
     // The lock is released because a batch that holds the store may call `refresh`.
     lock.unlock();
     std::function<void()> guard;
-    if (!plan.mode_changes.empty()) {
+    if (plan.waits_for_writes || !plan.mode_changes.empty()) {
       guard = [&] {
         for (const ModeChange& change : plan.mode_changes) confirm(change);
       };

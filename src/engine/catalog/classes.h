@@ -19,7 +19,13 @@ class NameTaken : public ConfigError {
 /// The prefix of the source of every class from that Kubernetes namespace. Any other source is a policy's path.
 std::string resource_prefix(const std::string& kubernetes_namespace);
 
-/// The store's classes, as this process last read them. Any thread may call it.
+/// Whether an entry in a store's list of class revisions is a stop. Stops are kept there, since every batch checks that
+/// list's length anyway.
+bool is_stop(const ClassRevision& revision);
+
+RecordClass class_in(const ClassRevision& revision);
+
+/// The store's classes and stops, as this process last read them. Any thread may call it.
 class Classes {
  public:
   explicit Classes(Store& store);
@@ -38,6 +44,15 @@ class Classes {
   /// The class's current revision; nothing unless the class is live and comes from `source`.
   std::optional<int64_t> revision_from(const std::string& name, const std::string& source);
 
+  /// The catalog as it would be if the policy replaced the files that its classes now come from. Changes nothing, and
+  /// throws as `install` does.
+  Catalog preview(const std::vector<PolicyClass>& policy);
+
+  /// Adds a stop, or lifts one. Every write that has not been committed by the time this returns will know of it.
+  void add_stop(const Stop& stop);
+  /// Every stop and lifting, oldest first.
+  std::vector<Stop> all_stops();
+
  private:
   /// A field whose mode changes, and that held no data when the log ended at `position`.
   struct ModeChange {
@@ -50,6 +65,7 @@ class Classes {
   struct Plan {
     std::vector<ClassRevision> revisions;
     std::vector<ModeChange> mode_changes;
+    bool waits_for_writes = false;
   };
 
   void read_new_revisions() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

@@ -1,6 +1,6 @@
 #include "engine/chains/indexing.h"
 
-#include "base/crypto.h"
+#include "engine/chains/queue_index.h"
 #include "engine/chains/rows.h"
 
 namespace kslate {
@@ -30,20 +30,9 @@ std::optional<CheckedRow> load_answer(Store& store, const RecordState& chain, in
 namespace indexing {
 namespace {
 
-constexpr size_t kKeyDigits = 16;
-/// The index key of a value that is redacted or unreadable. It matches no filter.
-constexpr const char* kNoValue = "-";
-
-std::string key_of_field(const IndexStore& store, const OpenChain& chain, const std::string& field) {
+std::string key_of_field(const OpenChain& chain, const std::string& field) {
   if (chain.state().field(field).version == 0) return kUnwritten;
-  try {
-    const auto value = chain.value_of(field);
-    return value ? key_of(store, *value) : kNoValue;
-  } catch (const Refusal& refusal) {
-    // One damaged row must not fail the batch. Reads of it report the damage.
-    if (refusal.code != Code::kChainBroken) throw;
-    return kNoValue;
-  }
+  return key_of(indexable_value(chain, field).value_or(Json()));
 }
 
 std::vector<IndexUpdate> updates_of_value_requests(const OpenChain& chain) {
@@ -60,31 +49,43 @@ std::vector<IndexUpdate> updates_of_value_requests(const OpenChain& chain) {
 
 }  // namespace
 
-std::string key_of(const IndexStore& store, const Json& value) {
-  return sha256_hex(store.secret() + canonical(value)).substr(0, kKeyDigits);
+std::optional<Json> indexable_value(const OpenChain& chain, const std::string& field) try {
+  return chain.value_of(field);
+} catch (const Refusal& refusal) {
+  // One damaged row must not fail the batch. Reads of it report the damage.
+  if (refusal.code != Code::kChainBroken) throw;
+  return std::nullopt;
 }
 
-std::vector<IndexUpdate> updates_of(const IndexStore& store, const RecordClass& definition, const OpenChain& chain) {
+bool has_changed(const OpenChain& chain, const std::string& field) {
+  const ChainChange& change = chain.change();
+  const FieldState& now = chain.state().field(field);
+  return !change.before || now != change.before->field(field) || std::ranges::count(change.erased, now.seq) > 0;
+}
+
+std::vector<IndexUpdate> updates_of(const Surroundings& around, const RecordClass& definition, const OpenChain& chain) {
   const ChainChange& change = chain.change();
   if (change.fate != Fate::kLive) return {};
   std::vector<IndexUpdate> updates = updates_of_value_requests(chain);
   if (!chain.state().exists()) return updates;
   const bool all = chain.replaces_index() || !change.before || !change.before->exists();
-  if (all) updates.push_back({"", ""});
+  if (all) updates.insert(updates.end(), {{"", ""}, {kIds, key_of(id_of(chain.state().record))}});
+  bool has_finished = false;
   for (const Field& field : definition.fields) {
     if (!field.is_indexed()) continue;
-    const FieldState& now = chain.state().field(field.name);
-    const bool erased = std::ranges::find(change.erased, now.seq) != change.erased.end();
-    if (!all && !erased && now == change.before->field(field.name)) continue;
     if (field.mode != Mode::kTask) {
-      updates.push_back({field.name, key_of_field(store, chain, field.name)});
+      if (all || has_changed(chain, field.name))
+        updates.push_back({.list = field.name, .key = key_of_field(chain, field.name), .field = &field});
       continue;
     }
-    if (all || now.done != change.before->field(field.name).done)
-      updates.push_back({field.name, now.done ? kDone : kOpen});
-    updates.push_back(
-        {queue_of(field.name), now.done ? std::nullopt : std::optional(kOpen), now.attempts, now.lease_expires_at});
+    const bool is_done = chain.state().field(field.name).done;
+    if (all || is_done != change.before->field(field.name).done) {
+      updates.push_back({.list = field.name, .key = is_done ? kDone : kOpen, .field = &field});
+      has_finished = has_finished || is_done;
+    }
+    add_queue_updates(around, field, chain, all, updates);
   }
+  if (has_finished) add_notices(around, chain.state(), updates);
   return updates;
 }
 

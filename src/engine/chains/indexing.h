@@ -1,11 +1,12 @@
 #pragma once
 
+#include "engine/chains/index_keys.h"
 #include "engine/chains/open_chain.h"
 #include "model/record_class.h"
 
-// What a store's indexes hold. Every record is in the list "". An indexed field has a list of its own name, keyed by a
-// hash of the value; a task's is keyed by whether it is done. A task that is not done is in its queue too, ranked by
-// attempts. Each open value request has an index entry of its own, ranked by its time.
+// What a store's indexes hold. Every record is in the list "", and in one keyed by its id. An indexed field has a list
+// of its own name, keyed by the value; a task's is keyed by whether it is done. Each open value request has an index
+// entry of its own, ranked by its time. For the lists of a task's queue, see queue_index.h.
 namespace kslate {
 
 /// A change to one of a record's index entries.
@@ -14,10 +15,25 @@ struct IndexUpdate {
   /// The new key. If absent, the index entry is removed.
   std::optional<std::string> key;
   int64_t rank = 0;
-  /// When a lease runs out.
+  /// When a task that has a holder comes on offer again.
   std::optional<Timestamp> due;
   /// Set if the index entry is for one row. It is then kept when the record's own index entries are replaced.
   std::optional<int64_t> seq;
+  /// The field that it indexes, if any.
+  const Field* field = nullptr;
+  /// The class whose list it is, if that is not the record's own.
+  std::string class_name;
+};
+
+/// What index entries depend on besides their own chain.
+struct Surroundings {
+  IndexStore& store;
+  const Catalog& catalog;
+  Moment time;
+  /// The live state of a record that cannot change before the index entries are saved; null for any other record.
+  std::function<const RecordState*(const std::string& record)> locked;
+  /// The records whose index entries are all being made afresh.
+  std::set<std::string> reviewed;
 };
 
 /// The pseudo-field under which answers to value requests are indexed. An answer is a dependency on this field, with
@@ -35,19 +51,19 @@ std::optional<CheckedRow> load_answer(Store& store, const RecordState& chain, in
 
 namespace indexing {
 
-inline constexpr const char* kUnwritten = "";
+inline constexpr const char* kIds = "/id";
 inline constexpr const char* kOpen = "open";
 inline constexpr const char* kDone = "done";
 inline constexpr const char* kValueRequests = "/requests";
 
-/// The name of a task's queue list. It cannot clash with a field's list, since no field's name has a slash.
-inline std::string queue_of(const std::string& task) { return task + "/queue"; }
+/// The field's value; nothing if it is unwritten, erased or damaged.
+std::optional<Json> indexable_value(const OpenChain& chain, const std::string& field);
 
-/// A value's index key. The hash is keyed, so that a redacted value cannot be guessed from what remains in the index.
-std::string key_of(const IndexStore& store, const Json& value);
+/// Whether the chain's changes have written or erased the field.
+bool has_changed(const OpenChain& chain, const std::string& field);
 
 /// The index entries that the chain's changes alter: all of them if they create the record or replace its index.
-std::vector<IndexUpdate> updates_of(const IndexStore& store, const RecordClass& definition, const OpenChain& chain);
+std::vector<IndexUpdate> updates_of(const Surroundings& around, const RecordClass& definition, const OpenChain& chain);
 
 }  // namespace indexing
 }  // namespace kslate

@@ -52,6 +52,7 @@ const Row& OpenChain::adopt(NewRow added) {
     change_.started_at = row.at;
   }
   if (row.redacts()) change_.erased.push_back(*row.target);
+  for (int64_t seq = 1; row.deletes() && seq < row.seq; ++seq) change_.erased.push_back(seq);
   if (row.saves_checkpoint() && state_->checkpoints.contains(row.role)) {
     change_.erased.push_back(state_->checkpoints[row.role].seq);
   }

@@ -10,9 +10,9 @@ namespace {
 bool can_read_whole(const Access& access) { return access.admitted() && access.can_read_every_field(); }
 
 /// Checks the rows, the state and the indexes. Citations into other stores are added to `unchecked`.
-RecordState verify_all_of(Store& store, const RecordClass& definition, const StatePtr& chain,
+RecordState verify_all_of(Store& store, const Catalog& catalog, const StatePtr& chain,
                           std::vector<ForeignCitation>& unchecked) {
-  IndexCheck indexes(store, definition, chain);
+  IndexCheck indexes(store, catalog, chain);
   ChainWalk walk(store, chain);
   RecordState state = walk.verify([&](const std::vector<CheckedRow>& rows) {
     indexes.add(rows);
@@ -61,11 +61,12 @@ api::Verification verify_chain(Reading& reading, const api::Verify& request) {
   // Gives each of the chain's rows its position.
   reading.store.log_end();
   std::vector<ForeignCitation> unchecked;
-  const RecordState state = verify_all_of(reading.store, *reading.definition, chain, unchecked);
+  const RecordState state = verify_all_of(reading.store, *reading.catalog, chain, unchecked);
   return {.rows = state.seq, .head = state.head, .foreign_citations = std::move(unchecked)};
 }
 
-api::Verification verify_store(Services& services, const Principal& who, const api::VerifyStore& request) {
+api::Verification verify_store(Services& services, const Pending& pending, const api::VerifyStore& request) {
+  const Principal& who = pending.who();
   Store& store = services.store;
   const CatalogPtr classes = services.classes.catalog();
   const Catalog& catalog = *classes;
@@ -85,7 +86,7 @@ api::Verification verify_store(Services& services, const Principal& who, const a
       continue;
     }
     try {
-      rows += verify_all_of(store, *catalog.require(class_of(chain->record)), chain, unchecked).seq;
+      rows += verify_all_of(store, catalog, chain, unchecked).seq;
       ++chains;
     } catch (const Refusal& refusal) {
       // A chain that expired and went meanwhile is no fault.

@@ -9,6 +9,6 @@ namespace kslate {
 void start_export(Services& services, const PendingPtr& pending);
 api::Verification verify_chain(Reading& reading, const api::Verify& request);
 /// Verifies one page of the store's chains and, after the last, that the store holds nothing else.
-api::Verification verify_store(Services& services, const Principal& who, const api::VerifyStore& request);
+api::Verification verify_store(Services& services, const Pending& pending, const api::VerifyStore& request);
 
 }  // namespace kslate

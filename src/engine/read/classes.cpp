@@ -2,15 +2,16 @@
 
 namespace kslate {
 
-api::Identity read_identity(Services& /*services*/, const Principal& who, const api::Whoami& /*request*/) {
+api::Identity read_identity(Services& /*services*/, const Pending& pending, const api::Whoami& /*request*/) {
+  const Principal& who = pending.who();
   return {who.identity, kStrengths(who.strength), who.detail};
 }
 
-api::ClassList list_classes(Services& services, const Principal& who, const api::ListClasses& /*request*/) {
+api::ClassList list_classes(Services& services, const Pending& pending, const api::ListClasses& /*request*/) {
   const CatalogPtr catalog = services.classes.catalog();
   api::ClassList list;
   for (const auto& [name, definition] : catalog->classes) {
-    if (!definition->tombstone && Access(*definition, who).admitted()) list.classes.push_back(name);
+    if (!definition->tombstone && Access(*definition, pending.who()).admitted()) list.classes.push_back(name);
   }
   return list;
 }

@@ -117,7 +117,7 @@ api::Rows read_class_history(Reading& reading, const api::ClassHistory& request)
   size_t bytes = 0;
   for (int64_t scanned = 0; position > 0 && scanned < kScannedPerPage; scanned += kLogRowsPerPage) {
     ReadPool::give_way();
-    const LogPage page = reading.store.log({reading.target.class_name, 1, position, true});
+    const LogPage page = reading.store.log({reading.definition->name, 1, position, true});
     for (const auto& [place, stored] : page.rows) {
       const CheckedRow checked = check_logged(reading.store, stored);
       if (checked.row.at < since - kDisorder) return page_until(0);

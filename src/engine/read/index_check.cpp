@@ -4,16 +4,21 @@
 
 #include <algorithm>
 
-#include "engine/chains/indexing.h"
+#include "engine/chains/queue_index.h"
 #include "engine/chains/rows.h"
 #include "engine/read_pool.h"
 
 namespace kslate {
 namespace {
 
-bool is_same_entry(const IndexUpdate& wanted, const RecordState& state, const IndexEntry& stored) {
-  return stored.class_name == class_of(state.record) && stored.key == wanted.key && stored.place.rank == wanted.rank &&
-         stored.place.created_at == state.created_at && stored.place.epoch == state.epoch && stored.due == wanted.due;
+bool is_same_entry(const IndexUpdate& wanted, const OpenChain& chain, const IndexEntry& stored) {
+  const RecordState& state = chain.state();
+  const bool is_queued = wanted.key && wanted.field != nullptr && wanted.list == indexing::queue_of(wanted.field->name);
+  const bool key_fits = is_queued ? std::ranges::count(indexing::possible_keys(*wanted.field, chain), stored.key) > 0
+                                  : stored.key == wanted.key;
+  return stored.class_name == (wanted.class_name.empty() ? class_of(state.record) : wanted.class_name) && key_fits &&
+         stored.place.rank == wanted.rank && stored.place.created_at == state.created_at &&
+         stored.place.epoch == state.epoch && stored.due == wanted.due;
 }
 
 bool is_stray(Store& store, const RowAddress& reference) {
@@ -83,20 +88,25 @@ void IndexCheck::check_dependencies(std::span<const CheckedRow> rows) {
 }
 
 void IndexCheck::check_entries() {
-  const int64_t revision = store_.indexed_revision(definition_.name);
+  const RecordClass& definition = *catalog_.require(class_of(chain_->record));
+  const int64_t revision = store_.indexed_revision(definition.name);
   const auto [state, stored] = store_.indexed(chain_->record);
   if (!state || state->epoch != chain_->epoch) return;
   OpenChain rebuilt(store_, state, false);
   rebuilt.replace_index();
-  const std::vector<IndexUpdate> updates = indexing::updates_of(store_, definition_, rebuilt);
-  // A redaction meanwhile would have changed a key.
-  if (const StatePtr now = reload(store_, *state); !now || now->redaction_seq != state->redaction_seq) return;
+  const std::vector<IndexUpdate> updates =
+      indexing::updates_of({store_, catalog_, {}, [](const std::string&) { return nullptr; }}, definition, rebuilt);
+  // A redaction meanwhile would have changed a key, and any write may have made other tasks wait for the record.
+  const StatePtr now = reload(store_, *state);
+  if (!now || now->redaction_seq != state->redaction_seq) return;
 
   for (const IndexUpdate& wanted : updates) {
-    const Field* field = definition_.field(wanted.list.substr(0, wanted.list.find('/')));
-    if (field != nullptr && field->indexed_since > revision) continue;
+    const Field* field = wanted.field;
+    const int64_t indexed_since = field != nullptr ? field->indexed_since : 1;
+    if (!wanted.list.empty() && indexed_since > revision) continue;
+    if (!wanted.class_name.empty() && now->seq != state->seq) continue;
     const auto found = std::ranges::find(stored, wanted.list, &IndexEntry::list);
-    if (found == stored.end() ? wanted.key.has_value() : !is_same_entry(wanted, *state, *found)) {
+    if (found == stored.end() ? wanted.key.has_value() : !is_same_entry(wanted, rebuilt, *found)) {
       report(state->seq, field == nullptr ? "the record is not in its class's list as it should be"
                                           : fmt::format("its entry for {} is missing or out of date", field->name));
     }

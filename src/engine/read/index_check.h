@@ -11,8 +11,8 @@ namespace kslate {
 /// Checks that a chain's version lists, log positions, dependencies and index entries agree with its rows.
 class IndexCheck {
  public:
-  IndexCheck(Store& store, const RecordClass& definition, StatePtr chain)
-      : store_(store), definition_(definition), chain_(std::move(chain)) {}
+  IndexCheck(Store& store, const Catalog& catalog, StatePtr chain)
+      : store_(store), catalog_(catalog), chain_(std::move(chain)) {}
 
   /// Takes the chain's rows in order. They must have positions in the log by now.
   void add(const std::vector<CheckedRow>& rows);
@@ -27,7 +27,7 @@ class IndexCheck {
   void report(int64_t seq, std::string_view detail);
 
   Store& store_;
-  const RecordClass& definition_;
+  const Catalog& catalog_;
   StatePtr chain_;
   int64_t last_position_ = 0;
   std::set<int64_t> open_requests_;

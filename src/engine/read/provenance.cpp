@@ -45,6 +45,14 @@ class Walk {
         {chain, version_ == 0 ? Row{.field = field.name, .version = 0} : load(*chain, field.name, version_).row});
   }
 
+  /// Starts at each of the rows, which are shown too.
+  Walk(Reading& reading, const std::vector<Row>& rows) : reading_(reading), shows_values_(false) {
+    for (const Row& row : rows) {
+      const StatePtr chain = chain_named({row.record, row.epoch});
+      if (chain) meet({.depth = -1}, chain, {row});
+    }
+  }
+
   /// `expand` calls `meet` for each neighbour of a version.
   std::vector<api::Link> run(const std::function<void(const Version&)>& expand) {
     for (; !queue_.empty() && has_room(); queue_.pop_front()) expand(queue_.front());
@@ -188,11 +196,8 @@ void meet_own_dependents(Walk& walk, const Version& from, const RowRange& versio
   }
 }
 
-}  // namespace
-
-api::Dependents read_impact(Reading& reading, const api::Impact& request) {
-  Walk walk(reading, request.version, false);
-  std::vector<api::Link> dependents = walk.run([&](const Version& from) {
+std::vector<api::Link> dependents_in(Walk& walk, const Reading& reading) {
+  return walk.run([&](const Version& from) {
     const int64_t version = *from.row.version;
     // A list entry stays in its list, so a premise on any later version of the list rests on it too.
     const RowRange versions{from.row.field, version,
@@ -206,7 +211,20 @@ api::Dependents read_impact(Reading& reading, const api::Impact& request) {
     for_each_dependent(reading.store, {record, from.chain->epoch}, versions.field, versions.first, versions.last, meet);
     if (version == 0) for_each_dependent(reading.store, {record, ""}, versions.field, 0, 0, meet);
   });
+}
+
+}  // namespace
+
+api::Dependents read_impact(Reading& reading, const api::Impact& request) {
+  Walk walk(reading, request.version, false);
+  std::vector<api::Link> dependents = dependents_in(walk, reading);
   return {walk.summary(), std::move(dependents)};
+}
+
+api::AuthorsWrites impact_of_writes(Reading& reading, const std::vector<Row>& rows) {
+  Walk walk(reading, rows);
+  std::vector<api::Link> writes = dependents_in(walk, reading);
+  return {.writes = std::move(writes), .hidden = walk.summary().hidden, .truncated = walk.summary().truncated};
 }
 
 api::Premises read_why(Reading& reading, const api::Why& request) {

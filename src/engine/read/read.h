@@ -27,7 +27,7 @@ typename Typed::Answer read_page(OriginStore& store, Typed& typed, const auto& r
 }
 
 /// Runs a read that `Read` answers. `Read` takes a Reading and the typed request or, if the route names no class, the
-/// Services, the caller and the typed request.
+/// Services, the Pending and the typed request.
 template <class Typed, auto Read>
 void start_read(Services& services, const PendingPtr& pending) {
   run_read(services, pending, [](Services& shared, Pending& asked, Shown& shown) {
@@ -36,7 +36,7 @@ void start_read(Services& services, const PendingPtr& pending) {
       return to_json(read_page(shared.store, asked.request.as<Typed>(), std::bind_front(Read, std::ref(reading))));
     } else {
       return to_json(read_page(shared.store, asked.request.as<Typed>(),
-                               std::bind_front(Read, std::ref(shared), std::cref(asked.who()))));
+                               std::bind_front(Read, std::ref(shared), std::cref(asked))));
     }
   });
 }

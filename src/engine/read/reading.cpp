@@ -6,10 +6,10 @@
 
 namespace kslate {
 
-Reading::Reading(Services& services, const Pending& pending, Shown* shown)
+Reading::Reading(Services& services, const Pending& pending, const std::string& class_name, Shown* shown)
     : store(services.store),
       catalog(services.classes.catalog()),
-      definition(catalog->require(pending.request.target.class_name)),
+      definition(catalog->require(class_name)),
       who(pending.who()),
       target(pending.request.target),
       by_model(pending.request.by_model),

@@ -13,7 +13,10 @@ class Reading {
  public:
   /// Throws unless the class exists, the caller has a role in it, and the request has no fault. If `shown` is given,
   /// the versions that the answer shows are added to it.
-  Reading(Services& services, const Pending& pending, Shown* shown = nullptr);
+  Reading(Services& services, const Pending& pending, Shown* shown = nullptr)
+      : Reading(services, pending, pending.request.target.class_name, shown) {}
+  /// For a request that spans classes.
+  Reading(Services& services, const Pending& pending, const std::string& class_name, Shown* shown = nullptr);
 
   /// A field of the class that the caller may read.
   const Field& readable_field(std::string_view name) const;
@@ -55,6 +58,13 @@ class Reading {
   /// Set if `time` is in the past, because the request named a record version.
   bool is_past = false;
   ValueCache& values;
+  /// What the read has learned of the tasks that others need. See tasks.h.
+  struct Upstream {
+    std::map<std::string, StatePtr> states;
+    /// Whether a task is outdated, by record and field.
+    std::map<std::pair<std::string, std::string>, bool> verdicts;
+  };
+  mutable Upstream upstream;
 
  private:
   Shown* shown_;

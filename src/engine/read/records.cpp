@@ -4,10 +4,11 @@
 
 #include "base/text.h"
 #include "engine/chains/chain_walk.h"
+#include "engine/read/tasks.h"
+#include "engine/read/values.h"
 #include "model/limits.h"
 #include "rules/apply.h"
 #include "rules/premises.h"
-#include "rules/queue.h"
 
 namespace kslate {
 namespace {
@@ -15,10 +16,6 @@ namespace {
 constexpr int kResumeAttempts = 20;
 
 constexpr size_t kQuickReadBytes = 64 << 10;
-
-/// For estimating a cached value's memory: a fixed overhead, and the factor by which parsing grows an array or object.
-constexpr size_t kBytesPerValue = 700;
-constexpr size_t kParsedGrowth = 20;
 
 /// Whether the field's current version was written in that transaction.
 bool written_in(Store& store, const RecordState& state, const std::string& field, const std::string& txn) {
@@ -37,7 +34,8 @@ std::vector<Moved> outdated_premises(const Reading& reading, const RecordState& 
     if (premise.is_fence() || premise.is_on(field.name)) continue;
     if (foreign && (reading.is_past || !reading.can_read(premise.record, premise.field))) continue;
     const StatePtr other = foreign ? reading.live_chain_of(premise.record) : nullptr;
-    const RecordState& premised = !foreign ? state : other ? *other : missing;
+    const RecordState& elsewhere = other ? *other : missing;
+    const RecordState& premised = foreign ? elsewhere : state;
     auto moved = moved_premise(premise, premised, value.shown.author);
     // A grant is outdated even by a write of its own transaction.
     if (moved && (value.is_grant || !written_in(reading.store, premised, premise.field, value.txn)))
@@ -68,39 +66,13 @@ StatePtr state_at(Reading& reading, const StatePtr& chain, int64_t record_versio
     for (const CheckedRow& checked : rows) {
       apply_row(*past, checked.row, checked.digest);
       const Row& row = checked.row;
-      if (row.lease_expires_at || row.grant_expires_at || row.expires_at) lead = Duration(row.clock_lead.value_or(0));
+      if (row.lease_expires_at || row.grant_expires_at || row.expires_at || row.retry_at)
+        lead = Duration(row.clock_lead.value_or(0));
       reading.time = {row.at + lead, lead};
       if (past->record_version == record_version) return past;
     }
   }
   throw chain_broken(chain->seq, Damage::kState, "the rows do not reach the stored record version");
-}
-
-/// What the row wrote, with the row's digest, identity strength and citations.
-api::Written citable(const CheckedRow& checked) {
-  api::Written written = checked.written();
-  written.identity_strength = checked.row.identity_strength;
-  written.digest = checked.digest;
-  written.cites = checked.row.cites;
-  return written;
-}
-
-/// The field's current value, from the cache if possible. The field must have been written.
-ValuePtr current_value(const Reading& reading, const RecordState& state, const std::string& field) {
-  const FieldState& current = state.field(field);
-  // A past state knows of no later redaction, so the cache could show what one has erased.
-  if (ValuePtr cached = reading.is_past ? nullptr : reading.values.find(state, current)) return cached;
-  CheckedRow written = load_version(reading.store, state, field, current.version);
-  api::Written shown = citable(written);
-  const auto& [content, evidence, invocation] = shown.payload;
-  const bool is_flat =
-      !invocation && shown.cites.empty() && (!content || (!content->is_array() && !content->is_object()));
-  const size_t bytes = kBytesPerValue + written.bytes * (is_flat ? 1 : kParsedGrowth);
-  ValuePtr value = std::make_shared<CheckedValue>(
-      CheckedValue{std::move(written.digest), state.redaction_seq, std::move(shown), std::move(written.row.based_on),
-                   std::move(written.row.txn), written.row.op == ops::kGrant, bytes});
-  if (!reading.is_past) reading.values.add(value);
-  return value;
 }
 
 /// The rows as list entries, as many as fit the answer but at least one.
@@ -141,15 +113,6 @@ api::FieldValue show_version(const Field& field, const FieldState& current) {
           .count = current.skips.empty() ? std::nullopt : std::optional(current.count())};
 }
 
-void add_task(api::FieldValue& shown, const Field& field, const FieldState& task, const Moment& time) {
-  shown.state = kTaskStates(state_of_task(field, task, time.now));
-  shown.attempts = task.attempts;
-  shown.holder.emplace(task.holder.empty() ? std::nullopt : std::optional(task.holder));
-  shown.claim_at = task.at;
-  shown.instance = task.instance;
-  shown.lease_expires_at = time.on_wall(task.lease_expires_at);
-}
-
 /// A field as the API shows it. An append field has its newest list entries: at most `count`, and only those written
 /// after `since_record_version`.
 api::FieldValue show_field(Reading& reading, const RecordState& state, const Field& field,
@@ -158,7 +121,7 @@ api::FieldValue show_field(Reading& reading, const RecordState& state, const Fie
   if (field.mode != Mode::kAppend || current.version == 0) reading.note_shown(&state, field.name, {current.version});
   api::FieldValue shown = show_version(field, current);
   if (field.mode == Mode::kTask) {
-    add_task(shown, field, current, reading.time);
+    add_task(shown, reading, state, field);
   } else if (field.mode == Mode::kAppend) {
     if (count > 0) add_newest_entries(shown, reading, state, field, count, since_record_version);
   } else if (current.version > 0) {
@@ -216,7 +179,8 @@ bool is_in_memory(Services& services, const Target& target, std::string_view onl
   return definition && std::ranges::all_of(definition->fields, [&](const Field& field) {
            const FieldState& current = state->field(field.name);
            const bool is_shown = only_field.empty() || only_field == field.name;
-           if (!is_shown || current.version == 0 || field.mode == Mode::kTask) return true;
+           if (is_shown && field.mode == Mode::kTask) return field.order.empty() && !current.error_seq;
+           if (!is_shown || current.version == 0) return true;
            const ValuePtr value = field.mode == Mode::kAppend ? nullptr : services.values.find(*state, current);
            if (!value) return false;
            bytes += value->bytes;
@@ -261,12 +225,18 @@ bool has_moved_on(Reading& reading, const api::GetRecord& request) {
   return state && state->record_version > request.after.value_or(0);
 }
 
-api::Record read_record(Reading& reading, const api::GetRecord& request) {
-  std::vector<const Field*> fields = request.fields.empty() ? reading.readable_fields() : std::vector<const Field*>();
-  for (const std::string& name : request.fields) {
+std::vector<const Field*> fields_to_show(const Reading& reading, const std::vector<std::string>& names) {
+  if (names.empty()) return reading.readable_fields();
+  std::vector<const Field*> fields;
+  for (const std::string& name : names) {
     const Field* field = &reading.readable_field(name);
     if (std::ranges::find(fields, field) == fields.end()) fields.push_back(field);
   }
+  return fields;
+}
+
+api::Record read_record(Reading& reading, const api::GetRecord& request) {
+  const std::vector<const Field*> fields = fields_to_show(reading, request.fields);
   const StatePtr state = record_to_show(reading);
   return show_record(reading, *(request.at ? state_at(reading, state, *request.at) : state), fields);
 }

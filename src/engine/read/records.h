@@ -21,6 +21,9 @@ bool is_field_in_memory(Services& services, const Request& request);
 /// The state of the request's record. If there is none, notes a read of every field at version 0, and throws NOT_FOUND.
 StatePtr record_to_show(Reading& reading);
 
+/// The named fields, each once or, if none is named, all that the caller may read.
+std::vector<const Field*> fields_to_show(const Reading& reading, const std::vector<std::string>& names);
+
 /// A chain's state as the API shows it, with the given fields and up to `list_entries` list entries for each append
 /// field.
 api::Record show_record(Reading& reading, const RecordState& state, const std::vector<const Field*>& fields,

@@ -3,21 +3,37 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "engine/chains/indexing.h"
-#include "engine/chains/rows.h"
-#include "engine/read/records.h"
+#include "engine/chains/queue_index.h"
+#include "engine/read/tasks.h"
 #include "engine/read_pool.h"
+#include "rules/comparison.h"
 
 namespace kslate {
 namespace {
+
+using indexing::KeyRange;
 
 constexpr int64_t kFirstHits = 8;
 constexpr int64_t kMostHits = 512;
 /// Passing over this many index entries costs about as much as looking at one record.
 constexpr int64_t kEntriesPerRecord = 16;
 
-std::string cursor_of(const IndexPlace& place) {
-  return fmt::format("{}.{}", place.created_at.time_since_epoch().count(), place.epoch);
+bool is_one_key(const std::vector<KeyRange>& ranges) { return ranges.size() == 1 && ranges[0].first == ranges[0].last; }
+
+/// The key that a task has in its own list if it passes the test; empty if it may have either.
+std::string key_of_states(const Json::Member& test) {
+  if (test.first == "ne") return test.second == Json(kTaskStates(TaskState::kDone)) ? indexing::kOpen : "";
+  const Json::Array states = operands_of(test);
+  if (std::ranges::count(states, Json(kOutdated)) > 0) return "";
+  const auto done = std::ranges::count(states, Json(kTaskStates(TaskState::kDone)));
+  if (done == 0) return indexing::kOpen;
+  return done == std::ssize(states) ? indexing::kDone : "";
+}
+
+/// Runs a test of one record. One damaged or vanished record must not stop a class's queue; reads of it report that.
+bool unless_damaged(const auto& test) try { return test(); } catch (const Refusal& refusal) {
+  if (refusal.code != Code::kChainBroken && refusal.code != Code::kNotFound) throw;
+  return false;
 }
 
 }  // namespace
@@ -26,159 +42,181 @@ Search::Search(const Reading& reading, const Json& where)
     : reading_(reading), indexed_revision_(reading.store.indexed_revision(reading.definition->name)) {
   if (where.is_null()) return;
   if (!where.is_object()) throw malformed("where must be an object from fields to values");
-  conditions_ = where.as_object();
-  for (const auto& [name, value] : conditions_) {
-    const Field& field = reading.readable_field(name);
-    if (value.is_array() || value.is_object() || (!value.is_null() && !field.holds_one_value())) {
-      throw malformed(
-          fmt::format("where can compare {} only with null{}", name, field.holds_one_value() ? " or a scalar" : ""));
-    }
-    if (!value.is_null()) check_wanted(field, value);
-    if (field.holds_one_value() && has_index(field)) {
-      terms_.push_back({name, value.is_null() ? indexing::kUnwritten : indexing::key_of(reading.store, value)});
+  for (const auto& [name, wanted] : where.as_object()) add_condition(name, wanted);
+}
+
+bool Search::has_index(const Column& column) const {
+  if (column.field == nullptr) return column.kind == Column::kId && indexed_revision_ > 0;
+  return column.field->is_indexed() && column.field->indexed_since <= indexed_revision_;
+}
+
+void Search::add_condition(const std::string& name, const Json& wanted) {
+  const Condition& condition = conditions_.emplace_back(condition_on(reading_, name, wanted));
+  if (has_index(condition.column)) {
+    check_enum(condition);
+    add_term(condition);
+  }
+  if (condition.column.kind != Column::kCreatedAt) return;
+  for (const auto& [test, operand] : condition.tests) {
+    if (test == "gt" || test == "gte") created_from_ = std::max(created_from_, from_json<Timestamp>(operand));
+    if (test == "lt" || test == "lte") created_until_ = std::min(created_until_, from_json<Timestamp>(operand));
+  }
+}
+
+void Search::check_enum(const Condition& condition) const {
+  const Field* field = condition.column.field;
+  if (field == nullptr || field->allowed.empty()) return;
+  for (const Json::Member& test : condition.tests) {
+    for (const Json& value : is_range_test(test.first) ? Json::Array() : operands_of(test)) {
+      if (value.is_null() || std::ranges::count(field->allowed, value) > 0) continue;
+      // Records can still hold a value that has been removed from the enum.
+      const IndexQuery holders{reading_.definition->name, field->name, indexing::key_of(value)};
+      if (!reading_.store.find(holders).empty()) continue;
+      throw malformed(fmt::format("{} is never {}; its values are: {}", field->name, in_quotes(spelled(value)),
+                                  spelled(field->allowed)));
     }
   }
 }
 
-void Search::check_wanted(const Field& field, const Json& value) const {
-  if (field.allowed.empty() || std::ranges::count(field.allowed, value) > 0) return;
-  // Records can still hold a value that has been removed from the enum.
-  const IndexQuery holders{
-      .class_name = reading_.definition->name, .list = field.name, .key = indexing::key_of(reading_.store, value)};
-  if (!has_index(field) || !reading_.store.find(holders).empty()) return;
-  throw malformed(
-      fmt::format("{} is never {}; its values are: {}", field.name, in_quotes(spelled(value)), spelled(field.allowed)));
+void Search::add_term(const Condition& condition) {
+  const Column& column = condition.column;
+  if (column.holds_value()) {
+    const std::vector<KeyRange> ranges = indexing::key_ranges(condition.tests);
+    if (is_one_key(ranges)) terms_.push_back({column.field != nullptr ? column.name : indexing::kIds, ranges[0].first});
+    return;
+  }
+  for (const Json::Member& test : condition.tests) {
+    if (std::string key = key_of_states(test); !key.empty()) terms_.push_back({column.name, std::move(key)});
+  }
 }
 
-void Search::require_task(const Field& task, TaskState state) {
-  task_fits_ = [this, &task, state](const RecordState& record) {
-    return state_of_task(task, record.field(task.name), reading_.time.now) == state;
-  };
-  if (has_index(task)) terms_.push_back({task.name, state == TaskState::kDone ? indexing::kDone : indexing::kOpen});
+bool Search::order_by(const Column& column, bool descending) {
+  if (column.kind != Column::kCreatedAt && !has_index(column)) return false;
+  descending_ = descending;
+  if (column.kind == Column::kCreatedAt) return true;
+  list_ = column.field != nullptr ? column.name : indexing::kIds;
+  const auto condition =
+      std::ranges::find(conditions_, column.name, [](const Condition& its) { return its.column.name; });
+  ranges_ = indexing::key_ranges(condition != conditions_.end() ? condition->tests : Json::Object());
+  if (descending) {
+    std::ranges::reverse(ranges_);
+    std::ranges::stable_partition(ranges_, [](const KeyRange& range) { return range.first < indexing::kNoValue; });
+  }
+  return true;
+}
+
+std::string Search::order_by_range() {
+  for (const auto& [column, tests] : conditions_) {
+    const bool is_range = column.holds_value() && has_index(column) && !is_one_key(indexing::key_ranges(tests));
+    if (is_range && order_by(column, false)) return column.name;
+  }
+  return "";
 }
 
 void Search::require_available(const Field& task) {
-  task_fits_ = [this, &task](const RecordState& record) {
-    return is_available(task, record.field(task.name), reading_.time.now);
-  };
-  if (!has_index(task)) return;
-  queue_ = indexing::queue_of(task.name);
-  terms_.insert(terms_.begin(), {queue_, indexing::kOpen});
-  rank_below_ = task.max_attempts.value_or(rank_below_);
+  task_ = &task;
+  if (!has_index({.field = &task})) return;
+  list_ = indexing::queue_of(task.name);
+  ranges_ = {{{indexing::kReady}, {indexing::kReady, indexing::kTop}}};
 }
 
-void Search::resume_after(const std::string& cursor) {
-  if (cursor.empty()) return;
-  const size_t dot = cursor.find('.');
-  const auto created = parse_integer(cursor.substr(0, dot));
-  if (!created || dot == std::string::npos || !is_plain_text(cursor)) throw foreign_cursor();
-  place_ = {0, Timestamp(Duration(*created)), cursor.substr(dot + 1)};
-}
-
-bool Search::fits(const RecordState& state) const try {
-  if (!state.exists() || state.damaged_seq || state.expired(reading_.time.now) || (task_fits_ && !task_fits_(state)))
-    return false;
-  return std::ranges::all_of(conditions_, [&](const Json::Member& condition) {
-    const auto& [name, value] = condition;
-    const int64_t version = state.field(name).version;
-    if (value.is_null() || version == 0) return value.is_null() && version == 0;
-    return load_version(reading_.store, state, name, version).value() == value;
+bool Search::fits(const RecordState& state) const {
+  if (!state.exists() || state.damaged_seq || state.expired(reading_.time.now)) return false;
+  return unless_damaged([&] {
+    return std::ranges::all_of(conditions_, [&](const Condition& its) { return meets(reading_, state, its); }) &&
+           (task_ == nullptr || is_available(state_of_task(reading_, state, *task_)));
   });
-} catch (const Refusal& refusal) {
-  // One damaged or vanished record must not stop a class's queue. Reads of it report the damage.
-  if (refusal.code != Code::kChainBroken && refusal.code != Code::kNotFound) throw;
-  return false;
 }
 
-std::vector<IndexHit> Search::scan(size_t term, int64_t limit) const {
-  IndexQuery query{.class_name = reading_.definition->name, .after = place_, .limit = limit, .also = terms_};
-  if (has_queue()) {
-    query.also.front().rank = place_.rank;
-    query.due_by = reading_.time.now;
+SearchPlace Search::start_of(const KeyRange& range) const {
+  if (descending_) return {range.last, {0, list_.empty() ? created_until_ + Duration(1) : Timestamp::max()}};
+  return {range.first, {0, (list_.empty() ? created_from_ : Timestamp()) - Duration(1)}};
+}
+
+std::vector<IndexHit> Search::scan(const SearchPlace& place, const KeyRange& range, const IndexTerm* term,
+                                   int64_t limit) const {
+  IndexQuery query{.class_name = reading_.definition->name,
+                   .list = list_,
+                   .key = place.key,
+                   .after = place.within,
+                   .last_key = descending_ ? range.first : range.last,
+                   .descending = descending_,
+                   .limit = limit,
+                   .due_by = has_queue() ? reading_.time.now : Timestamp::max()};
+  std::ranges::copy_if(terms_, std::back_inserter(query.also), [&](const IndexTerm& other) { return &other != term; });
+  if (term == nullptr) return reading_.store.find(query);
+
+  if (!list_.empty()) query.also.push_back({list_, place.key, place.within.rank});
+  query.list = term->list;
+  query.key = term->key;
+  query.last_key.reset();
+  query.after.rank = 0;
+  std::vector<IndexHit> hits = reading_.store.find(query);
+  for (IndexHit& hit : hits) {
+    hit.key = place.key;
+    hit.place.rank = place.within.rank;
   }
-  // With no terms, it goes through the list of all the class's records.
-  IndexTerm leading;
-  if (!terms_.empty()) {
-    leading = query.also[term];
-    query.also.erase(query.also.begin() + static_cast<ptrdiff_t>(term));
-  }
-  query.list = leading.list;
-  query.key = leading.key;
-  query.after.rank = leading.rank;
-  query.rank_below = leading.rank + 1;
-  return reading_.store.find(query);
+  return hits;
 }
 
-bool Search::next_rank() {
-  if (!has_queue()) return false;
-  const std::vector<IndexHit> next = reading_.store.find({.class_name = reading_.definition->name,
-                                                          .list = queue_,
-                                                          .key = indexing::kOpen,
-                                                          .after = {place_.rank, Timestamp::max()},
-                                                          .rank_below = rank_below_});
-  if (!next.empty()) place_ = {next.front().place.rank, kStart.created_at};
-  return !next.empty();
+bool Search::offer(const IndexHit& hit, const std::function<bool(const StatePtr&)>& take) {
+  const StatePtr state = reading_.store.current(hit.subject);
+  if (!state || state->epoch != hit.place.epoch) return true;
+  if (fits(*state)) return take(state);
+  const auto must_wait = [&] {
+    const TaskState found = state_of_task(reading_, *state, *task_);
+    return found == TaskState::kBlocked || found == TaskState::kDelayed;
+  };
+  if (has_queue() && !state->damaged_seq && unless_damaged(must_wait)) misplaced_.push_back(state->record);
+  return true;
 }
 
-std::string Search::run(int64_t budget, const std::function<bool(const StatePtr&)>& take) {
-  // All lists have the same order, and the terms take turns to drive the scan, so the rarest term advances it furthest.
-  const size_t terms = std::max<size_t>(1, terms_.size());
+bool Search::run_through(const KeyRange& range, SearchPlace& place, int64_t& budget,
+                         const std::function<bool(const StatePtr&)>& take) {
+  // Within one key and rank, all lists have the same order. They take turns to drive the scan, so the rarest term
+  // advances it furthest. The list of all records has no turn if there is a term.
+  std::vector<const IndexTerm*> drivers(list_.empty() && !terms_.empty() ? 0 : 1);
+  for (const IndexTerm& term : terms_) drivers.push_back(&term);
   int64_t limit = kFirstHits;
-  for (size_t turn = 0; budget > 0 || turn % terms != 0; ++turn) {
+  for (size_t turn = 0; budget > 0 || turn % drivers.size() != 0; ++turn) {
     ReadPool::give_way();
-    const std::vector<IndexHit> hits = scan(turn % terms, limit);
+    const IndexTerm* term = drivers[turn % drivers.size()];
+    const std::vector<IndexHit> hits = scan(place, range, term, limit);
     for (const IndexHit& hit : hits) {
-      if (hit.fits && budget-- <= 0) return cursor_of(place_);
-      const StatePtr state = hit.fits ? reading_.store.current(hit.subject) : nullptr;
+      const Timestamp created = hit.place.created_at;
+      if (list_.empty() && (descending_ ? created < created_from_ : created > created_until_)) return true;
       ReadPool::count_work(1);
-      if (state && state->epoch == hit.place.epoch && fits(*state) && !take(state)) return cursor_of(place_);
-      place_ = {place_.rank, hit.place.created_at, hit.place.epoch};
+      if (hit.fits && (budget-- <= 0 || !offer(hit, take))) return false;
+      place = {hit.key, hit.place};
     }
-    if (std::ssize(hits) < limit && !next_rank()) return "";
+    if (std::ssize(hits) < limit) {
+      if (term == nullptr || list_.empty()) return true;
+      place.within.created_at = descending_ ? Timestamp(Duration(-1)) : Timestamp::max();
+    }
     budget -= std::ranges::count(hits, false, &IndexHit::fits) / kEntriesPerRecord;
     limit = std::min(limit * 4, kMostHits);
   }
-  return cursor_of(place_);
+  return false;
+}
+
+std::optional<SearchPlace> Search::run(const std::optional<SearchPlace>& place, int64_t budget,
+                                       const std::function<bool(const StatePtr&)>& take) {
+  const auto holds_place = [&](const KeyRange& range) { return range.first <= place->key && place->key <= range.last; };
+  const auto first = place ? std::ranges::find_if(ranges_, holds_place) : ranges_.begin();
+  if (place && first == ranges_.end()) throw malformed("the cursor is from another filter; start again without it");
+  for (auto range = first; range != ranges_.end(); ++range) {
+    SearchPlace reached = place && range == first ? *place : start_of(*range);
+    if (!run_through(*range, reached, budget, take)) return reached;
+  }
+  return std::nullopt;
 }
 
 bool Search::agree(const Json& where, const RecordState& one, const RecordState& other) {
   if (one.epoch != other.epoch || one.redaction_seq != other.redaction_seq) return false;
   return where.is_null() || std::ranges::all_of(where.as_object(), [&](const Json::Member& condition) {
-           return one.field(condition.first).version == other.field(condition.first).version;
+           if (condition.first == "updated_at" && one.digest != other.digest) return false;
+           return one.field(condition.first) == other.field(condition.first);
          });
-}
-
-api::Records list_records(Reading& reading, const api::ListRecords& request) {
-  Search search(reading, request.where.value_or(Json()));
-  if (!request.task.empty() || !request.state.empty()) {
-    const auto state = kTaskStates.parse(request.state);
-    const Field* task = request.task.empty() ? nullptr : &reading.readable_field(request.task);
-    if (!state || task == nullptr || task->mode != Mode::kTask) {
-      throw malformed(
-          fmt::format("give both task, a task field, and state, one of: {}", fmt::join(kTaskStates.names, ", ")));
-    }
-    search.require_task(*task, *state);
-  }
-  search.resume_after(request.cursor);
-
-  const int64_t size = request.page_size();
-  const std::vector<const Field*> fields = reading.readable_fields();
-  std::vector<api::Record> records;
-  size_t bytes = 0;
-  std::string next = search.run(kScannedPerPage, [&](const StatePtr& state) {
-    if (std::ssize(records) == size || bytes > reading.page_bytes) return false;
-    try {
-      records.push_back(show_record(reading, *state, fields, 0));
-    } catch (const Refusal& refusal) {
-      // The record has expired since it was found.
-      if (refusal.code != Code::kNotFound) throw naming({state->record, state->epoch}, refusal);
-      reading.note_left_out(state->record);
-      return true;
-    }
-    bytes += compact(to_json(records.back())).size();
-    return true;
-  });
-  return {std::move(records), std::move(next)};
 }
 
 }  // namespace kslate

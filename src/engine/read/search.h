@@ -2,58 +2,78 @@
 
 #include <functional>
 
-#include "api/reads.h"
-#include "engine/read/reading.h"
-#include "rules/queue.h"
+#include "engine/chains/index_keys.h"
+#include "engine/read/filter.h"
 
 namespace kslate {
 
+/// Where a record stands in a search's order.
+struct SearchPlace {
+  std::string key;
+  IndexPlace within;
+
+  auto tied() const { return std::tie(key, within.rank, within.created_at, within.epoch); }
+};
+
 /// Finds the live records of a class that fit a filter. The index gives candidates, and each is checked against its
-/// state.
+/// state. One list of the index gives the order, which is that of creation unless another is chosen.
 class Search {
  public:
-  static inline const IndexPlace kStart{.rank = 0, .created_at = Timestamp(Duration(-1))};
-
-  /// `where` is null, or maps fields to the scalars that they must equal. Throws if the caller may not read one.
+  /// `where` is null, or maps columns to conditions. Throws if the caller may not read one.
   Search(const Reading& reading, const Json& where);
 
-  /// Keeps the records whose task is in that state.
-  void require_task(const Field& task, TaskState state);
-  /// Keeps the records whose task may be claimed, ordered by fewest attempts and then by age.
+  void add_condition(const std::string& name, const Json& wanted);
+  /// Goes by that column, if it has an index that is complete. Records with no value come last.
+  bool order_by(const Column& column, bool descending);
+  /// Goes by the first indexed column whose condition is more than one value, if there is one, so that the search need
+  /// look at no other records. Returns its name.
+  std::string order_by_range();
+  /// Keeps the records whose task may be claimed, ordered by priority, by fewest attempts and by age.
   void require_available(const Field& task);
-  void resume_after(const std::string& cursor);
-  /// The position that `run` has reached, from which another search can continue.
-  IndexPlace& place() { return place_; }
-  /// Whether the search uses the task's queue, which also tells when leases run out.
-  bool has_queue() const { return !terms_.empty() && terms_.front().list == queue_; }
-  bool fits(const RecordState& state) const;
+  /// Whether the search goes through the task's queue, which also tells when tasks come on offer.
+  bool has_queue() const { return task_ != nullptr && !list_.empty(); }
 
-  /// Calls `take` for each record that fits, oldest first, until it returns false or `budget` records have been looked
-  /// at. Returns a cursor that resumes at the first record not taken; it is empty at the end.
-  std::string run(int64_t budget, const std::function<bool(const StatePtr&)>& take);
+  bool fits(const RecordState& state) const;
+  /// Calls `take` for each record that fits and comes after `place`, in order, until it returns false or `budget`
+  /// records have been looked at. Returns the place from which to go on with the first record not taken; nothing at the
+  /// end.
+  std::optional<SearchPlace> run(const std::optional<SearchPlace>& place, int64_t budget,
+                                 const std::function<bool(const StatePtr&)>& take);
+  /// The records that `run` found among a queue's ready tasks, though they must wait.
+  const std::vector<std::string>& misplaced() const { return misplaced_; }
 
   /// Whether the fields that the filter names are the same in both states.
   static bool agree(const Json& where, const RecordState& one, const RecordState& other);
 
  private:
-  bool has_index(const Field& field) const { return field.is_indexed() && field.indexed_since <= indexed_revision_; }
-  void check_wanted(const Field& field, const Json& value) const;
-  /// The next index entries of one term, each tested against the other terms.
-  std::vector<IndexHit> scan(size_t term, int64_t limit) const;
-  /// Moves on to the queue's next number of attempts. False if there is none.
-  bool next_rank();
+  bool has_index(const Column& column) const;
+  void check_enum(const Condition& condition) const;
+  void add_term(const Condition& condition);
+  /// The first place of a range of keys, or of all index entries with one key and rank.
+  SearchPlace start_of(const indexing::KeyRange& range) const;
+  /// The next index entries of the list that gives the order or, if `term` is not null, of that term's list.
+  std::vector<IndexHit> scan(const SearchPlace& place, const indexing::KeyRange& range, const IndexTerm* term,
+                             int64_t limit) const;
+  /// False if the search must stop before this hit.
+  bool offer(const IndexHit& hit, const std::function<bool(const StatePtr&)>& take);
+  /// Like `run`, for one range. Returns false if it stopped early, at `place`.
+  bool run_through(const indexing::KeyRange& range, SearchPlace& place, int64_t& budget,
+                   const std::function<bool(const StatePtr&)>& take);
 
   const Reading& reading_;
   int64_t indexed_revision_;
-  Json::Object conditions_;
-  std::function<bool(const RecordState&)> task_fits_;
-  /// What a record's index entries must be. The task's queue, if it is used, comes first.
+  std::vector<Condition> conditions_;
+  /// What a record's other index entries must be.
   std::vector<IndexTerm> terms_;
-  std::string queue_ = "/none";
-  int64_t rank_below_ = INT64_MAX;
-  IndexPlace place_ = kStart;
+  /// The list that gives the order, and its ranges of keys in the order in which they are visited.
+  std::string list_;
+  std::vector<indexing::KeyRange> ranges_{{}};
+  bool descending_ = false;
+  /// The filter's bounds on the time of creation, if that gives the order.
+  Timestamp created_from_;
+  Timestamp created_until_ = Timestamp::max() - Duration(1);
+  const Field* task_ = nullptr;
+  std::vector<std::string> misplaced_;
 };
-
-api::Records list_records(Reading& reading, const api::ListRecords& request);
 
 }  // namespace kslate

@@ -29,7 +29,7 @@ class Copier {
       Wanted wanted;
       for (const auto& [row, stored] : rows) {
         wanted.records.insert(row.record);
-        if (row.op == ops::kRedact) wanted.archives.insert({row.record, row.epoch});
+        if (row.op == ops::kRedact || row.op == ops::kDelete) wanted.archives.insert({row.record, row.epoch});
         tally = {tally.chains + (row.seq == 1 ? 1 : 0), tally.rows + 1};
       }
       run_batch(to_, catalog_, wanted, [&](Batch& batch) {

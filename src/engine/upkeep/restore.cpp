@@ -49,7 +49,10 @@ void end_field(Batch& batch, OpenChain& chain, const std::string& name) {
           .to = field.to,
           .grant_expires_at = time.on_wall(field.grant_expires_at),
           .payload_digest = digest_of(payload)};
-  if (!field.holder.empty()) row.holder.emplace(std::nullopt);
+  if (!field.holder.empty()) {
+    row.holder.emplace(std::nullopt);
+    row.attempts = std::max<int64_t>(0, field.attempts - 1);
+  }
   if (row.grant_expires_at && time.lead != Duration::zero()) row.clock_lead = time.lead.count();
   chain.append(std::move(row), std::move(payload));
 }

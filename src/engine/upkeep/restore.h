@@ -7,8 +7,6 @@
 // labelled reads are given up.
 namespace kslate {
 
-inline constexpr std::string_view kRestoreAuthor = "kslate:restore";
-
 struct Restored {
   int64_t claims = 0;
   int64_t grants = 0;

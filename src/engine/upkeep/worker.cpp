@@ -1,7 +1,6 @@
 #include "engine/upkeep/worker.h"
 
-#include <future>
-
+#include "engine/write/chore.h"
 #include "engine/write/labels.h"
 #include "log/log.h"
 #include "model/limits.h"
@@ -15,28 +14,6 @@ constexpr std::chrono::milliseconds kBreather{5};
 
 constexpr std::chrono::milliseconds kTransactionPoll{100};
 
-class Chore final : public Job {
- public:
-  Chore(Wanted wanted, std::function<void(Batch&)> work) : wanted_(std::move(wanted)), work_(std::move(work)) {}
-
-  std::future<void> outcome() { return outcome_.get_future(); }
-
-  void want(Wanted& wanted) const override {
-    wanted.records.insert(wanted_.records.begin(), wanted_.records.end());
-    wanted.reads.insert(wanted_.reads.begin(), wanted_.reads.end());
-  }
-  void run(Batch& batch) override { work_(batch); }
-  void finish(const Refusal* failure) override {
-    if (failure != nullptr) return outcome_.set_exception(std::make_exception_ptr(*failure));
-    outcome_.set_value();
-  }
-
- private:
-  Wanted wanted_;
-  std::function<void(Batch&)> work_;
-  std::promise<void> outcome_;
-};
-
 void count_lapsed_leases(Engine& engine) {
   auto counts = engine.store().lapsed_leases_by_class();
   const CatalogPtr catalog = engine.classes().catalog();
@@ -45,16 +22,8 @@ void count_lapsed_leases(Engine& engine) {
 
 }  // namespace
 
-void Upkeep::in_batch(Wanted wanted, std::function<void(Batch&)> work) {
-  if (wanted.records.empty()) return;
-  auto job = std::make_unique<Chore>(std::move(wanted), std::move(work));
-  std::future<void> outcome = job->outcome();
-  engine_.services().writer.submit(std::move(job));
-  outcome.get();
-}
-
 void Upkeep::review(const std::vector<std::string>& records) {
-  in_batch({.records = {records.begin(), records.end()}}, [&](Batch& batch) {
+  run_chore(engine_.services().writer, {.records = {records.begin(), records.end()}}, [&](Batch& batch) {
     for (const std::string& record : records) batch.review(record);
   });
 }
@@ -62,7 +31,8 @@ void Upkeep::review(const std::vector<std::string>& records) {
 bool Upkeep::forget_old_reads() {
   const Timestamp before = engine_.store().now() - limits::kReadsKept;
   const std::vector<CallerKey> reads = engine_.store().reads_before(before);
-  in_batch(wanted_to_forget(reads), [&](Batch& batch) { forget_reads(batch, reads, before); });
+  run_chore(engine_.services().writer, wanted_to_forget(reads),
+            [&](Batch& batch) { forget_reads(batch, reads, before); });
   return std::ssize(reads) == kCallerKeysPerStep;
 }
 
@@ -81,6 +51,15 @@ void Upkeep::finish() {
     if (step()) continue;
     if (std::ranges::none_of(reindexing_, awaits_index)) return;
     std::this_thread::sleep_for(kTransactionPoll);
+  }
+}
+
+void Upkeep::finish_indexes() {
+  is_quiet_ = true;
+  const CatalogPtr catalog = engine_.classes().catalog();
+  for (const auto& [name, definition] : catalog->classes) {
+    while (reindex_step(*definition)) {
+    }
   }
 }
 
@@ -107,7 +86,7 @@ bool Upkeep::reindex_step(const RecordClass& definition) {
   review(records);
   if (page.next.empty()) {
     store.set_indexed_revision(definition.name, needed);
-    log(Level::kInfo, "class_indexed", {{"class", definition.name}});
+    if (!is_quiet_) log(Level::kInfo, "class_indexed", {{"class", definition.name}});
   }
   progress.cursor = page.next;
   progress.finished = page.next.empty();

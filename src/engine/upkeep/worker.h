@@ -16,6 +16,8 @@ class Upkeep {
   bool step();
   /// Steps until nothing is left, which includes waiting until a class can be indexed.
   void finish();
+  /// Indexes what is not yet indexed, and does no other upkeep. Only for a store that no other process writes to.
+  void finish_indexes();
 
  private:
   struct Reindexing {
@@ -29,10 +31,10 @@ class Upkeep {
   bool reindex_step(const RecordClass& definition);
   void review(const std::vector<std::string>& records);
   bool forget_old_reads();
-  /// Runs `work` in one of the writer's batches, and waits for the commit.
-  void in_batch(Wanted wanted, std::function<void(Batch&)> work);
 
   Engine& engine_;
+  /// Set in a command whose standard error is not a log.
+  bool is_quiet_ = false;
   std::map<std::string, Reindexing> reindexing_;
 };
 

@@ -1,12 +1,17 @@
 #include "engine/wait/claim_next.h"
 
 #include "api/writes.h"
+#include "engine/read/read.h"
+#include "engine/read/records.h"
+#include "engine/read/tasks.h"
 #include "engine/wait/offers.h"
+#include "engine/wait/queue_review.h"
 #include "engine/wait/wait_loop.h"
 #include "engine/write/labels.h"
 #include "engine/write/prepared_write.h"
 #include "engine/write/retry_key.h"
 #include "rules/apply.h"
+#include "rules/stops.h"
 
 namespace kslate {
 namespace {
@@ -14,11 +19,30 @@ namespace {
 /// How many candidates a search collects. The number grows when other claimers take them all.
 constexpr size_t kFirstCandidates = 2;
 constexpr size_t kMostCandidates = 32;
-/// How often to search while the task has no index. No write announces that a lease has run out.
+/// How often to search for what no write to the class announces: a need in another class that finishes or, while the
+/// task has no index, a lease that runs out.
 constexpr std::chrono::milliseconds kLookInterval{500};
 /// A long scan gives way to other reads after this many records, and is followed by a rest this many times as long.
 constexpr int64_t kRecordsPerSlice = 32;
 constexpr int kRestFactor = 3;
+
+/// Reads the claimed record as the caller would, and replies with that in the receipt. If the read fails, the claim
+/// stands without it.
+void reply_with_snapshot(Services& services, const PendingPtr& claim, Reply receipt) {
+  const std::string record(receipt.answer.text("record"));
+  Request request{.op = op<api::GetRecord>(),
+                  .target = {std::string(class_of(record)), std::string(id_of(record))},
+                  .typed = api::GetRecord(),
+                  .label = claim->request.label,
+                  .by_model = claim->request.by_model};
+  auto deliver = [claim, receipt = std::move(receipt)](Reply read) mutable {
+    if (!read.refusal) receipt.answer.add("snapshot", std::move(read.answer));
+    claim->reply(std::move(receipt));
+  };
+  const auto read = std::make_shared<Pending>(claim->caller, std::move(request), std::move(deliver));
+  services.pool.post(claim->who().identity,
+                     [&services, read] { start_read<api::GetRecord, read_record>(services, read); });
+}
 
 /// One request: it searches on the pool, claims in a batch, and waits or searches again if it got nothing.
 class NextClaim final : public WaitLoop {
@@ -52,10 +76,12 @@ class NextClaim final : public WaitLoop {
 
   const std::string& task_name() const { return pending->request.target.field; }
 
+  const Field& task() const { return *write_->definition().field(task_name()); }
+
   std::optional<Pause> look() override {
     if (step_ == Step::kBeginSearch) {
       search_start_ = std::chrono::steady_clock::now();
-      place_ = Search::kStart;
+      place_.reset();
       slices_ = 0;
       candidates_.clear();
       step_ = Step::kGoOnSearching;
@@ -86,8 +112,10 @@ class NextClaim final : public WaitLoop {
     if (is_over) return report_no_work();
     const std::string& class_name = pending->request.target.class_name;
     if (offers_) {
-      const auto lapse = offers_->until_next_lapse();
-      return Pause{class_name, lapse ? std::min(deadline_, looked_at_ + *lapse) : deadline_};
+      Instant until = std::min(deadline_, next_promotion_);
+      if (const auto lapse = offers_->until_next_lapse()) until = std::min(until, looked_at_ + *lapse);
+      if (!task().order.needs.empty()) until = std::min(until, now + kLookInterval);
+      return Pause{class_name, until};
     }
     if (slices_ == 1) return Pause{class_name, std::min(deadline_, now + kLookInterval)};
     const Instant rested = now + kRestFactor * (now - search_start_);
@@ -101,6 +129,7 @@ class NextClaim final : public WaitLoop {
     } else {
       api::ClaimNext& asked = pending->request.as<api::ClaimNext>();
       where_ = std::move(asked.where).value_or(Json());
+      reads_record_ = asked.read;
       deadline_ = start_ + std::chrono::seconds(asked.wait_seconds.value_or(0));
       asked.command.record = reading.target.record();
       asked.command.field = task_name();
@@ -109,7 +138,19 @@ class NextClaim final : public WaitLoop {
     }
     // With no record named, there is no chain for a refusal to join.
     if (write_->admission().refusal) throw Refusal(*write_->admission().refusal);
+    const std::string& instance = write_->command().as<action::Claim>().instance;
+    if (Check stop = check_not_stopped(*reading.catalog, reading.who.identity, instance)) throw std::move(*stop);
     catalog_version_ = reading.catalog->version;
+  }
+
+  /// Brings the queue's index up to date. `offers_` does not hear of tasks that are promoted, by this request or by any
+  /// other, so it is dropped whenever some may have been.
+  void promote(const Reading& reading, int64_t log_end) {
+    const Promotion promotion = promote_tasks(services, reading, task());
+    const bool need_may_be_done = !task().order.needs.empty() && std::exchange(last_log_end_, log_end) != log_end;
+    if (promotion.moved_any || need_may_be_done || looked_at_ >= next_promotion_) offers_.reset();
+    const Duration longest = std::chrono::seconds(limits::kWaitSeconds);
+    next_promotion_ = looked_at_ + std::min(longest, promotion.until_next.value_or(longest));
   }
 
   /// Searches for records to claim. Returns false if it has found none yet and there is more to scan.
@@ -121,28 +162,29 @@ class NextClaim final : public WaitLoop {
       prepare_write(reading);
       offers_.reset();
       started_.reset();
-      place_ = Search::kStart;
+      place_.reset();
       if (!tail_ && deadline_ > start_) {
         tail_ = services.tails.of(*reading.definition);
         return find_candidates();
       }
     }
     Search search(reading, where_);
-    search.require_available(*reading.definition->field(task_name()));
+    search.require_available(task());
+    if (search.has_queue() && !place_) promote(reading, log_end);
     if (offers_ && take_offers(reading, search, log_end)) return true;
 
     if (!started_) started_.emplace(log_end, reading.time.now);
-    search.place() = place_;
-    const std::string more = search.run(kRecordsPerSlice, [&](const StatePtr& state) {
+    place_ = search.run(place_, kRecordsPerSlice, [&](const StatePtr& state) {
       candidates_.push_back(state);
       return candidates_.size() < wanted_;
     });
-    place_ = search.place();
-    if (!more.empty() && candidates_.empty()) return false;
+    review_tasks(services, reading, task(), {search.misplaced().begin(), search.misplaced().end()});
+    note_needs(reading);
+    if (place_ && candidates_.empty()) return false;
     if (candidates_.empty() && tail_ && search.has_queue()) offers_ = started_;
     started_.reset();
     if (!offers_ || take_offers(reading, search, log_end)) return true;
-    place_ = Search::kStart;
+    place_.reset();
     return false;
   }
 
@@ -155,11 +197,20 @@ class NextClaim final : public WaitLoop {
     }
     offered->resize(std::min(offered->size(), wanted_));
     candidates_ = std::move(*offered);
+    note_needs(reading);
     return true;
+  }
+
+  void note_needs(const Reading& reading) {
+    needs_.clear();
+    for (const StatePtr& candidate : candidates_) {
+      for (std::string& need : order_of(reading, *candidate, task()).needs) needs_.insert(std::move(need));
+    }
   }
 
   void want(Wanted& wanted) const {
     retry_.want(wanted);
+    wanted.records.insert(needs_.begin(), needs_.end());
     for (const StatePtr& candidate : candidates_) {
       wanted.records.insert(candidate->record);
       label_.want(wanted, candidate->record);
@@ -174,12 +225,17 @@ class NextClaim final : public WaitLoop {
     if (batch.catalog()->version != catalog_version_ || !pending->caller.is_connected()) return std::nullopt;
     for (const StatePtr& candidate : candidates_) {
       OpenChain& chain = batch.live(candidate->record);
-      const FieldState& task = chain.state().field(task_name());
-      // A task that was claimed since the search may no longer have the fewest attempts.
-      if (!Search::agree(where_, *candidate, chain.state()) || task != candidate->field(task_name())) continue;
+      // A task that was claimed since the search may no longer be first, and other needs would not be locked.
+      const auto has_changed = [&](const std::string& field) {
+        return chain.state().field(field) != candidate->field(field);
+      };
+      if (!Search::agree(where_, *candidate, chain.state()) || has_changed(task_name()) ||
+          has_changed(task().order.needs))
+        continue;
       Decision decision =
           decide(write_->command(), write_->admission(), write_->situation(batch, chain, pending->who()));
-      if (decision.refusal && decision.refusal->code == Code::kHeld) continue;
+      const auto is_refused_with = [&](Code code) { return decision.refusal && decision.refusal->code == code; };
+      if (is_refused_with(Code::kHeld) || is_refused_with(Code::kBlocked)) continue;
       if (decision.refusal) return reply_of(*decision.refusal);
       const Row& row = write_->append(chain, std::move(*decision.row));
       label_.note_write(batch, row, decision.grounds);
@@ -191,6 +247,7 @@ class NextClaim final : public WaitLoop {
   }
 
   void after_attempt(std::optional<Reply> reply) {
+    if (reply && !reply->refusal && reads_record_) return reply_with_snapshot(services, pending, std::move(*reply));
     if (reply) return pending->reply(std::move(*reply));
     if (candidates_.empty()) {
       step_ = Step::kConclude;
@@ -205,6 +262,7 @@ class NextClaim final : public WaitLoop {
   Instant start_ = std::chrono::steady_clock::now();
   Instant deadline_;
   Json where_;
+  bool reads_record_ = false;
   std::optional<PreparedWrite> write_;
   /// The version of the catalog under which `write_` was admitted.
   int64_t catalog_version_ = 0;
@@ -213,10 +271,12 @@ class NextClaim final : public WaitLoop {
 
   Step step_ = Step::kBeginSearch;
   Instant search_start_;
-  IndexPlace place_;
+  std::optional<SearchPlace> place_;
   int slices_ = 0;
   size_t wanted_ = kFirstCandidates;
   std::vector<StatePtr> candidates_;
+  /// The records that the candidates need.
+  std::set<std::string> needs_;
 
   /// Null unless the request may wait.
   std::shared_ptr<LogTail> tail_;
@@ -224,6 +284,8 @@ class NextClaim final : public WaitLoop {
   std::optional<Offers> started_;
   std::optional<Offers> offers_;
   Instant looked_at_;
+  Instant next_promotion_ = Instant::max();
+  int64_t last_log_end_ = 0;
 };
 
 }  // namespace

@@ -47,7 +47,7 @@ void LogTail::catch_up(const RecordClass& definition) {
       const Row& row = checked.row;
       // This row may have erased a cached payload, so the earlier rows are dropped. This page was read after the
       // erasure.
-      if ((row.redacts() || row.saves_checkpoint()) && after_ < reached_) {
+      if ((row.redacts() || row.deletes() || row.saves_checkpoint()) && after_ < reached_) {
         std::erase_if(rows_, [reached = reached_](const auto& kept) { return kept->position <= reached; });
         after_ = reached_;
       }

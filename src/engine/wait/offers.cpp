@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "engine/chains/indexing.h"
+#include "engine/chains/queue_index.h"
+#include "engine/read/tasks.h"
 #include "engine/read_pool.h"
 #include "model/limits.h"
 
@@ -40,8 +41,10 @@ std::optional<std::vector<StatePtr>> Offers::look(const Reading& reading, const 
     records_.insert(record);
     fitting.push_back(std::move(state));
   }
-  std::ranges::sort(fitting, {},
-                    [&](const StatePtr& state) { return std::pair(state->field(task).attempts, state->created_at); });
+  std::ranges::sort(fitting, {}, [&](const StatePtr& state) {
+    const Json priority = order_of(reading, *state, *reading.definition->field(task)).priority;
+    return std::tuple(indexing::ready_key(priority), state->field(task).attempts, state->created_at);
+  });
   return fitting;
 }
 

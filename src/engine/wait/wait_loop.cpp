@@ -4,6 +4,7 @@ namespace kslate {
 
 void WaitLoop::run(bool is_new_look) {
   if (is_new_look) ticket_ = services.wakeups.ticket();
+  if (Check stop = pending->stop_in(*services.classes.catalog())) return abandon(std::move(*stop));
   std::optional<Pause> pause;
   try {
     pause = look();

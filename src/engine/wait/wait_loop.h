@@ -30,7 +30,7 @@ class WaitLoop : public std::enable_shared_from_this<WaitLoop> {
   virtual std::optional<Pause> look() = 0;
   /// Handles a refusal that `look` threw.
   virtual void fail(Refusal refusal) { pending->refuse(std::move(refusal)); }
-  /// Ends the wait because the caller has disconnected or its credential is no longer valid.
+  /// Ends the wait because the caller has disconnected or been stopped, or its credential is no longer valid.
   virtual void abandon(Refusal refusal) { fail(std::move(refusal)); }
 
   /// Checks the caller, and has the pool look again. Any thread may call it.

@@ -1,9 +1,11 @@
 #include "engine/write/batch.h"
 
 #include "base/invariant.h"
+#include "engine/chains/queue_index.h"
 #include "engine/chains/rows.h"
 #include "engine/write/changes.h"
 #include "rules/expiry.h"
+#include "rules/needs.h"
 
 namespace kslate {
 
@@ -72,7 +74,43 @@ std::pair<Moment, Timestamp> Batch::next_time(const OpenChain& chain) {
   return {time, at};
 }
 
-void Batch::review(const std::string& record) { live(record).replace_index(); }
+void Batch::review(const std::string& record) {
+  live(record).replace_index();
+  reviewed_.insert(record);
+}
+
+const RecordState* Batch::peek(const std::string& record) const {
+  static const RecordState missing;
+  if (!has_locked(record)) return nullptr;
+  const RecordState* state = &missing;
+  if (const auto stored = loaded_.states.find(record); stored != loaded_.states.end()) state = stored->second.get();
+  if (const auto opened = current_.find(record); opened != current_.end()) state = &opened->second->state();
+  return state->expired(now()) ? &missing : state;
+}
+
+std::vector<std::string> Batch::needs_of(const std::string& record, const std::string& field) {
+  std::optional<Json> value;
+  if (has_locked(record)) {
+    value = indexing::indexable_value(live(record), field);
+  } else if (const StatePtr state = store_.current(record); state && !state->expired(now())) {
+    value = indexing::indexable_value(OpenChain(store_, state, false), field);
+  }
+  return needs_in(value.value_or(Json()), class_of(record)).value_or(std::vector<std::string>());
+}
+
+bool Batch::is_needed(const std::string& record) {
+  if (needed_.contains(record)) return true;
+  for (const auto& [name, definition] : catalog_->classes) {
+    int64_t revision = 0;
+    for (const Field& task : definition->fields) {
+      if (!task.order.needs.empty()) revision = std::max(revision, task.indexed_since);
+    }
+    if (revision == 0) continue;
+    if (store_.indexed_revision(name) < revision) return true;
+    if (!store_.find({.class_name = name, .list = indexing::needers_of(record)}).empty()) return true;
+  }
+  return false;
+}
 
 void Batch::set_labelled_read(const CallerKey& key, LabelledRead seen) {
   if (loaded_.reads[key] == seen) return;
@@ -92,8 +130,10 @@ void Batch::keep_answer(const CallerKey& key, KeptAnswer answer) {
 }
 
 Changes Batch::finish() && {
+  const Surroundings around{store_, *catalog_, loaded_.time, [this](const std::string& record) { return peek(record); },
+                            std::move(reviewed_)};
   for (OpenChain& chain : chains_) {
-    if (chain.is_changed()) add_changes(store_, *catalog_->require(class_of(chain.state().record)), chain, changes_);
+    if (chain.is_changed()) add_changes(store_, around, chain, changes_);
   }
   // Sorts the rows into the order in which they were decided.
   std::ranges::sort(changes_.rows, {},

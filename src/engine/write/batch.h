@@ -18,6 +18,7 @@ class Batch {
   const CatalogPtr& catalog() const { return catalog_; }
   bool has_locked(const std::string& record) const { return wanted_.records.contains(record); }
   bool has_loaded(const CallerKey& read) const { return wanted_.reads.contains(read); }
+  bool has_loaded(const ChainName& archive) const { return wanted_.archives.contains(archive); }
   Timestamp now() const { return loaded_.time.now; }
   const Origin& origin() const { return loaded_.origin; }
   /// The number that the record's new versions must be above, whatever its chain holds.
@@ -41,6 +42,12 @@ class Batch {
   /// Retires the record's chain if it has expired. Otherwise has the store save its expiry and index entries afresh.
   void review(const std::string& record);
 
+  /// The needs that a field of any record holds. Unless that record is locked, the batch must have locked `kNeedsLock`.
+  std::vector<std::string> needs_of(const std::string& record, const std::string& field);
+  /// False only if no task needs the record, in the store or in this batch.
+  bool is_needed(const std::string& record);
+  void note_needed(const std::vector<std::string>& records) { needed_.insert(records.begin(), records.end()); }
+
   /// The labelled read under that key; empty if the label has not read the record.
   const LabelledRead& labelled_read(const CallerKey& key) { return loaded_.reads[key]; }
   void set_labelled_read(const CallerKey& key, LabelledRead seen);
@@ -51,6 +58,9 @@ class Batch {
   Changes finish() &&;
 
  private:
+  /// Like `live`, but opens and retires nothing. Null if the record is not locked.
+  const RecordState* peek(const std::string& record) const;
+
   Store& store_;
   const Wanted& wanted_;
   Loaded loaded_;
@@ -60,6 +70,8 @@ class Batch {
   /// The batch's chains, in the order in which they were opened.
   std::deque<OpenChain> chains_;
   std::map<std::string, OpenChain*, std::less<>> current_;
+  std::set<std::string> reviewed_;
+  std::set<std::string> needed_;
   Changes changes_;
 };
 

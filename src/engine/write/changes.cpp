@@ -5,13 +5,17 @@
 namespace kslate {
 namespace {
 
-void add_index_changes(const Store& store, const RecordClass& definition, const OpenChain& chain,
-                       IndexChanges& changes) {
+void add_index_changes(const Surroundings& around, OpenChain& chain, IndexChanges& changes) {
   const RecordState& state = chain.state();
+  const RecordClass& definition = *around.catalog.require(class_of(state.record));
+  // Each need has an index entry, and those of the earlier needs must go.
+  for (const Field& task : definition.fields) {
+    if (!task.order.needs.empty() && indexing::has_changed(chain, task.order.needs)) chain.replace_index();
+  }
   const ChainChange& change = chain.change();
   if (change.before && (change.retires() || chain.replaces_index())) changes.cleared_records.push_back(state.record);
   if (change.retires()) changes.cleared_rows.push_back(state.record);
-  for (IndexUpdate& update : indexing::updates_of(store, definition, chain)) {
+  for (IndexUpdate& update : indexing::updates_of(around, definition, chain)) {
     std::string subject = update.seq ? subject_of_row(state.record, *update.seq) : state.record;
     if (!update.key) {
       changes.removed.emplace_back(std::move(subject), std::move(update.list));
@@ -19,7 +23,7 @@ void add_index_changes(const Store& store, const RecordClass& definition, const 
     }
     changes.saved.push_back({.subject = std::move(subject),
                              .list = std::move(update.list),
-                             .class_name = definition.name,
+                             .class_name = update.class_name.empty() ? definition.name : update.class_name,
                              .key = std::move(*update.key),
                              .place = {update.rank, state.created_at.value_or(Timestamp()), state.epoch},
                              .due = update.due});
@@ -41,10 +45,10 @@ void add_dependency_changes(Store& store, const OpenChain& chain, DependencyChan
 
 }  // namespace
 
-void add_changes(Store& store, const RecordClass& definition, OpenChain& chain, Changes& changes) {
+void add_changes(Store& store, const Surroundings& around, OpenChain& chain, Changes& changes) {
   // Nothing is known of a record whose state is unreadable, so what the indexes say of it is kept.
   if (!chain.state().unreadable()) {
-    add_index_changes(store, definition, chain, changes.index);
+    add_index_changes(around, chain, changes.index);
     add_dependency_changes(store, chain, changes.dependencies);
   }
   for (auto& [row, stored] : chain.new_rows())

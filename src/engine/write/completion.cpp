@@ -35,12 +35,15 @@ void explain_stale(ChainStore& store, const StaleWrite& stale, Json& details) tr
   details.add("unexplained", current_refusal().message);
 }
 
-void scrub(Services& services, Reply& reply) try {
+void scrub(Services& services, bool must_clean, Reply& reply) try {
+  while (must_clean && services.store.clean()) {
+  }
   services.values.clear();
   services.store.scrub();
 } catch (const std::exception&) {
-  reply = reply_of({Code::kOutcomeUnknown, "the row is redacted, but the store's files may still hold its text: " +
-                                               current_refusal().message + "; redact it again"});
+  reply = reply_of({Code::kOutcomeUnknown,
+                    "the text is erased, but the store's files may still hold it: " + current_refusal().message +
+                        (must_clean ? "; delete it again" : "; redact it again")});
 }
 
 }  // namespace
@@ -49,7 +52,7 @@ void complete_write(Services& services, const PendingPtr& pending, Completion co
   if (!completion.stale && !completion.must_scrub) return pending->reply(std::move(completion.reply));
   services.pool.post(pending->who().identity, [&services, pending, left = std::move(completion)]() mutable {
     if (left.stale) explain_stale(services.store, *left.stale, left.reply.refusal->details);
-    if (left.must_scrub) scrub(services, left.reply);
+    if (left.must_scrub) scrub(services, left.must_clean, left.reply);
     pending->reply(std::move(left.reply));
   });
 }

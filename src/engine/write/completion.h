@@ -18,6 +18,8 @@ struct Completion {
   std::optional<StaleWrite> stale;
   /// The write erased text, which must leave the store's files before the caller is told so.
   bool must_scrub = false;
+  /// The write deleted a record, of which the store may still hold lives that have expired.
+  bool must_clean = false;
 };
 
 /// Replies, after doing on the pool whatever can block.

@@ -51,6 +51,7 @@ Situation PreparedWrite::situation(Batch& batch, OpenChain& chain, const Princip
           .at = at,
           .version_floor = version_floor,
           .premised = [&batch](const std::string& record) -> const RecordState& { return batch.intact_state(record); },
+          .will_need = [](const std::vector<std::string>& /*records*/) {},
           .version_then =
               [&batch](const RecordState& state, const std::string& field, int64_t record_version) {
                 return batch.live(state.record).version_then(field, record_version);
@@ -65,6 +66,9 @@ Situation PreparedWrite::situation(Batch& batch, OpenChain& chain, const Princip
                     current_rows(*definition_, state, [&](const RowRange& range) { return chain.headers(range); });
                 return direct_sources(batch.store(), *batch.catalog(), who, batch.now(), rows);
               },
+          .needs_of = [&batch](const std::string& record,
+                               const std::string& field) { return batch.needs_of(record, field); },
+          .is_needed = [&batch](const std::string& record) { return batch.is_needed(record); },
           .catalog = batch.catalog().get()};
 }
 

@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 
 #include "base/crypto.h"
+#include "engine/chains/rows.h"
 #include "engine/write/completion.h"
 #include "engine/write/labels.h"
 #include "engine/write/retry_key.h"
 #include "rules/apply.h"
 #include "rules/modes/action_rules.h"
+#include "rules/needs.h"
+#include "rules/stops.h"
 
 namespace kslate {
 namespace {
@@ -45,6 +48,7 @@ class WriteJob final : public Job {
     retry_.want(wanted);
     label_.want_reads_in_claim(wanted);
     wanted.records.insert(also_needed_.begin(), also_needed_.end());
+    wanted.archives.insert(archives_needed_.begin(), archives_needed_.end());
     for (const PreparedWrite& write : writes_) {
       const Command& command = write.command();
       wanted.records.insert(command.record);
@@ -55,6 +59,9 @@ class WriteJob final : public Job {
         label_.want(wanted, handle.record);
       }
       if (write.admission().refusal) continue;
+      const std::vector<std::string>& needs = write.admission().needs;
+      if (!needs.empty()) wanted.records.emplace(kNeedsLock);
+      wanted.records.insert(needs.begin(), needs.end());
       for (const Citation& seen : command.basis) wanted.records.insert(seen.record);
       for (const Premise& premise : command.premises()) {
         if (premise.record.empty()) continue;
@@ -70,6 +77,7 @@ class WriteJob final : public Job {
     wants_more_ = false;
     try {
       if (batch.catalog()->version != catalog_->version) admit_again(batch.catalog());
+      check_stops();
       write_all(batch);
     } catch (const NotLocked&) {
       rewind();
@@ -113,8 +121,51 @@ class WriteJob final : public Job {
     catalog_ = catalog;
   }
 
-  static OpenChain& chain_of(Batch& batch, const Command& command) {
+  /// Checked in the batch, so that no write follows the answer to a stop, on any gateway.
+  void check_stops() {
+    for (index_ = 0; !catalog_->stops.empty() && index_ < writes_.size(); ++index_) {
+      const Command& command = writes_[index_].command();
+      Check refusal = pending_->stop_in(*catalog_);
+      if (!refusal && command.is<action::Claim>())
+        refusal = check_not_stopped(*catalog_, who().identity, command.as<action::Claim>().instance);
+      if (refusal) throw std::move(*refusal);
+    }
+  }
+
+  /// The record's archives, oldest first. Throws NotLocked unless the batch has loaded them all.
+  std::vector<OpenChain*> archives_of(Batch& batch, const std::string& record) {
+    const std::string live_epoch = batch.live(record).state().epoch;
+    std::vector<OpenChain*> archives;
+    bool has_all = true;
+    for (const StatePtr& life : batch.store().lives(record)) {
+      const ChainName name{record, life->epoch};
+      if (name.epoch == live_epoch) continue;
+      archives_needed_.insert(name);
+      OpenChain* archive = batch.archive(name);
+      if (archive != nullptr) archives.push_back(archive);
+      has_all = has_all && (archive != nullptr || batch.has_loaded(name));
+    }
+    if (!has_all) throw NotLocked();
+    for (const OpenChain* archive : archives) check_intact(archive->state());
+    return archives;
+  }
+
+  /// Ends the live chain, and adds a deletion to each archive that does not end in one.
+  void delete_other_lives(Batch& batch, const PreparedWrite& write, const OpenChain& deleted) {
+    if (deleted.change().fate == Fate::kLive) batch.retire(write.command().record, Fate::kArchived);
+    for (OpenChain* archive : archives_of(batch, write.command().record)) {
+      if (archive->row_at(archive->state().seq).row.deletes()) continue;
+      write.append(*archive, *decide(write.command(), write.admission(), situation_of(batch, write, *archive)).row);
+    }
+  }
+
+  OpenChain& chain_of(Batch& batch, const PreparedWrite& write) {
+    const Command& command = write.command();
     OpenChain& live = batch.live(command.record);
+    if (command.is<action::Delete>() && !write.admission().refusal) {
+      const std::vector<OpenChain*> archives = archives_of(batch, command.record);
+      return live.state().seq == 0 && !archives.empty() ? *archives.back() : live;
+    }
     OpenChain* archive = traits_of(command).erases ? batch.archive({command.record, command.epoch}) : nullptr;
     return archive != nullptr ? *archive : live;
   }
@@ -152,13 +203,14 @@ class WriteJob final : public Job {
     Reply& reply = completion_.reply;
     for (index_ = 0; index_ < writes_.size(); ++index_) {
       const PreparedWrite& write = writes_[index_];
-      OpenChain& chain = chain_of(batch, write.command());
+      OpenChain& chain = chain_of(batch, write);
       if (!txn_.empty()) marks_.try_emplace(write.command().record, &chain, chain.mark());
       Situation situation = situation_of(batch, write, chain);
       if (all_admitted && index_ == 0) situation.earlier = retry_.earlier(batch);
       Decision decision = decide(write.command(), write.admission(), situation);
       if (decision.refusal) return refuse(batch, std::move(decision));
       completion_.must_scrub = traits_of(write.command()).erases;
+      completion_.must_clean = write.command().is<action::Delete>();
       if (decision.is_replay()) {
         reply = retry_.replay(batch);
         return;
@@ -170,6 +222,8 @@ class WriteJob final : public Job {
       api::Receipt& receipt = answer.receipts.emplace_back(receipt_of(row, chain.state()));
       if (decision.grounds.lacks_read) receipt.warning = "NO_READ_IN_SCOPE";
       if (!pending_->request.label.empty()) labelled.emplace_back(row, std::move(decision.grounds));
+      batch.note_needed(write.admission().needs);
+      if (row.deletes()) delete_other_lives(batch, write, chain);
     }
     for (const auto& [row, grounds] : labelled) label_.note_write(batch, row, grounds);
     reply.answer = txn_.empty() ? to_json(std::move(answer.receipts.front())) : to_json(std::move(answer));
@@ -192,7 +246,7 @@ class WriteJob final : public Job {
   void append_refused(Batch& batch, const Row& refused) {
     for (size_t index = 0; index < writes_.size(); ++index) {
       const PreparedWrite& write = writes_[index];
-      OpenChain& chain = chain_of(batch, write.command());
+      OpenChain& chain = chain_of(batch, write);
       if (!leaves_row(index) || chain.state().damaged_seq) continue;
       const Situation situation = situation_of(batch, write, chain);
       write.append(chain, index == index_ ? placed(refused, situation)
@@ -231,6 +285,7 @@ class WriteJob final : public Job {
   Label label_{*pending_};
   /// The records that earlier runs turned out to need.
   std::set<std::string> also_needed_;
+  std::set<ChainName> archives_needed_;
   bool wants_more_ = false;
 
   /// The index of the write being decided.

@@ -69,6 +69,9 @@ std::string advice_for(const Refusal& refusal, Op operation) {
       {"AUTHORITY_INVALID",
        "Do not do the action. Read the field to see what was granted, or ask with kslate_request."},
       {"ILLEGAL_TRANSITION", "Choose one of the values in `allowed`, if it is given and one of them is true."},
+      {"BLOCKED", "Do not start this task. kslate_claim_next gives you one that is ready."},
+      {"CYCLE", "Leave out the need that leads back to this record."},
+      {"STOPPED", "Stop all work now, make no more calls, and tell the person who runs you."},
       {"KEY_REUSED", "That idempotency_key belongs to another call. Use a new one."},
       {"NOT_FOUND", "Check the names with kslate_classes or kslate_list. A record exists from its first write."},
       {"SCOPE_DENIED",
@@ -81,6 +84,8 @@ std::string advice_for(const Refusal& refusal, Op operation) {
        "It may have been written. Repeat it with the same idempotency_key or, if it had none, read before you retry."}};
   if (refusal.code == Code::kStalePremise)
     return what_moved(from_json<std::vector<Moved>>(refusal.details.at("moved")), operation);
+  const bool writes_value = operation == op<api::Put>() || operation == op<api::Transaction>();
+  if (refusal.code == Code::kIllegalTransition && !writes_value) return "Read the task to see its state.";
   if (operation == op<api::Claim>() && refusal.code == Code::kStale)
     return "Others have worked on this task. Take new work with kslate_claim_next, or check this one with kslate_read.";
   const auto found = by_error.find(kind_of(refusal.code).name);
@@ -107,7 +112,8 @@ Json result_of(Reply reply, Op operation) {
   }
   Json body = std::move(reply).document();
   // The engine has cut the answers to reads itself, since it must know what they show.
-  if (is_refused || operation->writes()) cut_to_fit(body, limits::kModelAnswerBytes, false);
+  if (is_refused || (operation->writes() && body.find("snapshot") == nullptr))
+    cut_to_fit(body, limits::kModelAnswerBytes, false);
   Json::Array content{text_item(compact(body))};
   if (!remark.empty()) content.push_back(text_item(remark));
   return Json::object({{"content", std::move(content)}, {"isError", is_refused}});

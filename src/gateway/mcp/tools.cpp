@@ -21,7 +21,9 @@ constexpr auto kOwnParameters = std::to_array<Parameter>({
     {"idempotency_key", "string", "A unique text. Repeating the call with it writes nothing twice."},
     {"value", "string", "A text value. It is stored as text, even if it looks like a number."},
     {"value_json", "string", "In place of value: a number, boolean, list, object or null, as JSON text."},
-    {"where", "object", R"(Fields and the values that they must have, as in {"status": "open"}; null is unwritten.)"},
+    {"where", "object",
+     R"(As in {"status": "open", "rank": {"lt": 3}, "work": "blocked"}. Tests: gt, gte, lt, lte, ne, in, prefix. )"
+     "null is unwritten."},
     {"lease_seconds", "integer", "How long you hold the task unless you renew; the field's lease by default."},
     {"request", "integer", "The request's number, as kslate_request or kslate_requests gave it."},
     {"after", "integer", "The version that you have already seen; -1 reads a list from its first entry."},
@@ -59,21 +61,26 @@ std::vector<Tool> record_tools() {
        {"record!", "field!", "lease_seconds", "renew", "instance", "expected_version", "evidence", "based_on",
         "invocation", "epoch", "scope", "idempotency_key"}},
       {"kslate_release",
-       "Give up a task that you hold. Set done if it is finished; otherwise another agent may take it.",
+       "Give up a task that you hold. Set done if it is finished, error if your attempt failed, or postpone_seconds "
+       "to put it off.",
        op<api::Claim>(),
-       {"record!", "field!", "done", "seen", "instance", "expected_version", "evidence", "based_on", "invocation",
-        "epoch", "scope", "idempotency_key"},
+       {"record!", "field!", "done", "error", "postpone_seconds", "seen", "instance", "expected_version", "evidence",
+        "based_on", "invocation", "epoch", "scope", "idempotency_key"},
        {},
        {{"lease_seconds", 0}}},
       {"kslate_claim_next",
-       "Take the task of the next record in a class that nobody holds and that is not done.",
+       "Take the task of the next record in a class that is ready to be worked on. Set read to get the record too.",
        op<api::ClaimNext>(),
-       {"class!", "field!", "where", "lease_seconds", "wait_seconds", "instance", "evidence", "invocation", "scope",
-        "idempotency_key"}},
+       {"class!", "field!", "where", "read", "lease_seconds", "wait_seconds", "instance", "evidence", "invocation",
+        "scope", "idempotency_key"}},
       {"kslate_list",
-       "List a class's records, oldest first.",
+       "List a class's records.",
        op<api::ListRecords>(),
-       {"class!", "where", "task", "state", "limit", "cursor", "scope"}},
+       {"class!", "where", "task", "state", "order", "fields", "limit", "cursor", "scope"}},
+      {"kslate_count",
+       "Count a class's records by the state of their tasks and grants.",
+       op<api::CountRecords>(),
+       {"class!", "where", "cursor"}},
       {"kslate_wait",
        "Wait until a record's record_version is past `after`, for 30 seconds by default, and then read it.",
        op<api::GetRecord>(),
@@ -126,7 +133,8 @@ std::vector<Tool> owner_tools() {
        op<api::Decline>(),
        {"record!", "request!", "evidence", "basis", "seen", "scope", "idempotency_key"}},
       {"kslate_grant",
-       "Allow one identity to do one exact action, once. expected_version is the authority field's version, or 0 if it "
+       "Allow one identity or role to do one exact action, once. expected_version is the authority field's version, or "
+       "0 if it "
        "is unwritten.",
        op<api::Grant>(),
        {"record!", "field!", "value", "value_json", "to!", "expires_seconds!", "expected_version", "evidence",
@@ -142,10 +150,33 @@ std::vector<Tool> owner_tools() {
   };
 }
 
+std::vector<Tool> operator_tools() {
+  const std::vector<std::string_view> on_task{"record!", "field!", "evidence!", "expected_version", "idempotency_key"};
+  const std::vector<std::string_view> on_caller{"identity!", "instance", "evidence!"};
+  const std::vector<std::string_view> on_author{"author!", "since", "cursor"};
+  return {
+      {"kslate_cancel", "Take a task off the queue, and from whoever holds it.", op<api::Cancel>(), on_task},
+      {"kslate_retry", "Put a parked, delayed, cancelled or done task back on the queue.", op<api::Retry>(), on_task},
+      {"kslate_force_release", "End another agent's claim on a task.", op<api::ForceRelease>(), on_task},
+      {"kslate_delete",
+       "Delete a record, and erase all that was ever written to it. This cannot be undone.",
+       op<api::Delete>(),
+       {"record!", "evidence!", "idempotency_key"}},
+      {"kslate_stop", "Refuse all calls of an identity or instance, and free its claims.", op<api::StopCaller>(),
+       on_caller},
+      {"kslate_unstop", "Let a stopped identity or instance back in.", op<api::UnstopCaller>(), on_caller},
+      {"kslate_author_impact", "List an author's writes in all classes, and what rested on them.",
+       op<api::AuthorImpact>(), on_author},
+      {"kslate_revert_plan", "List the puts that would bring back what an author replaced. It changes nothing.",
+       op<api::RevertPlan>(), on_author},
+  };
+}
+
 const std::vector<Tool>& tools() {
   static const std::vector<Tool> all = [] {
     std::vector<Tool> table = record_tools();
     std::ranges::move(owner_tools(), std::back_inserter(table));
+    std::ranges::move(operator_tools(), std::back_inserter(table));
     return table;
   }();
   return all;
@@ -195,8 +226,10 @@ std::vector<Parameter> Tool::parameters() const {
 }
 
 bool Tool::is_destructive() const {
-  const std::array destructive{op<api::Put>(),   op<api::Checkpoint>(), op<api::Decline>(),
-                               op<api::Grant>(), op<api::Spend>(),      op<api::Revoke>()};
+  const std::array destructive{op<api::Put>(),    op<api::Checkpoint>(), op<api::Decline>(),
+                               op<api::Grant>(),  op<api::Spend>(),      op<api::Revoke>(),
+                               op<api::Cancel>(), op<api::Retry>(),      op<api::ForceRelease>(),
+                               op<api::Delete>(), op<api::StopCaller>(), op<api::UnstopCaller>()};
   return std::ranges::count(destructive, operation) > 0;
 }
 

@@ -41,6 +41,11 @@ Check check_may_write(const Proposal& proposal) {
   return scope_denied(proposal.who, "write " + proposal.command.field);
 }
 
+Check check_gives_reason(const Proposal& proposal, std::string_view what) {
+  if (!is_blank(proposal.payload.evidence.value_or(""))) return {};
+  return Refusal(Code::kEvidenceRequired, fmt::format("{} needs evidence: say why", what));
+}
+
 Refusal wrong_mode(const Field& field) {
   const auto fitting = [&] {
     switch (field.mode) {

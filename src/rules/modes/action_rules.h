@@ -89,6 +89,10 @@ const ActionRules& rules_for(const action::RequestValue& request);
 const ActionRules& rules_for(const action::Decline& decline);
 const ActionRules& rules_for(const action::Checkpoint& checkpoint);
 const ActionRules& rules_for(const action::Redact& redact);
+const ActionRules& rules_for(const action::Cancel& cancel);
+const ActionRules& rules_for(const action::Retry& retry);
+const ActionRules& rules_for(const action::ForceRelease& release);
+const ActionRules& rules_for(const action::Delete& deletion);
 
 /// The rules of the command's action. Fails to compile if any action lacks a `rules_for`.
 const ActionRules& rules_of(const Command& command);
@@ -99,6 +103,8 @@ inline Traits traits_of(const Command& command) { return rules_of(command).trait
 /// The traits of a write that gives a field a value of its author's own.
 Traits traits_of_own_value(std::string_view op);
 Check check_may_write(const Proposal& proposal);
+/// EVIDENCE_REQUIRED unless the write says why it is made. `what` names the action.
+Check check_gives_reason(const Proposal& proposal, std::string_view what);
 /// MALFORMED, naming the operation that fits the field's mode.
 Refusal wrong_mode(const Field& field);
 /// Refuses a value that lacks the field's type, or does not fit its enum or schema.

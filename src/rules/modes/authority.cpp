@@ -1,4 +1,4 @@
-// The mode `authority`: a grant of one action to one identity, which is spent once or revoked.
+// The mode `authority`: a grant of one action to one identity or role, which is spent once or revoked.
 
 #include <fmt/format.h>
 
@@ -11,6 +11,21 @@ namespace {
 
 Refusal invalid(std::string_view reason, std::string message) {
   return {Code::kAuthorityInvalid, std::move(message), Json::object({{"reason", reason}})};
+}
+
+/// The role that a grant's `to` names; nothing if it names an identity.
+std::optional<std::string> role_in(const std::string& to) {
+  constexpr std::string_view kPrefix = "role:";
+  return to.starts_with(kPrefix) ? std::optional(to.substr(kPrefix.size())) : std::nullopt;
+}
+
+Check check_grantee(const Proposal& proposal) {
+  const auto name = role_in(*proposal.command.as<action::Grant>().to);
+  if (!name) return {};
+  const Role* role = proposal.definition.role(*name);
+  const auto covers = [&](const std::string& field) { return field == "*" || field == proposal.field->name; };
+  if (role != nullptr && std::ranges::any_of(role->spend, covers)) return {};
+  return malformed(fmt::format("the class has no role '{}' that may spend {}", *name, proposal.field->name));
 }
 
 Check check_mode_and_version(const Proposal& proposal) {
@@ -27,6 +42,7 @@ class GrantRules final : public ActionRules {
 
   Check check_form(const Proposal& proposal) const override {
     if (auto refusal = check_mode_and_version(proposal)) return refusal;
+    if (auto refusal = check_grantee(proposal)) return refusal;
     const int64_t seconds = *proposal.command.as<action::Grant>().expires_seconds;
     if (seconds < 1 || seconds > limits::kGrantSeconds)
       return malformed(fmt::format("expires_seconds must be from 1 to {}", limits::kGrantSeconds));
@@ -95,7 +111,11 @@ class SpendRules final : public EndingRules {
   Check check_target(const Command& command, const Situation& situation) const override {
     if (auto refusal = EndingRules::check_target(command, situation)) return refusal;
     const FieldState& grant = situation.state.field(command.field);
-    if (grant.to != situation.who.identity) return invalid("other_holder", "the grant is for another identity");
+    const auto role = role_in(grant.to);
+    if (role && !Access(situation.definition, situation.who).holds(*role))
+      return invalid("other_holder", "the grant is for a role that you do not have");
+    if (!role && grant.to != situation.who.identity)
+      return invalid("other_holder", "the grant is for another identity");
     if (situation.changes_value(command.field))
       return invalid("other_action", "the grant is for another action; send its exact value");
     if (situation.time.now >= grant.grant_expires_at)

@@ -18,10 +18,7 @@ class RedactRules final : public ActionRules {
 
   Check check_form(const Proposal& /*proposal*/) const override { return {}; }
 
-  Check check_evidence(const Proposal& proposal) const override {
-    if (!is_blank(proposal.payload.evidence.value_or(""))) return {};
-    return Refusal(Code::kEvidenceRequired, "a redaction needs evidence: say why");
-  }
+  Check check_evidence(const Proposal& proposal) const override { return check_gives_reason(proposal, "a redaction"); }
 
   Check check_exists(const Command& command, const Situation& situation) const override {
     const bool in_chain = seq_of(command) >= 1 && seq_of(command) <= situation.state.seq;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "rules/modes/action_rules.h"
+#include "rules/queue.h"
 #include "rules/transitions.h"
 
 namespace kslate {
@@ -22,7 +23,8 @@ class PutRules final : public ActionRules {
       return malformed(
           fmt::format("{} is versioned; send the expected_version that you read, or 0 if it is unwritten", field.name));
     }
-    return check_value(field, *proposal.payload.value);
+    if (auto refusal = check_value(field, *proposal.payload.value)) return refusal;
+    return check_order_value(proposal.definition, field.name, *proposal.payload.value);
   }
 
   Check check_target(const Command& command, const Situation& situation) const override {

@@ -46,13 +46,15 @@ std::vector<IndexHit> find_entries(Connection& db, const IndexQuery& query) {
   }
   const Result found = db.query(
       "SET LOCAL enable_sort = off; SET LOCAL jit = off;"
-      "SELECT record, rank, created_at, epoch, (true = ALL (ARRAY[{}]))::int FROM kslate.entries AS entry "
-      "WHERE class = {} AND list = {} AND key = {} AND (rank, created_at, epoch) > ({}, {}, {}) AND rank < {} "
-      "ORDER BY rank, created_at, epoch LIMIT {}",
-      tests, query.class_name, query.list, query.key, query.after.rank, query.after.created_at, query.after.epoch,
-      query.rank_below, query.limit);
+      "SELECT record, rank, created_at, epoch, (true = ALL (ARRAY[{0}]))::int, key FROM kslate.entries AS entry "
+      "WHERE class = {1} AND list = {2} AND (key, rank, created_at, epoch) {3} ({4}, {5}, {6}, {7}) AND key {8} {9} "
+      "ORDER BY key {10}, rank {10}, created_at {10}, epoch {10} LIMIT {11}",
+      tests, query.class_name, query.list, db.sql(query.descending ? "<" : ">"), query.key, query.after.rank,
+      query.after.created_at, query.after.epoch, db.sql(query.descending ? ">=" : "<="),
+      query.last_key.value_or(query.key), db.sql(query.descending ? "DESC" : "ASC"), query.limit);
   return found.each([&](int row) {
     return IndexHit{found.text(row, 0),
+                    found.text(row, 5),
                     {found.integer(row, 1), time_at(found, row, 2), found.text(row, 3)},
                     found.integer(row, 4) != 0};
   });

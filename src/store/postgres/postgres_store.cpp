@@ -25,9 +25,7 @@ constexpr std::chrono::milliseconds kExclusionPause{800};
 class PostgresStore final : public Store {
  public:
   PostgresStore(const std::string& url, Clock clock)
-      : pool_(url, [this](Connection& db) { check_nothing_is_lost(db); }),
-        clock_(clock),
-        secret_(query("SELECT secret FROM kslate.secret").text(0, 0)) {
+      : pool_(url, [this](Connection& db) { check_nothing_is_lost(db); }), clock_(clock) {
     // Takes a first reading of the clock, against which later steps are detected.
     PostgresStore::time();
   }
@@ -256,8 +254,6 @@ class PostgresStore final : public Store {
     return with_connection([&](Connection& db) { return find_dependencies(db, by, first, last); });
   }
 
-  const std::string& secret() const override { return secret_; }
-
   /// Does nothing: a client cannot erase what dead rows, the WAL and backups keep.
   void scrub() override {}
 
@@ -422,7 +418,6 @@ class PostgresStore final : public Store {
   Pool pool_;
   DatabaseClock clock_;
   StateMemo memo_;
-  std::string secret_;
   /// The log position up to which `changed_elsewhere` has reported.
   std::optional<int64_t> reported_;
 };

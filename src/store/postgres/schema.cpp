@@ -127,7 +127,11 @@ INSERT INTO kslate.migrations VALUES (2);
 
 -- A table that a publication covers cannot be updated unless it has a key.
 ALTER TABLE kslate.feed_end ADD COLUMN id boolean PRIMARY KEY DEFAULT true;
-ALTER TABLE kslate.secret ADD PRIMARY KEY (secret);
+
+-- Format 1 keyed its index entries by a hash with this secret, so each class must be indexed afresh.
+DROP TABLE kslate.secret;
+DELETE FROM kslate.indexed;
+INSERT INTO kslate.indexed SELECT DISTINCT name, 0 FROM kslate.classes;
 
 -- A dump that is loaded anywhere gets other object ids, or another server. A standby has the same.
 CREATE FUNCTION kslate.objects() RETURNS text LANGUAGE plpgsql STABLE AS $$

@@ -1,5 +1,7 @@
 #include "store/sqlite/indexes.h"
 
+#include <fmt/core.h>
+
 #include "base/text.h"
 #include "model/names.h"
 
@@ -65,18 +67,23 @@ void save_dependency_changes(Database& database, const DependencyChanges& change
 std::vector<IndexHit> find_entries(Database& database, const IndexQuery& query) {
   Json::Array also;
   for (const auto& [list, key, rank] : query.also) also.emplace_back(Json::Array{list, key, rank});
-  Query found = database.query(
+  constexpr std::string_view kPattern =
       "SELECT record, rank, created_at, epoch, coalesce(due, 0) <= ?1 AND NOT EXISTS ("
       " SELECT 1 FROM json_each(?2) AS term WHERE NOT EXISTS ("
       "  SELECT 1 FROM entries WHERE record = entry.record AND list = term.value ->> 0 AND +key = term.value ->> 1"
-      "  AND +rank = term.value ->> 2 AND coalesce(due, 0) <= ?1)) "
-      "FROM entries AS entry WHERE class = ? AND list = ? AND key = ? AND (rank, created_at, epoch) > (?, ?, ?) "
-      "AND rank < ? ORDER BY rank, created_at, epoch LIMIT ?",
-      query.due_by, compact(also), query.class_name, query.list, query.key, query.after.rank, query.after.created_at,
-      query.after.epoch, query.rank_below, query.limit);
+      "  AND +rank = term.value ->> 2 AND coalesce(due, 0) <= ?1)), key "
+      "FROM entries AS entry WHERE class = ? AND list = ? AND (key, rank, created_at, epoch) {0} (?, ?, ?, ?) "
+      "AND key {1} ? ORDER BY key {2}, rank {2}, created_at {2}, epoch {2} LIMIT ?";
+  static const std::string upwards = fmt::format(kPattern, ">", "<=", "ASC");
+  static const std::string downwards = fmt::format(kPattern, "<", ">=", "DESC");
+  const std::string& last_key = query.last_key ? *query.last_key : query.key;
+  Query found = database.query((query.descending ? downwards : upwards).c_str(), query.due_by, compact(also),
+                               query.class_name, query.list, query.key, query.after.rank, query.after.created_at,
+                               query.after.epoch, last_key, query.limit);
   std::vector<IndexHit> hits;
   while (found.next()) {
     hits.push_back({found.text(0),
+                    found.text(5),
                     {found.integer(1), Timestamp(Duration(found.integer(2))), found.text(3)},
                     found.integer(4) != 0});
   }

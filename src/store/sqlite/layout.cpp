@@ -66,6 +66,9 @@ CREATE INDEX dependents_by_row ON dependents (by_record, by_epoch, by_seq);
 CREATE INDEX scoped_reads_by_label ON scoped_reads (identity, label, at);
 UPDATE requests SET content = replace(content, '"status":201,', '"created":true,');
 UPDATE scoped_reads SET content = '{"fields":' || content || '}';
+-- Format 1 keyed its index entries by a hash with this secret, so each class must be indexed afresh.
+DROP TABLE secret;
+REPLACE INTO indexed SELECT DISTINCT name, 0 FROM classes;
 PRAGMA user_version = 2;
 )sql";
 

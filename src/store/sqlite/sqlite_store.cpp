@@ -49,11 +49,11 @@ class SqliteStore final : public Store {
     // This transaction stays open, since the cache is valid only for the snapshot from which it was recovered.
     if (!writes) first.run("BEGIN");
     cache_.recover(first);
-    if (Query found = first.query("SELECT secret FROM secret"); found.next()) secret_ = found.text(0);
     catalog_version_ = first.number("SELECT max(version) FROM classes");
     if (has_format_1(first)) {
-      // Only a snapshot gets here, and cannot migrate. This stands in for the index that verifying needs.
+      // Only a snapshot gets here, and cannot migrate. These stand in for what the migration would make.
       first.script(
+          "CREATE TEMP TABLE indexed AS SELECT DISTINCT name AS class, 0 AS revision FROM classes;"
           "CREATE TEMP TABLE dependents AS SELECT * FROM main.dependents;"
           "CREATE INDEX temp.by_row ON dependents (by_record, by_epoch, by_seq);"
           "CREATE INDEX temp.in_order ON dependents (record, epoch, field, version, by_record, by_epoch, by_seq)");
@@ -265,8 +265,6 @@ class SqliteStore final : public Store {
     return read([&](Database& database) { return find_dependencies(database, by, first, last); });
   }
 
-  const std::string& secret() const override { return secret_; }
-
   void scrub() override {
     write([](Database& database) {
       database.run("COMMIT");
@@ -430,7 +428,6 @@ class SqliteStore final : public Store {
   Mutex writer_mutex_;
   std::optional<WriteConnection> writer_;
   int64_t catalog_version_ = 0;
-  std::string secret_;
   std::atomic<bool> stopped_ = false;
   ChainCache cache_;
   std::vector<std::unique_ptr<Reader>> readers_;
