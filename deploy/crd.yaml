@@ -102,7 +102,7 @@ spec:
                           <<: *values
                           default: []
                       schema:
-                        description: A JSON Schema (draft 7) for the value.
+                        description: A JSON Schema (2020-12 or draft 7) for the value. A resource cannot name a file.
                         x-kubernetes-preserve-unknown-fields: true
                       evidence:
                         description: Whether a write needs evidence. The default is optional.
@@ -131,8 +131,22 @@ spec:
                       lease:
                         description: The lease of a claim that names none, as a duration up to 24h. The default is 5m.
                         <<: *duration
+                      max_lease:
+                        description: The longest lease that a claim may ask for, as a duration. The default is 24h.
+                        <<: *duration
+                      backoff:
+                        description: The pause after a task's failed attempt, which doubles with each further one.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          first:
+                            description: The first pause, as a duration.
+                            <<: *duration
+                          most:
+                            description: The longest pause, as a duration.
+                            <<: *duration
                       max_attempts:
-                        description: The attempts after which the task is parked.
+                        description: The failed attempts after which the task is parked.
                         x-kubernetes-int-or-string: true
                         minimum: 1
                       reopen_on:
@@ -140,6 +154,18 @@ spec:
                         <<: &names
                           type: array
                           items: { x-kubernetes-int-or-string: true }
+                      needs:
+                        description: The field that lists the records which must be done before the task.
+                        x-kubernetes-int-or-string: true
+                      priority:
+                        description: The field whose number orders the task's queue, lowest first.
+                        x-kubernetes-int-or-string: true
+                      not_before:
+                        description: The field with the RFC 3339 time before which the task is not offered.
+                        x-kubernetes-int-or-string: true
+                      requires:
+                        description: The fields that must be written before the task is offered.
+                        <<: *names
                       depends_on:
                         description: The fields on which each grant of an authority needs a premise.
                         <<: *names
@@ -176,8 +202,17 @@ spec:
                       spend:
                         description: The authorities that the role may spend, or "*" for all.
                         <<: *names
+                      control:
+                        description: The tasks that the role may cancel, retry and force-release, or "*" for all.
+                        <<: *names
                       redact:
                         description: A boolean; true lets the role erase any row of the class.
+                        <<: *flag
+                      delete:
+                        description: A boolean; true lets the role delete any record of the class.
+                        <<: *flag
+                      stop:
+                        description: A boolean; true lets the role stop the identities that have a role in the class.
                         <<: *flag
                 ttl:
                   description: When records expire. Without it they never do.
