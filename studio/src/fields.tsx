@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { Badge, Byline, Empty, Value, When, movedText, premiseText } from "./parts";
+import { Badge, Byline, Empty, RecordLink, Value, When, movedText, premiseText } from "./parts";
 import { recordHref } from "./route";
 import type { Field, Row, Shown } from "./types";
 
@@ -41,9 +41,9 @@ function Entries({ field }: { field: Field }): JSX.Element {
   );
 }
 
-function Content({ field }: { field: Field }): JSX.Element {
-  if (field.mode === "task") {
-    return (
+function Task({ field }: { field: Field }): JSX.Element {
+  return (
+    <>
       <div>
         <Badge text={field.state ?? ""} />{" "}
         {field.owner && (
@@ -53,8 +53,33 @@ function Content({ field }: { field: Field }): JSX.Element {
         )}
         <span class="faint">{Boolean(field.attempts) && `(attempt ${field.attempts})`}</span>
       </div>
-    );
-  }
+      {field.missing && <div>Lacks {field.missing.join(", ")}</div>}
+      {field.blocked_by?.map(({ record, state }) => (
+        <div key={record}>
+          Needs <RecordLink record={record} /> <Badge text={state ?? "hidden"} />
+        </div>
+      ))}
+      {field.available_at && (
+        <div>
+          Delay ends <When at={field.available_at} />
+        </div>
+      )}
+      {field.error && (
+        <div class="cause">
+          Last error: <Value of={{ value: field.error }} />
+        </div>
+      )}
+      {field.outdated?.map(({ record = "" }, index) => (
+        <div key={index} class="outdated">
+          <Badge text="outdated" /> <RecordLink record={record} />, or work before it, has reopened
+        </div>
+      ))}
+    </>
+  );
+}
+
+function Content({ field }: { field: Field }): JSX.Element {
+  if (field.mode === "task") return <Task field={field} />;
   if (field.version === 0) return <span class="faint">unwritten</span>;
   if (field.mode === "append") return <Entries field={field} />;
   return (
@@ -135,6 +160,11 @@ export function RowFacts({ row }: { row: Row }): JSX.Element {
       {row.based_on && (
         <div class="faint">
           Based on <bdi>{row.based_on.map(premiseText).join(", ")}</bdi>
+        </div>
+      )}
+      {row.retry_at && (
+        <div class="faint">
+          Delay ends <When at={row.retry_at} />
         </div>
       )}
       {causeOf(row) && (

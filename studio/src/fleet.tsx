@@ -11,7 +11,18 @@ import type { Class, Field, Row, Shown } from "./types";
 const PAGE = 25;
 const COLUMNS = 6;
 const CELL_CHARACTERS = 90;
-const TASK_STATES = ["free", "held", "lapsed", "parked", "done"];
+const TASK_STATES = [
+  "free",
+  "held",
+  "lapsed",
+  "blocked",
+  "delayed",
+  "incomplete",
+  "parked",
+  "cancelled",
+  "done",
+  "outdated",
+];
 
 interface Listing {
   records: Shown[];
@@ -26,6 +37,13 @@ interface Props {
 }
 
 function Cell({ field }: { field?: Field }): JSX.Element {
+  if (field?.mode === "task" && field.outdated) {
+    return (
+      <>
+        <Badge text={field.state ?? ""} /> <Badge text="outdated" />
+      </>
+    );
+  }
   if (field?.mode === "task" || (field?.mode === "authority" && field.state)) return <Badge text={field.state ?? ""} />;
   if (!field?.version) return <span class="faint">–</span>;
   // A listing has neither the entries nor their count.

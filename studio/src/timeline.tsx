@@ -9,6 +9,8 @@ import { isWrite } from "./versions";
 const STEP = 100;
 const LANE = 64;
 const RADIUS = 9;
+/** These are labelled by what was done, so that an operator's step stands out from a claim. */
+const CONTROL_OPS = ["cancel", "retry", "force_release"];
 const LABEL_LENGTH = 17;
 
 /** After a restore a version has 16 digits, of which the last tell it from its neighbours. */
@@ -17,7 +19,7 @@ function shortened(version: number): string {
 }
 
 function label(row: Row): string {
-  const name = row.field ?? row.op;
+  const name = CONTROL_OPS.includes(row.op) ? row.op : (row.field ?? row.op);
   const version = row.outcome === "APPLIED" && row.version ? ` v${shortened(row.version)}` : "";
   const room = Math.max(LABEL_LENGTH - version.length, 2);
   return `${name.length > room ? `${name.slice(0, room - 1)}…` : name}${version}`;

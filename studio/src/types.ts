@@ -68,6 +68,11 @@ export interface Field extends Written {
   owner?: string | null;
   instance?: string;
   attempts?: number;
+  /** A need has no state if the user may not read its task. */
+  blocked_by?: { record: string; state?: string }[];
+  missing?: string[];
+  available_at?: string;
+  error?: string;
   lease_expires_at?: string;
   to?: string;
   grant_expires_at?: string;
@@ -100,6 +105,7 @@ export interface Row extends Written {
   based_on?: Premise[];
   moved?: Moved[];
   reason?: string;
+  retry_at?: string;
 }
 
 export interface Rows {
