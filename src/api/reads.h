@@ -3,6 +3,7 @@
 #include "api/answers.h"
 #include "api/operation.h"
 #include "model/limits.h"
+#include "model/refusal.h"
 
 // The typed requests that change nothing. What their paths name is in the Request's `target`.
 namespace kslate::api {

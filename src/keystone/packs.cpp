@@ -49,7 +49,7 @@ Json::Array changed_sources(Session& session, const Record& pack) {
     std::string_view state;
     try {
       const Json now = item_as_it_stands(session, item);
-      state = now.is_null() ? "missing" : now != item ? "changed" : "";
+      if (now != item) state = now.is_null() ? "missing" : "changed";
     } catch (const std::runtime_error&) {
       // A file that is no longer text, or a store that is gone.
       state = item.find("file") != nullptr ? "changed" : "missing";

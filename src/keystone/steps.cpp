@@ -74,10 +74,9 @@ Json::Array progress_of(Session& session, const Record& plan_run) {
     for (const char* gate : {"checkpoint", "signoff"}) {
       if (step.at(gate).as_bool() && !happened.contains({name, gate})) waits_for.emplace_back(gate);
     }
-    step.add("state", happened.contains({name, "done"}) ? "done"
-                      : waits_for.empty()               ? "ready"
-                      : is_next                         ? "held"
-                                                        : "waiting");
+    const char* state = is_next ? "held" : "waiting";
+    if (waits_for.empty()) state = "ready";
+    step.add("state", happened.contains({name, "done"}) ? "done" : state);
     step.add("waits_for", std::move(waits_for));
   }
   return steps;

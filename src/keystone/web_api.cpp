@@ -17,7 +17,8 @@ constexpr size_t kComplaintBytes = 1000;
 
 std::string ApiAnswer::complaint(std::string_view who) const {
   const Json& error = member(body, "error");
-  std::string message(error.is_string() ? error.as_string() : (error.is_object() ? error : body).text("message"));
+  const Json& described = error.is_object() ? error : body;
+  std::string message(error.is_string() ? error.as_string() : described.text("message"));
   if (message.empty() && status != 200 && !body.is_null()) message = compact(body);
   const Json& details = member(body, "errors");
   for (const Json& detail : details.is_array() ? details.as_array() : Json::Array()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/refusal.h"
 #include "rules/situation.h"
 
 // What it means for a task to need other records.

@@ -55,7 +55,8 @@ struct Scene {
 };
 
 inline std::string outcome_of(const Decision& decision) {
-  return std::string(decision.refusal ? kind_of(decision.refusal->code).name : decision.row ? kApplied : "REPLAYED");
+  if (decision.refusal) return std::string(kind_of(decision.refusal->code).name);
+  return std::string(decision.row ? kApplied : "REPLAYED");
 }
 
 }  // namespace kslate

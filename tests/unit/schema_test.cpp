@@ -52,6 +52,23 @@ TEST(Schema, JudgesEachKeyword) {
       {R"({"if": {"minimum": 5}, "then": {"const": 7}, "else": {"const": 1}})", "7", "6"},
       {R"({"if": {"minimum": 5}, "else": {"const": 1}})", "6", "2"},
       {R"({"$ref": "#/$defs/low", "minimum": 1, "$defs": {"low": {"maximum": 2}}})", "1", "0"},
+      {R"({"prefixItems": [{"type": "string"}], "items": {"type": "null"}})", R"(["a", null])", R"(["a", "b"])"},
+      {R"({"items": false, "prefixItems": [{"type": "string"}]})", R"(["a"])", "[1]"},
+      {R"({"contains": {"const": 1}, "minContains": 2})", "[1, 2, 1]", "[1, 2]"},
+      {R"({"contains": {"const": 1}, "minContains": 0, "maxContains": 1})", "[]", "[1, 1]"},
+      {R"({"patternProperties": {"^n": {"type": "number"}}})", R"({"n": 1, "s": ""})", R"({"no": ""})"},
+      {R"({"additionalProperties": false, "patternProperties": {"^n": {}}})", R"({"n": 1})", R"({"s": 1})"},
+      {R"({"patternProperties": {"a": {"minimum": 2}}, "properties": {"a": {"maximum": 2}}})", R"({"a": 2})",
+       R"({"a": 1})"},
+      {R"({"patternProperties": {"a": {"minimum": 2}}, "properties": {"a": {"maximum": 2}}})", R"({"a": 2})",
+       R"({"a": 3})"},
+      {R"({"dependentRequired": {"a": ["b"]}})", R"({"a": 1, "b": 1})", R"({"a": 1})"},
+      {R"({"dependentSchemas": {"a": {"maxProperties": 1}}})", R"({"a": 1})", R"({"a": 1, "b": 1})"},
+      {R"({"pattern": "^(?!\\.)(?!.*\\.\\.)[a-z.]+@[a-z]+$"})", R"("a.b@c")", R"("a..b@c")"},
+      {R"({"pattern": "(?<=\\$)\\d$"})", R"("$1")", R"("$1\n")"},
+      {R"({"pattern": "^\\u00e9$"})", R"("é")", R"("e")"},
+      {R"({"properties": {"a/b": {"maximum": 2}, "c": {"$ref": "#/properties/a~1b"}}})", R"({"c": 2})", R"({"c": 3})"},
+      {R"({"$ref": "#/$defs/Page%5Bint%5D", "$defs": {"Page[int]": {"maximum": 2}}})", "2", "3"},
       {R"({"$ref": "#/definitions/low", "definitions": {"low": {"maximum": 2}}})", "2", "3"}};
   for (const auto& [schema, good, bad] : cases) {
     EXPECT_EQ(violation(schema, good), std::nullopt) << schema;
@@ -68,7 +85,8 @@ TEST(Schema, NamesThePlaceOfAFault) {
 TEST(Schema, RefusesFaultySchemas) {
   for (const char* schema :
        {R"({"$ref": "#"})", R"({"$defs": {"a": {"not": {"$ref": "#/$defs/a"}}}})", R"({"type": "text"})",
-        R"({"minimum": true})", R"({"pattern": "("})", R"({"items": 3})", R"({"prefixItems": []})",
+        R"({"minimum": true})", R"({"pattern": "("})", R"({"items": 3})", R"({"unevaluatedItems": false})",
+        R"({"pattern": "(a)\\1"})", R"({"contains": {}, "minContains": -1})", R"({"$ref": "other.json"})",
         R"({"$defs": {"unused": {"required": true}}})", R"({"$ref": "#/$defs/none"})"}) {
     EXPECT_THROW(Schema(parse_json(schema)), JsonError) << schema;
   }
@@ -106,6 +124,23 @@ TEST(Schema, RefusesAValueThatWouldTakeTooManySteps) {
       violation(schema, fmt::format("[{}]", fmt::join(std::vector(1000, 1), ","))).value().starts_with("checking it"));
 }
 
+TEST(Schema, BoundsThePatternsThatBacktrack) {
+  const auto judged = [](std::string_view pattern, const std::string& text) {
+    return Schema(Json::object({{"pattern", pattern}})).violation(text).value_or("passes");
+  };
+  EXPECT_TRUE(judged("^(?=a)(a+)+$", std::string(64, 'a') + '!').starts_with("checking it"));
+  // Each start is cheap, and there are too many of them.
+  EXPECT_TRUE(judged("(?=a*[bc])", std::string(500'000, 'a')).starts_with("checking it"));
+  EXPECT_EQ(judged("^(?!.*--)[a-z-]+$", std::string(100'000, 'a')), "passes");
+}
+
+TEST(Schema, AnUnknownKeywordFailsAPolicyButNotAStoredClass) {
+  const std::string spec = R"({"fields": {"n": {"schema": {"items": {"minimun": 1}}}}})";
+  EXPECT_THROW(policy_of(spec), ConfigError);
+  EXPECT_EQ(load_spec("old", node_from_json(parse_json(spec), "")).fields.at(0).schema->unknown_keyword(), "minimun");
+  EXPECT_NO_THROW(policy_of("{fields: {n: {schema: {title: N, format: date, x-note: 1, properties: {minimun: {}}}}}}"));
+}
+
 TEST(PolicyLimits, NameTheirCause) {
   const auto fault_of = [](const std::string& spec) -> std::string {
     try {
@@ -129,6 +164,15 @@ TEST(PolicyLimits, NameTheirCause) {
         {fields(1, "{description: " + std::string(1 << 20, 'x') + "}"), "1048576 bytes"},
         {fields(1000, R"({schema: {pattern: '\pL{100}'}})"), "patterns"},
         {"{fields: {state: {}}, roles: {r: {}}, checkpoint: {required: [r]}}", "gate nothing"},
+        {"{fields: {t: {mode: task, needs: none}}}", "needs names 'none'"},
+        {"{fields: {t: {mode: task, priority: p}, p: {type: string}}}", "with the type number"},
+        {"{fields: {t: {mode: task, requires: [t]}}}", "requires names 't'"},
+        {"{fields: {t: {mode: task, backoff: {first: 2m, most: 1m}}}}", "shorter than its first"},
+        {"{fields: {t: {mode: task, lease: 2m, max_lease: 1m}}}", "lease may be 1m at most"},
+        {"{fields: {v: {needs: v}}}", "does not apply"},
+        {"{fields: {v: {}}, roles: {r: {control: [v]}}}", "not a task"},
+        {"{fields: {t: {mode: task, needs: n}, n: {}}, roles: {r: {claim: [t]}}}", "must be able to read 'n'"},
+        {"{fields: {v: {schema: elsewhere.json}}}", "only a policy file"},
         {aliases, "aliases"}}) {
     EXPECT_NE(fault_of(spec).find(cause), std::string::npos) << cause;
   }

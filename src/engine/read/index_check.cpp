@@ -21,6 +21,12 @@ bool is_same_entry(const IndexUpdate& wanted, const OpenChain& chain, const Inde
          stored.place.epoch == state.epoch && stored.due == wanted.due;
 }
 
+bool awaits_index(Store& store, const RecordClass& definition) {
+  const int64_t revision = store.indexed_revision(definition.name);
+  return std::ranges::any_of(definition.fields,
+                             [&](const Field& field) { return field.is_indexed() && field.indexed_since > revision; });
+}
+
 bool is_stray(Store& store, const RowAddress& reference) {
   ReadPool::count_work(2);
   ReadPool::give_way();
@@ -104,7 +110,11 @@ void IndexCheck::check_entries() {
     const Field* field = wanted.field;
     const int64_t indexed_since = field != nullptr ? field->indexed_since : 1;
     if (!wanted.list.empty() && indexed_since > revision) continue;
-    if (!wanted.class_name.empty() && now->seq != state->seq) continue;
+    const bool is_notice = !wanted.class_name.empty();
+    if (is_notice && (now->seq != state->seq || awaits_index(store_, definition) ||
+                      awaits_index(store_, *catalog_.require(wanted.class_name)))) {
+      continue;
+    }
     const auto found = std::ranges::find(stored, wanted.list, &IndexEntry::list);
     if (found == stored.end() ? wanted.key.has_value() : !is_same_entry(wanted, rebuilt, *found)) {
       report(state->seq, field == nullptr ? "the record is not in its class's list as it should be"

@@ -75,6 +75,8 @@ Promotion promote_tasks(Services& services, const Reading& reading, const Field&
 }
 
 void review_tasks(Services& services, const Reading& reading, const Field& task, const std::set<std::string>& records) {
+  // While the engine stops, this may be the writer's own thread.
+  if (services.wakeups.closed()) return;
   Wanted wanted{.records = records};
   for (const std::string& record : task.order.needs.empty() ? std::set<std::string>() : records) {
     if (std::string need = unmet_need(reading, task, record); !need.empty()) wanted.records.insert(std::move(need));

@@ -10,7 +10,8 @@ void add_index_changes(const Surroundings& around, OpenChain& chain, IndexChange
   const RecordClass& definition = *around.catalog.require(class_of(state.record));
   // Each need has an index entry, and those of the earlier needs must go.
   for (const Field& task : definition.fields) {
-    if (!task.order.needs.empty() && indexing::has_changed(chain, task.order.needs)) chain.replace_index();
+    if (task.order.needs.empty() || chain.change().in_archive) continue;
+    if (indexing::has_changed(chain, task.order.needs)) chain.replace_index();
   }
   const ChainChange& change = chain.change();
   if (change.before && (change.retires() || chain.replaces_index())) changes.cleared_records.push_back(state.record);

@@ -28,7 +28,7 @@ Stop add_stop(Services& services, const Principal& who, const api::StopOrder& or
   }
   services.classes.add_stop(stop);
   services.wakeups.notify_all();
-  log(Level::kInfo, lifted ? "unstopped" : "stopped",
+  log(Level::kInfo, lifted ? "caller_unstopped" : "caller_stopped",
       {{"identity", stop.identity}, {"instance", stop.instance}, {"by", stop.author}});
   return stop;
 }

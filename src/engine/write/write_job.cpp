@@ -132,8 +132,9 @@ class WriteJob final : public Job {
     }
   }
 
-  /// The record's archives, oldest first. Throws NotLocked unless the batch has loaded them all.
-  std::vector<OpenChain*> archives_of(Batch& batch, const std::string& record) {
+  /// The record's archives that do not end in a deletion, oldest first. Throws NotLocked unless the batch has loaded
+  /// them all.
+  std::vector<OpenChain*> undeleted_archives(Batch& batch, const std::string& record) {
     const std::string live_epoch = batch.live(record).state().epoch;
     std::vector<OpenChain*> archives;
     bool has_all = true;
@@ -147,14 +148,15 @@ class WriteJob final : public Job {
     }
     if (!has_all) throw NotLocked();
     for (const OpenChain* archive : archives) check_intact(archive->state());
+    std::erase_if(archives,
+                  [](const OpenChain* archive) { return archive->row_at(archive->state().seq).row.deletes(); });
     return archives;
   }
 
-  /// Ends the live chain, and adds a deletion to each archive that does not end in one.
+  /// Ends the live chain, and adds a deletion to each other archive.
   void delete_other_lives(Batch& batch, const PreparedWrite& write, const OpenChain& deleted) {
     if (deleted.change().fate == Fate::kLive) batch.retire(write.command().record, Fate::kArchived);
-    for (OpenChain* archive : archives_of(batch, write.command().record)) {
-      if (archive->row_at(archive->state().seq).row.deletes()) continue;
+    for (OpenChain* archive : undeleted_archives(batch, write.command().record)) {
       write.append(*archive, *decide(write.command(), write.admission(), situation_of(batch, write, *archive)).row);
     }
   }
@@ -163,7 +165,7 @@ class WriteJob final : public Job {
     const Command& command = write.command();
     OpenChain& live = batch.live(command.record);
     if (command.is<action::Delete>() && !write.admission().refusal) {
-      const std::vector<OpenChain*> archives = archives_of(batch, command.record);
+      const std::vector<OpenChain*> archives = undeleted_archives(batch, command.record);
       return live.state().seq == 0 && !archives.empty() ? *archives.back() : live;
     }
     OpenChain* archive = traits_of(command).erases ? batch.archive({command.record, command.epoch}) : nullptr;
@@ -208,9 +210,10 @@ class WriteJob final : public Job {
       Situation situation = situation_of(batch, write, chain);
       if (all_admitted && index_ == 0) situation.earlier = retry_.earlier(batch);
       Decision decision = decide(write.command(), write.admission(), situation);
+      // A deletion that finds nothing still clears out what has expired, or what an earlier one left in the files.
+      completion_.must_clean = write.command().is<action::Delete>() && !write.admission().refusal;
+      completion_.must_scrub = completion_.must_clean || (traits_of(write.command()).erases && !decision.refusal);
       if (decision.refusal) return refuse(batch, std::move(decision));
-      completion_.must_scrub = traits_of(write.command()).erases;
-      completion_.must_clean = write.command().is<action::Delete>();
       if (decision.is_replay()) {
         reply = retry_.replay(batch);
         return;

@@ -82,7 +82,8 @@ Json given_arguments(const Tool& tool, const Json& arguments) {
       check_unknown(tool, name, parameters);
       continue;
     }
-    Json value = name == "seen" ? joined(sent) : parameter->type == "string" ? sent : parsed(name, sent);
+    Json value = parameter->type == "string" ? sent : parsed(name, sent);
+    if (name == "seen") value = joined(sent);
     if (parameter->type == "array") value = items_of(name, value);
     if (!is_placeholder(value)) given.add(name, std::move(value));
   }

@@ -25,6 +25,7 @@ constexpr auto kOwnParameters = std::to_array<Parameter>({
      R"(As in {"status": "open", "rank": {"lt": 3}, "work": "blocked"}. Tests: gt, gte, lt, lte, ne, in, prefix. )"
      "null is unwritten."},
     {"lease_seconds", "integer", "How long you hold the task unless you renew; the field's lease by default."},
+    {"postpone_seconds", "integer", "1 or more: nothing failed, so use up no attempt, and offer the task again then."},
     {"request", "integer", "The request's number, as kslate_request or kslate_requests gave it."},
     {"after", "integer", "The version that you have already seen; -1 reads a list from its first entry."},
     {"wait_seconds", "integer", "How long to wait, up to 45."},

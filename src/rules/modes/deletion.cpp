@@ -18,7 +18,7 @@ class DeleteRules final : public ActionRules {
 
   Check check_exists(const Command& /*command*/, const Situation& situation) const override {
     if (situation.state.seq > 0) return {};
-    return Refusal(Code::kNotFound, "there is no such record, no archive of it, and no refused write to it");
+    return Refusal(Code::kNotFound, "the store holds nothing of this record that is not deleted already");
   }
 
   Check check_target(const Command& /*command*/, const Situation& /*situation*/) const override { return {}; }

@@ -204,9 +204,9 @@ std::vector<StoredRow> load_rows(Database& database, const Chain& chain, const R
 
 LogPage load_log(Database& database, const LogRange& range) {
 #define KSLATE_LOG "SELECT seq, header, digest, payload, position FROM rows WHERE position BETWEEN ?1 AND ?2 "
-  const char* sql = range.class_name.empty() ? KSLATE_LOG "AND ?3 = '' ORDER BY position"
-                    : range.newest_first     ? KSLATE_LOG "AND class = ?3 ORDER BY position DESC"
-                                             : KSLATE_LOG "AND class = ?3 ORDER BY position";
+  const char* sql = range.newest_first ? KSLATE_LOG "AND class = ?3 ORDER BY position DESC"
+                                       : KSLATE_LOG "AND class = ?3 ORDER BY position";
+  if (range.class_name.empty()) sql = KSLATE_LOG "AND ?3 = '' ORDER BY position";
 #undef KSLATE_LOG
   Query found = database.query(sql, range.first, range.last, range.class_name);
   LogPage page;
