@@ -343,7 +343,8 @@ def test_a_missed_deadline_releases_the_task_undone(lead, worker):
         with pytest.raises(TimeoutError, match="no decision"):
             run(agent(decide), worker, record=ONE, claim_field="review", deadline_seconds=0.5)
         assert task(lead)["state"] == "free"
-    assert seen == ["deadline"]
+        assert task(lead)["error"].startswith("TimeoutError: no decision")
+    assert (seen, task(lead)["attempts"]) == (["deadline"], 2)
     assert list(lead.history(ONE, field="verdict")) == []
 
 
@@ -353,7 +354,7 @@ def test_an_interrupted_run_releases_its_task(server, lead, worker):
 
     with pytest.raises(KeyboardInterrupt):
         run(agent(press_control_c), worker, **QUEUE)
-    assert (task(lead)["state"], task(lead)["attempts"]) == ("free", 1)
+    assert (task(lead)["state"], task(lead)["attempts"]) == ("free", 0)
 
     async def main():
         async def hang(_):
@@ -366,7 +367,7 @@ def test_an_interrupted_run_releases_its_task(server, lead, worker):
                 await running
 
     asyncio.run(main())
-    assert (task(lead)["state"], task(lead)["attempts"]) == ("free", 2)
+    assert (task(lead)["state"], task(lead)["attempts"]) == ("free", 0)
 
 
 def test_dropped_replies_cause_no_second_claim_or_append(server, lead, connect):
@@ -437,7 +438,7 @@ def test_control_c_while_a_claim_is_on_its_way_releases_it(server, lead, connect
 
     with proxy(server, press_control_c) as url, pytest.raises(KeyboardInterrupt):
         run(agent(approve), connect("worker/0", url), **target)
-    assert (task(lead)["state"], task(lead)["attempts"]) == ("free", 1)
+    assert (task(lead)["state"], task(lead)["attempts"]) == ("free", 0)
 
 
 def test_control_c_on_an_idle_worker_leaves_no_claim_waiting(connect, worker):

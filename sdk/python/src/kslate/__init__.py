@@ -7,10 +7,12 @@ from ._errors import (
     AlreadySpent,
     AuthorityInvalid,
     BadCitation,
+    Blocked,
     ChainBroken,
     CheckpointRequired,
     ClassGone,
     Conflict,
+    Cycle,
     EvidenceRequired,
     Held,
     IllegalTransition,
@@ -26,6 +28,7 @@ from ._errors import (
     Stale,
     StaleBasis,
     StalePremise,
+    Stopped,
     TlsError,
     TooLarge,
     Unauthenticated,
@@ -35,7 +38,7 @@ from ._errors import (
 from ._read_log import no_premises
 from ._record import Field, Record
 from ._run import run
-from ._writes import Append, Decision, Grant, Put, Revoke, Spend
+from ._writes import Append, Decision, Grant, Postpone, Put, Revoke, Spend
 
 __all__ = [
     "Agent",
@@ -45,11 +48,13 @@ __all__ = [
     "AsyncClient",
     "AuthorityInvalid",
     "BadCitation",
+    "Blocked",
     "ChainBroken",
     "CheckpointRequired",
     "ClassGone",
     "Client",
     "Conflict",
+    "Cycle",
     "Decision",
     "EvidenceRequired",
     "Field",
@@ -63,6 +68,7 @@ __all__ = [
     "NotHolder",
     "OutcomeUnknown",
     "Overloaded",
+    "Postpone",
     "PremiseRequired",
     "Put",
     "Record",
@@ -72,6 +78,7 @@ __all__ = [
     "Stale",
     "StaleBasis",
     "StalePremise",
+    "Stopped",
     "TlsError",
     "TooLarge",
     "Unauthenticated",

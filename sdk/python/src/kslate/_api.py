@@ -9,7 +9,8 @@ from datetime import UTC, datetime
 from typing import Any, Generic, Self, TypedDict, TypeVar, Unpack
 from urllib.parse import quote
 
-from ._errors import Json
+from . import _totals
+from ._errors import Json, KslateError, Stopped, Unauthenticated, is_outage
 from ._read_log import Subject
 from ._session import Call, Session, given
 from ._settings import File, Settings
@@ -40,6 +41,12 @@ class ValueOptions(WriteOptions, total=False):
 class TaskOptions(WriteOptions, total=False):
     instance: str | None
     expected_version: int | None
+
+
+class ControlOptions(TypedDict, total=False):
+    expected_version: int | None
+    epoch: str | None
+    idempotency_key: str | None
 
 
 class Api(ABC, Generic[One, Maybe, Many]):
@@ -102,9 +109,19 @@ class Api(ABC, Generic[One, Maybe, Many]):
         body = given(renew=True, lease_seconds=lease_seconds)
         return self._write("PUT", f"{_field(record, field)}/claim", body, options)
 
-    def release(self, record: str, field: str, *, done: bool = False, **options: Unpack[TaskOptions]) -> One:
-        """Gives a task up, as finished or for another to take."""
-        return self._write("PUT", f"{_field(record, field)}/claim", {"lease_seconds": 0, "done": done}, options)
+    def release(
+        self,
+        record: str,
+        field: str,
+        *,
+        done: bool = False,
+        error: str | None = None,
+        postpone_seconds: int | None = None,
+        **options: Unpack[TaskOptions],
+    ) -> One:
+        """Gives a task up. Unless it is `done` or has `postpone_seconds`, the attempt has failed."""
+        body = given(lease_seconds=0, done=done, error=error, postpone_seconds=postpone_seconds)
+        return self._write("PUT", f"{_field(record, field)}/claim", body, options)
 
     def claim_next(
         self,
@@ -112,6 +129,7 @@ class Api(ABC, Generic[One, Maybe, Many]):
         field: str,
         *,
         where: Json | None = None,
+        read: bool = False,
         wait_seconds: int | None = None,
         lease_seconds: int | None = None,
         instance: str | None = None,
@@ -119,9 +137,12 @@ class Api(ABC, Generic[One, Maybe, Many]):
         invocation: Json | None = None,
         idempotency_key: str | None = None,
     ) -> Maybe:
-        """Claims the task of a matching record. Gives None if none is on offer within `wait_seconds`."""
+        """Claims the task of a matching record. Gives None if none is on offer within `wait_seconds`.
+
+        With `read`, the receipt has the record as `snapshot`.
+        """
         body = given(where=where, wait_seconds=wait_seconds, lease_seconds=lease_seconds, instance=instance)
-        body |= given(evidence=evidence, invocation=invocation)
+        body |= given(read=read or None, evidence=evidence, invocation=invocation)
         call = Call("POST", f"claims/{_part(cls)}/{_part(field)}", body=body, key=idempotency_key, wait=wait_seconds)
         return self._maybe(self._session.answer(call))
 
@@ -144,7 +165,7 @@ class Api(ABC, Generic[One, Maybe, Many]):
         expected_version: int,
         **options: Unpack[ValueOptions],
     ) -> One:
-        """Allows the identity `to` the action `value`, once."""
+        """Allows the action `value`, once. `to` is an identity, or `role:NAME` for any holder of that role."""
         body = {"value": value, "to": to, "expires_seconds": expires_seconds, "expected_version": expected_version}
         return self._write("POST", f"{_field(record, field)}/grant", body, options)
 
@@ -189,6 +210,68 @@ class Api(ABC, Generic[One, Maybe, Many]):
         body = given(seq=seq, evidence=evidence, epoch=epoch)
         return self._write("POST", f"{_record(record)}/redactions", body, {"idempotency_key": idempotency_key})
 
+    def cancel(self, record: str, field: str, *, evidence: str, **options: Unpack[ControlOptions]) -> One:
+        """Takes a task off the queue, and from whoever holds it."""
+        return self._write("POST", f"{_field(record, field)}/cancel", {"evidence": evidence}, options)
+
+    def retry(self, record: str, field: str, *, evidence: str, **options: Unpack[ControlOptions]) -> One:
+        """Puts a parked, delayed, cancelled or done task back on the queue."""
+        return self._write("POST", f"{_field(record, field)}/retry", {"evidence": evidence}, options)
+
+    def force_release(self, record: str, field: str, *, evidence: str, **options: Unpack[ControlOptions]) -> One:
+        """Ends another's claim on a task."""
+        return self._write("POST", f"{_field(record, field)}/force-release", {"evidence": evidence}, options)
+
+    def delete(self, record: str, *, evidence: str, idempotency_key: str | None = None) -> One:
+        """Ends a record, and erases every payload of it and of its archives. The evidence is kept."""
+        options = {"idempotency_key": idempotency_key}
+        return self._write("POST", f"{_record(record)}/delete", {"evidence": evidence}, options)
+
+    def stop(self, identity: str, *, evidence: str, instance: str | None = None) -> One:
+        """Refuses the calls of an identity, or of one instance of it, and frees its claims."""
+        return self._write("POST", "stops", given(identity=identity, instance=instance, evidence=evidence), {})
+
+    def unstop(self, identity: str, *, evidence: str, instance: str | None = None) -> One:
+        """Lets a stopped identity or instance back in."""
+        return self._write("POST", "stops/lift", given(identity=identity, instance=instance, evidence=evidence), {})
+
+    def list_stops(self) -> One:
+        """The `stops` in force, and the `history` of all stops and liftings."""
+        return self._read("stops")
+
+    def author_impact(self, author: str, *, since: datetime | str | None = None) -> One:
+        """An author's `writes` in all classes, at depth 0, and those that rested on them."""
+        call = Call("GET", "impact", given(author=author, since=_time(since)))
+        return self._one(_totals.impact(self._session.pages(call)))
+
+    def revert_plan(self, author: str, *, since: datetime | str | None = None) -> One:
+        """The `steps` that would put back what an author replaced. It changes nothing."""
+        call = Call("GET", "revert-plan", given(author=author, since=_time(since)))
+        return self._one(_totals.plan(self._session.pages(call)))
+
+    def revert(self, plan: Json, *, evidence: str | None = None) -> One:
+        """Carries a `revert_plan` out, one guarded put at a time.
+
+        Gives the plan with a `receipt` or a `refusal` added to each step that has a `write`.
+        """
+
+        async def carry_out(step: Json) -> Json:
+            write = dict(step["write"])
+            if evidence:
+                write["evidence"] += f": {evidence}"
+            call = Call("PUT", _field(step["record"], step["field"]), body=write)
+            try:
+                return step | {"receipt": await self._session.member(call)}
+            except KslateError as error:
+                if is_outage(error) or not error.body or isinstance(error, Stopped | Unauthenticated):
+                    raise
+                return step | {"refusal": error.body}
+
+        async def carry_out_all() -> Json:
+            return plan | {"steps": [await carry_out(step) if "write" in step else step for step in plan["steps"]]}
+
+        return self._one(carry_out_all())
+
     def whoami(self) -> One:
         """The caller's identity."""
         return self._read("whoami")
@@ -211,7 +294,7 @@ class Api(ABC, Generic[One, Maybe, Many]):
         wait_seconds: int | None = None,
     ) -> One:
         """A record at one moment: now, `at` a record version, or once it is past the version `after`."""
-        names = fields if fields is None or isinstance(fields, str) else ",".join(fields)
+        names = _names(fields)
         query = given(fields=names, at=at, after=after, wait_seconds=wait_seconds)
         shows = Subject(record, tuple(filter(None, (names or "").split(",")))) if at is None else None
         return self._one(self._session.member(Call("GET", _record(record), query, wait=wait_seconds, shows=shows)))
@@ -246,11 +329,23 @@ class Api(ABC, Generic[One, Maybe, Many]):
         return self._read(f"{_record(record)}/checkpoint", Subject(), role=role)
 
     def list_records(
-        self, cls: str, *, where: Json | None = None, task: str | None = None, state: str | None = None
+        self,
+        cls: str,
+        *,
+        where: Json | None = None,
+        task: str | None = None,
+        state: str | None = None,
+        order: str | None = None,
+        fields: Iterable[str] | None = None,
     ) -> Many:
-        """A class's matching records, oldest first."""
-        encoded = json.dumps(where) if where else None
-        return self._pages(f"records/{_part(cls)}", "records", Subject(), where=encoded, task=task, state=state)
+        """A class's matching records. `order` is a field, `id` or a time, with `-` in front for highest first."""
+        query = given(where=_filter(where), task=task, state=state, order=order, fields=_names(fields))
+        return self._pages(f"records/{_part(cls)}", "records", Subject(), **query)
+
+    def count_records(self, cls: str, *, where: Json | None = None) -> One:
+        """The `total` of a class's matching records, and their numbers by task or authority and state in `states`."""
+        call = Call("GET", f"counts/{_part(cls)}", given(where=_filter(where)))
+        return self._one(_totals.counts(self._session.pages(call)))
 
     def history(
         self, record: str, *, field: str | None = None, author: str | None = None, outcome: str | None = None
@@ -262,9 +357,7 @@ class Api(ABC, Generic[One, Maybe, Many]):
         self, cls: str, *, author: str | None = None, outcome: str | None = None, since: datetime | str | None = None
     ) -> Many:
         """The rows of all of a class's records, newest first."""
-        if isinstance(since, datetime):
-            since = since.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        return self._pages(f"history/{_part(cls)}", "rows", author=author, outcome=outcome, since=since)
+        return self._pages(f"history/{_part(cls)}", "rows", author=author, outcome=outcome, since=_time(since))
 
     def watch(self, cls: str, *, id: str | None = None, cursor: str | None = None) -> Many:
         """Rows as they are committed, each with its `cursor`. With no cursor, it starts at this call."""
@@ -330,6 +423,18 @@ class Api(ABC, Generic[One, Maybe, Many]):
 
     @abstractmethod
     def _watch_from_now(self, call: Call) -> Many: ...
+
+
+def _filter(where: Json | None) -> str | None:
+    return json.dumps(where) if where else None
+
+
+def _names(fields: Iterable[str] | None) -> str | None:
+    return fields if fields is None or isinstance(fields, str) else ",".join(fields)
+
+
+def _time(time: datetime | str | None) -> str | None:
+    return time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ") if isinstance(time, datetime) else time
 
 
 def _part(name: str) -> str:

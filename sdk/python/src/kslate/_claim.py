@@ -5,10 +5,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from ._api import TaskOptions
 from ._client import Client, twin_of
-from ._errors import Conflict, Json, KslateError, StalePremise
+from ._errors import Conflict, Json, KslateError, StalePremise, Stopped
 
 log = logging.getLogger("kslate")
 
@@ -16,6 +18,7 @@ log = logging.getLogger("kslate")
 RENEWALS_PER_LEASE = 3
 # How soon the keeper of a lease notices that its run was cancelled.
 POLL_SECONDS = 0.1
+ERROR_CHARACTERS = 500
 
 
 @contextmanager
@@ -27,12 +30,26 @@ def claiming(client: Client, cls: str, task: str, instance: str) -> Iterator[Non
         with suppress(KslateError), twin_of(client, hurried=True) as hurried:
             for item in hurried.list_records(cls, task=task, state="held"):
                 if item["fields"][task].get("instance") == instance:
-                    hurried.release(item["record"], task, instance=instance)
+                    hurried.release(item["record"], task, instance=instance, postpone_seconds=0)
         raise
 
 
+@dataclass(frozen=True)
+class Lease:
+    """With no seconds `asked` for, the gateway gives the task's own lease, which fits any `max_lease`."""
+
+    asked: int | None
+    declared: float
+
+    def seconds_in(self, receipt: Json) -> float:
+        """The policy may have shortened the lease since it was read. The local clock is trusted for no more."""
+        expected = self.asked or self.declared
+        left = (datetime.fromisoformat(receipt["lease_expires_at"]) - datetime.now(UTC)).total_seconds()
+        return min(expected, max(left, 1)) if left > 0 else expected
+
+
 class Claim:
-    def __init__(self, client: Client, receipt: Json, instance: str, lease_seconds: int) -> None:
+    def __init__(self, client: Client, receipt: Json, instance: str, lease: Lease) -> None:
         self.record: str = receipt["record"]
         self.field: str = receipt["field"]
         self.epoch: str = receipt["epoch"]
@@ -41,8 +58,11 @@ class Claim:
         self.holder: TaskOptions = {"instance": instance, "expected_version": receipt["version"], "epoch": self.epoch}
         # Once true, the task is known to be another's or nobody's.
         self.ended = False
+        # The refusal that ended it, if an operator has stopped its holder.
+        self.stop: Stopped | None = None
         self._client = client
-        self._lease_seconds = lease_seconds
+        self._lease = lease
+        self._lease_seconds = lease.seconds_in(receipt)
         self._renewed_at = time.monotonic()
 
     def renew(self) -> bool:
@@ -50,7 +70,10 @@ class Claim:
         self._renewed_at = time.monotonic()
         try:
             if not self.ended:
-                self._client.renew(self.record, self.field, lease_seconds=self._lease_seconds, **self.holder)
+                receipt = self._client.renew(self.record, self.field, lease_seconds=self._lease.asked, **self.holder)
+                self._lease_seconds = self._lease.seconds_in(receipt)
+        except Stopped as stop:
+            self.stop, self.ended = stop, True
         except Conflict:
             self.ended = True
         return not self.ended
@@ -63,13 +86,25 @@ class Claim:
         except StalePremise:
             return self._client.release(self.record, self.field, done=True, **self.holder)
 
-    def abandon(self) -> None:
-        """Releases the task undone. If the gateway cannot be told, the lease runs out instead."""
+    def postpone(self, seconds: int) -> Json:
+        return self._client.release(self.record, self.field, postpone_seconds=seconds, **self.holder)
+
+    def abandon(self, failure: BaseException | None = None) -> None:
+        """Releases the task undone, using an attempt only for a `failure`.
+
+        If the gateway cannot be told, the lease runs out instead.
+        """
         if self.ended:
             return
         self.ended = True
         try:
-            self._client.release(self.record, self.field, **self.holder)
+            if failure is None:
+                self.postpone(0)
+            else:
+                self._client.release(self.record, self.field, error=_summary(failure), **self.holder)
+        except Stopped as stop:
+            # The stop has freed the task.
+            self.stop = stop
         except KslateError as error:
             log.warning("could not release %s of %s: %s", self.field, self.record, error)
 
@@ -92,11 +127,24 @@ class Claim:
             due = self._renewed_at + self._lease_seconds / RENEWALS_PER_LEASE
             if finished.wait(min(min(due, until) - time.monotonic(), POLL_SECONDS)):
                 return
-            if interrupted() or time.monotonic() >= until:
+            if interrupted():
                 return self.abandon()
+            if time.monotonic() >= until:
+                return self.abandon(TimeoutError("no decision before the deadline"))
             if time.monotonic() < due:
                 continue
             try:
                 self.renew()
             except KslateError as error:
                 log.warning("could not renew %s of %s: %s", self.field, self.record, error)
+
+
+def _summary(failure: BaseException) -> str:
+    """The exception's type and message, on one short line."""
+    text = type(failure).__name__
+    # An exception's own `__str__` can fail.
+    with suppress(Exception):
+        text = f"{text}: {failure}" if str(failure) else text
+    if len(text) > ERROR_CHARACTERS:
+        text = text[: ERROR_CHARACTERS - 3] + "..."
+    return "".join(character if character.isprintable() else " " for character in text)

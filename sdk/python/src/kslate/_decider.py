@@ -13,12 +13,23 @@ from ._bridge import Bridge
 from ._claim import Claim
 from ._client import Client
 from ._client_reads import first_moved
-from ._errors import AlreadySpent, AuthorityInvalid, Conflict, Json, KslateError, NotHolder, Stale, StalePremise
+from ._errors import (
+    AlreadyAnswered,
+    AlreadySpent,
+    AuthorityInvalid,
+    Conflict,
+    Json,
+    KslateError,
+    NotHolder,
+    Stale,
+    StalePremise,
+    Stopped,
+)
 from ._outline import Outline
 from ._reading import Reading
 from ._record import Record
 from ._transaction import Transaction
-from ._writes import Decision, Spend, Write, actions_of, has_actions, writes_of
+from ._writes import Decision, Spend, Write, actions_of, has_actions, parts_of
 
 log = logging.getLogger("kslate")
 
@@ -40,12 +51,15 @@ class Decider:
     deadline_seconds: float | None
 
     def settle(self, record: str, claim: Claim | None = None) -> list[Json]:
-        """Returns the receipts. A claim is released either way: as done after the writes and actions, or undone."""
+        """Returns the receipts. A claim is released either way: after the writes and actions, or undone."""
         try:
             return self._decide_until_applied(record, claim)
-        except BaseException:
+        except BaseException as error:
             if claim:
-                claim.abandon()
+                # An interruption, an exit or an operator's stop is no failure of the task.
+                claim.abandon(error if isinstance(error, Exception) and not isinstance(error, Stopped) else None)
+                if claim.stop and isinstance(error, Conflict):
+                    raise claim.stop from error
             raise
 
     def _decide_until_applied(self, record: str, claim: Claim | None) -> list[Json]:
@@ -55,8 +69,10 @@ class Decider:
         while True:
             reading = Reading(self.client, self.outline, record, self.role, discarded)
             writes: list[Write] = []
+            has_decided = False
             try:
-                writes = self._decide(reading, claim, deadline)
+                writes, postpone_seconds = self._decide(reading, claim, deadline)
+                has_decided = True
                 if (outdated := reading.outdated_checkpoint(claim.field if claim else None)) is not None:
                     log.warning("deciding again on %s without its checkpoint, which is older than the record", record)
                     discarded = outdated
@@ -67,7 +83,7 @@ class Decider:
                 items = transaction.items()
                 # If the run dies in an action, the task must pass to someone who can find out how far it got.
                 if claim and not has_actions(writes):
-                    items.append(transaction.release(claim))
+                    items.append(transaction.release(claim, postpone_seconds))
                 if items and (moved := first_moved(transaction.unsent_premises, self.client)):
                     raise StalePremise(f"{moved['record']}/{moved['field']} has moved since version {moved['version']}")
                 # The call has a new idempotency key, so a replayed receipt can only be that of its own retry.
@@ -76,16 +92,23 @@ class Decider:
             except (Conflict, AlreadySpent, AuthorityInvalid) as refusal:
                 decisions_left -= 1
                 # A refusal names only the first thing wrong, so ask about the claim before paying for a new decision.
-                if (claim and not claim.renew()) or not decisions_left or not _may_be_cured(refusal, writes, reading):
+                if (claim and not claim.renew()) or not _may_be_cured(refusal, writes, reading):
+                    raise
+                if not decisions_left:
+                    # Being overtaken is no failure. What `decide` raised, or a second answer to a request, may recur.
+                    if claim and has_decided and not isinstance(refusal, AlreadyAnswered):
+                        claim.abandon()
                     raise
                 log.info("deciding again on %s: %s", record, refusal)
         if has_actions(writes):
             self._act(writes, receipts, claim)
-            if claim:
+            if claim and postpone_seconds is not None:
+                receipts.append(claim.postpone(postpone_seconds))
+            elif claim:
                 receipts.append(claim.finish(transaction.inputs_after(claim, receipts)))
         return receipts
 
-    def _decide(self, reading: Reading, claim: Claim | None, deadline: float) -> list[Write]:
+    def _decide(self, reading: Reading, claim: Claim | None, deadline: float) -> tuple[list[Write], int | None]:
         if claim and reading.epoch != claim.epoch:
             claim.ended = True
             raise NotHolder(f"{claim.record} has expired since it was claimed")
@@ -99,15 +122,17 @@ class Decider:
                     decision = self.agent.decide(Record(reading, claim, deadline))
                     if inspect.isawaitable(decision):
                         decision = self.bridge.wait_for(decision, deadline)
-                    writes = writes_of(decision)
+                    writes, postpone_seconds = parts_of(decision)
             except Exception:
                 self._check_time(reading, deadline)
                 raise
         self._check_time(reading, deadline)
+        if postpone_seconds is not None and not claim:
+            raise ValueError("Postpone needs a claim_field")
         if not writes and not claim and reading.has_moved(reading.looked_at):
             # It may have given up because it was cancelled, and there is no write for the gateway to refuse.
             raise StalePremise(f"{reading.record} changed while the agent was deciding")
-        return writes
+        return writes, postpone_seconds
 
     def _check_time(self, reading: Reading, deadline: float) -> None:
         self.bridge.check()

@@ -154,6 +154,24 @@ class IllegalTransition(KslateError):
     code = "ILLEGAL_TRANSITION"
 
 
+class Blocked(KslateError):
+    """The task cannot be started yet, or is cancelled; `body["reason"]` is its state."""
+
+    code = "BLOCKED"
+
+
+class Cycle(KslateError):
+    """The task would come to need itself."""
+
+    code = "CYCLE"
+
+
+class Stopped(KslateError):
+    """An operator has stopped this identity or instance. It should end its work."""
+
+    code = "STOPPED"
+
+
 class CheckpointRequired(KslateError):
     """A role that the gate waits for has saved no checkpoint."""
 
@@ -179,6 +197,13 @@ class OutcomeUnknown(KslateError):
 
 
 _BY_CODE = {kind.code: kind for base in (KslateError, Conflict) for kind in base.__subclasses__() if kind.code}
+
+
+def is_outage(error: KslateError) -> bool:
+    """An error with no body is not the gateway's: some proxies answer 404 while they have no backend."""
+    if isinstance(error, TlsError):
+        return False
+    return isinstance(error, Unavailable | Overloaded | OutcomeUnknown) or not error.body
 
 
 def error_of(refusal: Json) -> KslateError:

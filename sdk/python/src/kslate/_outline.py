@@ -1,6 +1,5 @@
 """What the decide loop needs to know about a class, and cannot see in a record."""
 
-import math
 import re
 from functools import cached_property
 
@@ -24,11 +23,14 @@ class Outline:
     def needs_basis(self) -> bool:
         return any(field.get("basis") == "required" for field in self._spec["fields"].values())
 
-    def lease_seconds(self, task: str) -> int:
+    def lease_seconds(self, task: str) -> float:
         if self.field(task).get("mode") != "task":
             raise ValueError(f"{self._cls} has no task named {task!r}")
-        parts = re.findall(r"([\d.]+)([a-z]+)", self.field(task)["lease"])
-        return math.ceil(sum(float(count) * _SECONDS[unit] for count, unit in parts))
+        return _seconds_in(self.field(task)["lease"])
+
+    def longest_backoff_seconds(self, task: str) -> float:
+        """0 if the task has no backoff."""
+        return _seconds_in(self.field(task).get("backoff", {}).get("most", ""))
 
     def unwritten_fields(self) -> dict[str, Json]:
         """What the caller would read in a record that nobody has written."""
@@ -45,6 +47,10 @@ class Outline:
     @cached_property
     def _spec(self) -> Json:
         return self._client.get_class(self._cls)
+
+
+def _seconds_in(duration: str) -> float:
+    return sum(float(count) * _SECONDS[unit] for count, unit in re.findall(r"([\d.]+)([a-z]+)", duration))
 
 
 def _fits(pattern: str, identity: str) -> bool:

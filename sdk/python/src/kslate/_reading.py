@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from ._client import Client
 from ._client_reads import first_moved, premises_of
-from ._errors import Json, KslateError, NotFound
+from ._errors import Json, KslateError, NotFound, Stopped
 from ._outline import Outline
 from ._read_log import ReadLog, no_premises
 from ._resumption import Resumption
@@ -41,6 +41,7 @@ class Reading:
                 field["entries"] = self._entries_up_to(name, field["version"])
         self.looked_at: set[str] = set()
         self.looked_at_sources = False
+        self.is_stopped = False
         self._digest: str | None = answer.get("digest")
         self._latest = answer
         self.client_reads = ReadLog(client._session.settings)
@@ -114,10 +115,17 @@ class Reading:
 
     def _watch(self, finished: threading.Event) -> None:
         while not finished.wait(WATCH_PAUSE_SECONDS):
-            # The client may be closed under the last wait, which httpx reports as a RuntimeError.
-            with suppress(KslateError, RuntimeError):
+            try:
                 after = self._latest["record_version"]
                 self._latest = self.client.get_record(self.record, after=after, wait_seconds=WATCH_WAIT_SECONDS)
+            except Stopped:
+                self.is_stopped = True
+                return
+            except NotFound:
+                self._latest = {"record_version": 0, "epoch": None, "fields": {}}
+            except (KslateError, RuntimeError):
+                # The client may be closed under the last wait, which httpx reports as a RuntimeError.
+                continue
 
     def _entries_up_to(self, name: str, version: int) -> list[Json]:
         """Versions rise, but with gaps, so a field's version does not count its entries."""

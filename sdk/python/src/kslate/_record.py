@@ -34,6 +34,11 @@ class Field:
     owner: str | None = None
     instance: str | None = None
     lease_expires_at: str | None = None
+    error: str | None = None
+    """Why an earlier attempt at the task failed."""
+    blocked_by: list[Json] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    available_at: str | None = None
     to: str | None = None
     grant_expires_at: str | None = None
 
@@ -108,10 +113,12 @@ class Record(_Fields):
         return f"<Record {self.name}>"
 
     @property
-    def cancelled(self) -> Literal["deadline", "lease_lost", "premise_moved"] | None:
+    def cancelled(self) -> Literal["deadline", "stopped", "lease_lost", "premise_moved"] | None:
         """Why further work is wasted, if it is. Whatever `decide` then returns is not applied."""
         if time.monotonic() >= self._deadline:
             return "deadline"
+        if self._reading.is_stopped or (self._claim and self._claim.stop):
+            return "stopped"
         if self._claim and (self._claim.ended or self._reading.has_moved({self._claim.field})):
             return "lease_lost"
         return "premise_moved" if self._reading.has_moved(self._looked_at) else None

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypedDict, Unpack, overload
 
 from ._bridge import Bridge
-from ._claim import Claim, claiming
+from ._claim import Claim, Lease, claiming
 from ._client import AsyncClient, Client, twin_of
 from ._decider import Agent, Decider
 from ._errors import Json
@@ -27,6 +27,7 @@ class Options(TypedDict, total=False):
     max_decisions: int
     deadline_seconds: float | None
     lease_seconds: int | None
+    instance: str | None
 
 
 class ClassOptions(Options, total=False):
@@ -54,13 +55,13 @@ def run(agent: Agent, client: Client | AsyncClient, **options: Any) -> object:
 
     The fields that `decide` looked at, or read through the client, are the premises. If one has moved, it reads and
     decides again, up to `max_decisions` times in all. With `claim_field` it holds that task meanwhile, fences the
-    writes, and releases the task as done along with them; after an exception, or at `deadline_seconds`, it releases
-    the task undone.
+    writes, and releases the task as done along with them, unless `decide` returns a Postpone. An exception or
+    `deadline_seconds` releases the task with that error; an interruption releases it without using an attempt.
     The `then` of a Spend is called once the transaction has committed, and the task is held until it returns.
 
     With `record` it returns the receipts, or raises what went wrong. With `cls` it takes one record after another that
     matches `where`, logs those that fail, and returns the number finished once `stop` is set or, with `until_idle`,
-    nothing is on offer. With an AsyncClient, await it.
+    nothing is on offer or about to be. It raises Stopped if an operator stops it. With an AsyncClient, await it.
     """
     plan, bridge = _Plan(**options), Bridge()
     if isinstance(client, AsyncClient):
@@ -90,12 +91,13 @@ class _Plan:
     max_decisions: int = 5
     deadline_seconds: float | None = None
     lease_seconds: int | None = None
+    instance: str | None = None
 
     def __post_init__(self) -> None:
         if bool(self.record) == bool(self.cls):
             raise ValueError("give either record or cls")
-        if not self.claim_field and (self.cls or self.lease_seconds):
-            raise ValueError("cls and lease_seconds need a claim_field")
+        if not self.claim_field and (self.cls or self.lease_seconds or self.instance):
+            raise ValueError("cls, lease_seconds and instance need a claim_field")
         if self.record and (self.where or self.until_idle or self.stop):
             raise ValueError("where, until_idle and stop go with cls")
         for name in ("max_decisions", "deadline_seconds", "lease_seconds"):
@@ -108,12 +110,15 @@ class _Plan:
         decider = Decider(agent, client, outline, bridge, self.role, self.max_decisions, self.deadline_seconds)
         if not self.claim_field:
             return decider.settle(self.record)
-        lease = self.lease_seconds or outline.lease_seconds(self.claim_field)
+        lease = Lease(self.lease_seconds, outline.lease_seconds(self.claim_field))
         # The random part tells apart the runs of one process, and containers that share a name and a process id.
         instance = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(4)}"
+        if self.instance:
+            # A stop of an instance covers its parts.
+            instance = f"{self.instance}/{instance}"
         if self.record:
             with claiming(client, cls, self.claim_field, instance):
-                receipt = client.claim(self.record, self.claim_field, lease_seconds=lease, instance=instance)
+                receipt = client.claim(self.record, self.claim_field, lease_seconds=lease.asked, instance=instance)
             return decider.settle(self.record, Claim(client, receipt, instance, lease))
 
         def stopped() -> bool:

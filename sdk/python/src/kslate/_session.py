@@ -20,6 +20,7 @@ from ._errors import (
     Overloaded,
     ScopeDenied,
     Stale,
+    Stopped,
     TlsError,
     Unauthenticated,
     Unavailable,
@@ -38,7 +39,7 @@ KEEPALIVE_SECONDS = 15
 
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 # The gateway gives these before it looks at the idempotency key, so they say nothing of an earlier attempt.
-_BLIND_TO_KEY = (Unauthenticated, ScopeDenied, ClassGone, WeakIdentity)
+_BLIND_TO_KEY = (Unauthenticated, ScopeDenied, ClassGone, WeakIdentity, Stopped)
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ class Session:
             log.note_answer(answer)
         elif log and call.body is not None:
             log.note_write(answer)
+            if "snapshot" in answer:
+                log.note_answer(answer["snapshot"])
         return answer
 
     async def member(self, call: Call, name: str | None = None) -> Json:

@@ -46,14 +46,15 @@ class Transaction:
             items.append(item)
         return items
 
-    def release(self, claim: Claim) -> Json:
-        """The item that finishes the task along with the writes."""
+    def release(self, claim: Claim, postpone_seconds: int | None) -> Json:
+        """The item that finishes or postpones the task along with the writes."""
         # Without a premise on each input that it wrote itself, the agent would reopen its own task for ever.
         premises = self._premises(set())
         named = {premise["field"] for premise in premises if self._is_on(premise, self._written)}
         premises += self._reading.premises((self._written & self._inputs(claim)) - named)
         guards = self._guards(claim.field, premises, [])
-        return guards | {"op": "claim", "field": claim.field, "lease_seconds": 0, "done": True, **claim.holder}
+        ending: Json = {"done": True} if postpone_seconds is None else {"postpone_seconds": postpone_seconds}
+        return guards | ending | {"op": "claim", "field": claim.field, "lease_seconds": 0, **claim.holder}
 
     def inputs_after(self, claim: Claim, receipts: list[Json]) -> list[Json]:
         """The premises of a release that follows the transaction: the task's inputs, as the agent left them."""

@@ -1,6 +1,7 @@
 """What `decide` returns."""
 
 import inspect
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
@@ -49,7 +50,10 @@ class Append(_Setting):
 
 @dataclass(frozen=True, kw_only=True)
 class Grant(_Setting):
-    """Allows the identity `to` the action `value`, once. It lapses if a field that `decide` looked at changes."""
+    """Allows `to`, an identity or `role:NAME`, the action `value`, once.
+
+    It lapses if a field that `decide` looked at changes.
+    """
 
     to: str
     expires_seconds: int
@@ -85,17 +89,32 @@ class Spend(_Write):
         return super().members() | {"op": "spend", "value": self.value}
 
 
+@dataclass(frozen=True)
+class Postpone:
+    """Leaves the claimed task undone, to be offered again after `seconds`, rounded up. It uses no attempt."""
+
+    seconds: float
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.seconds < math.inf:
+            raise ValueError(f"cannot postpone by {self.seconds} seconds")
+
+
 Write = Put | Append | Grant | Revoke | Spend
-Decision = Write | Iterable[Write] | None
+Decision = Write | Postpone | Iterable[Write | Postpone] | None
 
 
-def writes_of(decision: Decision) -> list[Write]:
+def parts_of(decision: Decision) -> tuple[list[Write], int | None]:
+    """The writes, and the seconds by which the task is postponed, if it is."""
     if decision is None:
-        return []
-    writes = list(decision) if isinstance(decision, Iterable) else [decision]
-    if not all(isinstance(write, Write) for write in writes):
-        raise TypeError(f"decide must return a Put, Append, Grant, Revoke or Spend, several or None, not {decision!r}")
-    return writes
+        return [], None
+    parts = list(decision) if isinstance(decision, Iterable) else [decision]
+    if not all(isinstance(part, Write | Postpone) for part in parts):
+        kinds = "Put, Append, Grant, Revoke, Spend or Postpone"
+        raise TypeError(f"decide must return a {kinds}, several or None, not {decision!r}")
+    # With no pause at all, the task would stay ahead of the rest of the queue.
+    pauses = [max(1, math.ceil(part.seconds)) for part in parts if isinstance(part, Postpone)]
+    return [part for part in parts if not isinstance(part, Postpone)], max(pauses, default=None)
 
 
 def has_actions(writes: list[Write]) -> bool:
