@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that the named groups need and this machine lacks.
-# Usage: scripts/setup.sh [build] [sdk] [test] [kube] [lint] [bench] [fuzz] [package]
+# The groups pydantic and test also make build/tools/pydantic, a Python that has Pydantic 2, which Debian 12 lacks.
+# Usage: scripts/setup.sh [build] [sdk] [pydantic] [test] [kube] [lint] [bench] [fuzz] [package]
 set -euo pipefail
 
 packages_of() {
@@ -15,6 +16,7 @@ packages_of() {
       # Other builds of Node.js bring their own npm, and conflict with Debian's.
       command -v npm >/dev/null || echo npm ;;
     sdk) echo python3-httpx ;;
+    pydantic) echo python3-venv ;;
     test)
       echo python3-pytest python3-pytest-xdist python3-jsonschema python3-grpcio python3-protobuf python3-pip \
         python3-setuptools python3-wheel python3-venv python3-cryptography python3-yaml nodejs curl postgresql \
@@ -30,22 +32,43 @@ packages_of() {
   esac
 }
 
-if ! command -v dpkg-query >/dev/null; then
-  echo "setup: this is not a Debian system; install the equivalents of the packages in $0" >&2
-  exit 0
-fi
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "setup: this is not a Debian system; install the equivalents of the packages in $0" >&2
+    return 0
+  fi
 
-missing=()
-for group in "$@"; do
-  packages=$(packages_of "$group")
-  for package in $packages; do
-    [ "$(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+  missing=()
+  for group in "$@"; do
+    packages=$(packages_of "$group")
+    for package in $packages; do
+      [ "$(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+    done
   done
-done
-[ ${#missing[@]} -gt 0 ] || exit 0
+  [ ${#missing[@]} -gt 0 ] || return 0
 
-echo "Installing missing packages: ${missing[*]}"
-as_root=()
-[ "$(id -u)" -eq 0 ] || as_root=(sudo)
-"${as_root[@]}" apt-get update -qq
-"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+  echo "Installing missing packages: ${missing[*]}"
+  as_root=()
+  [ "$(id -u)" -eq 0 ] || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+install_pydantic() {
+  local pins=(pydantic==2.14.1 httpx==0.28.1) prefix
+  prefix="$(cd "$(dirname "$0")/.." && pwd)/build/tools/pydantic"
+  [ "$(cat "$prefix/pins" 2>/dev/null)" != "${pins[*]}" ] || return 0
+
+  echo "Installing ${pins[*]}"
+  rm -rf "$prefix"
+  if command -v micromamba >/dev/null; then
+    micromamba create -q -y -p "$prefix" -c conda-forge python=3.11 "${pins[@]}"
+  else
+    python3 -m venv "$prefix"
+    "$prefix/bin/pip" install -q "${pins[@]}"
+  fi
+  echo "${pins[*]}" >"$prefix/pins"
+}
+
+install_packages "$@"
+case " $* " in *" pydantic "* | *" test "*) install_pydantic ;; esac

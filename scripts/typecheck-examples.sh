@@ -4,7 +4,10 @@
 set -euo pipefail
 
 cd "$(dirname "$0")/.."
+scripts/setup.sh pydantic
 for example in examples/*/run.py; do
-  MYPYPATH=sdk/python/src scripts/python-tool.sh mypy 2.3.0 --strict --python-executable "$1" \
+  python=$1
+  [ "$example" != examples/refunds/run.py ] || python=build/tools/pydantic/bin/python
+  MYPYPATH=sdk/python/src scripts/python-tool.sh mypy 2.3.0 --strict --python-executable "$python" \
     examples/fleet.py "$example"
 done
