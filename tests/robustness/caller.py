@@ -9,7 +9,12 @@ from http.client import HTTPConnection, HTTPException
 from .cluster import PATIENCE_SECONDS, BrokenError, Gateway, token_of
 from .history import Attempt, History, Json, Read, Request
 
-ROUTES = {"put": ("PUT", ""), "append": ("POST", ""), "claim": ("PUT", "/claim")}
+ROUTES = {
+    "put": ("PUT", ""),
+    "append": ("POST", ""),
+    "claim": ("PUT", "/claim"),
+    "force_release": ("POST", "/force-release"),
+}
 RETRY_SECONDS = 0.01
 
 

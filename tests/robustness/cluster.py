@@ -21,6 +21,8 @@ STORES = ("embedded", "postgres")
 POSTGRES_GATEWAYS = 3
 POLICY = Path(__file__).with_name("policy.yaml")
 IDENTITIES = [f"apikey:client/{number}" for number in range(4)]
+# A role in policy.yaml as a grant names it, and its holders.
+POOL, POOL_IDENTITIES = "role:pool", IDENTITIES[:2]
 # Long enough that only a fault of the product, and not a busy machine, uses it up.
 PATIENCE_SECONDS = 60
 

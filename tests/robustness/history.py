@@ -13,7 +13,21 @@ ABORTED = "ABORTED"
 REPLAYED = "REPLAYED"
 UNKNOWN = "OUTCOME_UNKNOWN"
 NOT_MADE = frozenset({"UNAVAILABLE", "OVERLOADED"})
-REFUSALS = frozenset({"STALE", "STALE_PREMISE", "HELD", "NOT_HOLDER", "ALREADY_SPENT", "AUTHORITY_INVALID"})
+REFUSALS = frozenset(
+    {
+        "STALE",
+        "STALE_PREMISE",
+        "HELD",
+        "NOT_HOLDER",
+        "BLOCKED",
+        "ILLEGAL_TRANSITION",
+        "ALREADY_SPENT",
+        "AUTHORITY_INVALID",
+    }
+)
+# The `op` of a row that takes a task, and of one by which an operator controls it.
+TAKINGS = ("claim", "takeover")
+CONTROLS = ("cancel", "retry", "force_release")
 
 
 class Violation(NamedTuple):
@@ -25,6 +39,11 @@ def digest_of(value: Json) -> str:
     """The workload writes only ASCII and small integers, for which this encoding is the canonical one."""
     text = json.dumps(value, sort_keys=True, separators=(",", ":"))
     return "sha256:" + hashlib.sha256(text.encode()).hexdigest()
+
+
+def needs_among(row: Json) -> dict[str, int]:
+    """The version of each need that the row rests on, by record."""
+    return {item["record"]: item["version"] for item in row.get("based_on", []) if item.get("kind") == "need"}
 
 
 @dataclass

@@ -5,6 +5,7 @@ from .feeds import check_feeds
 from .history import History, Violation
 from .invariants import check_authority, check_chains, check_fences, check_service
 from .linearizability import check_linearizability
+from .order import check_order
 from .steps import find_steps
 
 
@@ -16,6 +17,7 @@ def judge(history: History) -> list[Violation]:
         *unaccounted,
         *check_fences(history),
         *check_authority(history),
+        *check_order(history.chains),
         *check_linearizability(steps, history.reads),
         *check_feeds(history),
         *check_coverage(history),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from .history import Read, Violation
+from .history import APPLIED, Json, Read, Violation
 from .model import Model, Stamp
 from .steps import Step
 from .witness import NoOrderError, describe, witness_order
@@ -28,11 +28,15 @@ def _replay(model: Model, item: Step | Read) -> Iterator[str]:
     if isinstance(item, Read):
         yield from _differences("answer", model.read(item.record), item.attempt.answer)
         return
-    stamps = [Stamp(datetime.fromisoformat(row["at"]), row["digest"]) for row in item.rows]
+    stamps = [Stamp(datetime.fromisoformat(row["at"]), row["digest"], _was_blocked(row)) for row in item.rows]
     verdict = model.write(item.request.identity, item.request.writes, stamps)
     yield from _differences("rows", verdict.rows, item.rows)
     if item.refusal and verdict.refusal:
         yield from _differences("answer", verdict.refusal, item.refusal)
+
+
+def _was_blocked(row: Json) -> bool | None:
+    return None if row["outcome"] == APPLIED else row.get("reason") == "blocked"
 
 
 def _differences(path: str, expected: Any, actual: Any) -> Iterator[str]:

@@ -6,9 +6,15 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from .history import ABORTED, APPLIED, Json
+from .cluster import POOL, POOL_IDENTITIES
+from .history import ABORTED, APPLIED, CONTROLS, Json
 
 SHOWN_ENTRIES = 100
+FIRST_BACKOFF = timedelta(milliseconds=2)
+LONGEST_BACKOFF = timedelta(milliseconds=20)
+
+# The version of each of a task's needs, or None for one that is not done.
+Needs = Mapping[str, int | None]
 
 
 class Stamp(NamedTuple):
@@ -16,6 +22,9 @@ class Stamp(NamedTuple):
 
     at: datetime
     digest: str
+    # Whether a need held up a write that was not applied. Its row names no version of the need, so the witness order
+    # cannot place it, and the check `order` judges it instead.
+    was_blocked: bool | None
 
 
 @dataclass(frozen=True)
@@ -25,14 +34,23 @@ class Field:
     author: str | None = None
     digest: str | None = None
     entries: tuple[str, ...] = ()
-    # A task's owner and instance, or the identity that a grant is for.
+    # A task's owner and instance, or the identity or role that a grant is for.
     holder: str | None = None
     instance: str | None = None
     # The end of a lease or a grant.
     until: datetime | None = None
-    # Of an authority: its last operation, and the premises of its grant.
+    # The last operation on a task or an authority.
     op: str | None = None
+    # Of a grant.
     premises: tuple[Json, ...] = ()
+    # The rest is of a task. `needs` are those that its claim, or the release that finished it, rests on.
+    needs: Needs = field(default_factory=dict)
+    attempts: int = 0
+    done: bool = False
+    retry_at: datetime | None = None
+
+    def is_held(self, now: datetime) -> bool:
+        return self.until is not None and now < self.until
 
 
 @dataclass(frozen=True)
@@ -66,20 +84,81 @@ def _expect_version(write: Json, old: Field, code: str = "STALE") -> None:
         raise RefusedError(code, current_version=old.version)
 
 
-def _claim(write: Json, old: Field, who: str, now: datetime) -> tuple[str, Field]:
+def _backoff(attempts: int) -> timedelta:
+    return min(FIRST_BACKOFF * 2 ** min(attempts - 1, 10), LONGEST_BACKOFF)
+
+
+def _check_may_start(old: Field, needs: Needs, stamp: Stamp) -> None:
+    if old.op == "cancel":
+        raise RefusedError("BLOCKED", reason="cancelled")
+    if None in needs.values() if stamp.was_blocked is None else needs and stamp.was_blocked:
+        raise RefusedError("BLOCKED", reason="blocked")
+    start = old.until + _backoff(old.attempts) if old.until else old.retry_at
+    if start and stamp.at < start and not old.is_held(stamp.at):
+        raise RefusedError("BLOCKED", reason="delayed", available_at=_text(start))
+
+
+def _release(write: Json, old: Field, needs: Needs, now: datetime) -> tuple[Field, Json]:
+    """Only a failure uses up the attempt."""
+    if write.get("done"):
+        kept = {need: version for need, version in needs.items() if version and version == old.needs.get(need)}
+        if unseen := [need for need in needs if need not in kept]:
+            return Field(op="release", attempts=old.attempts - 1, needs=kept), {"unseen": unseen}
+        return Field(op="release", done=True, needs=kept), {}
+    if "postpone_seconds" in write:
+        pause = timedelta(seconds=write["postpone_seconds"])
+        return Field(op="release", attempts=old.attempts - 1, retry_at=now + pause if pause else None), {}
+    failed = {"failed": "error" in write or None}
+    return Field(op="release", attempts=old.attempts, retry_at=now + _backoff(old.attempts)), failed
+
+
+def _claim(write: Json, old: Field, who: str, needs: Needs, stamp: Stamp) -> tuple[Field, Json]:
     op = "renew" if write.get("renew") else "claim" if write["lease_seconds"] else "release"
     holds = (old.holder, old.instance) == (who, write["instance"])
     if op == "claim":
         _expect_version(write, old)
-    if not holds and old.until and now < old.until:
+    if not holds and old.is_held(stamp.at):
         raise RefusedError("HELD", owner=old.holder, lease_expires_at=_text(old.until))
     if op != "claim" and not holds:
         raise RefusedError("NOT_HOLDER", current_version=old.version)
     _expect_version(write, old, "NOT_HOLDER")
     if op == "release":
-        return op, Field()
-    held = Field(holder=who, instance=write["instance"], until=now + timedelta(seconds=write["lease_seconds"]))
-    return "takeover" if old.holder and not holds else op, held
+        return _release(write, old, needs, stamp.at)
+    until = stamp.at + timedelta(seconds=write["lease_seconds"])
+    if op == "renew":
+        return replace(old, op=op, until=until), {"based_on": None}
+    _check_may_start(old, needs, stamp)
+    op = "takeover" if old.holder and not holds else op
+    held = Field(op=op, holder=who, instance=write["instance"], until=until, needs=needs, attempts=old.attempts + 1)
+    return held, {"attempts": held.attempts}
+
+
+def _control(write: Json, old: Field, now: datetime) -> tuple[Field, Json]:
+    """A claim that is cut short gets its attempt back."""
+    op = write["op"]
+    _expect_version(write, old)
+    if op == "retry" and old.is_held(now):
+        raise RefusedError("HELD", owner=old.holder)
+    if (op == "cancel" and (old.done or old.op == "cancel")) or (op == "force_release" and not old.holder):
+        raise RefusedError("ILLEGAL_TRANSITION")
+    attempts = 0 if op == "retry" else old.attempts - old.is_held(now)
+    return Field(op=op, attempts=attempts), {"attempts": attempts, "took_over_from": old.holder}
+
+
+def _change_task(write: Json, old: Field, who: str, needs: Needs, stamp: Stamp) -> tuple[Field, Json]:
+    """The task's new content, and the members that the row must have."""
+    new, own = _control(write, old, stamp.at) if write["op"] in CONTROLS else _claim(write, old, who, needs, stamp)
+    premises = [{"record": need, "field": "work", "version": at, "kind": "need"} for need, at in new.needs.items()]
+    row = {
+        "op": new.op,
+        "owner": new.holder,
+        "lease_expires_at": _text(new.until),
+        "retry_at": _text(new.retry_at),
+        "done": new.done or None,
+        "unseen": None,
+        "based_on": premises or None,
+    }
+    return new, row | own
 
 
 def _use_grant(write: Json, old: Field, who: str, now: datetime) -> Field:
@@ -90,7 +169,7 @@ def _use_grant(write: Json, old: Field, who: str, now: datetime) -> Field:
     for reason, applies in (
         ("none", old.op is None),
         ("revoked", old.op == "revoke"),
-        ("other_holder", spends and old.holder != who),
+        ("other_holder", spends and who not in (POOL_IDENTITIES if old.holder == POOL else [old.holder])),
         ("other_action", spends and old.value != write["value"]),
         ("expired", spends and old.until and now >= old.until),
     ):
@@ -99,21 +178,19 @@ def _use_grant(write: Json, old: Field, who: str, now: datetime) -> Field:
     return replace(old, op=write["op"], value=write.get("value"))
 
 
-def _change(write: Json, old: Field, who: str, now: datetime) -> tuple[str, Field]:
-    """The row's `op` and the field's new content, leaving premises aside."""
+def _change(write: Json, old: Field, who: str, now: datetime) -> Field:
+    """The new content of a field that is no task, leaving premises aside."""
     op = write["op"]
-    if op == "claim":
-        return _claim(write, old, who, now)
     if op in ("spend", "revoke"):
-        return op, _use_grant(write, old, who, now)
+        return _use_grant(write, old, who, now)
     _expect_version(write, old)
     if op == "append":
-        return op, Field(entries=(*old.entries, write["value"])[-SHOWN_ENTRIES:])
+        return Field(entries=(*old.entries, write["value"])[-SHOWN_ENTRIES:])
     if op == "put":
-        return op, Field(value=write["value"])
+        return Field(value=write["value"])
     until = now + timedelta(seconds=write["expires_seconds"])
     premises = tuple(premise for premise in write.get("based_on", []) if "kind" not in premise)
-    return op, Field(value=write["value"], holder=write["to"], until=until, op=op, premises=premises)
+    return Field(value=write["value"], holder=write["to"], until=until, op=op, premises=premises)
 
 
 class Model:
@@ -132,6 +209,9 @@ class Model:
                 if refused.answer.get("digest") in [earlier.digest for earlier in stamps[:index]]:
                     # The spend that it met is taken back with it.
                     refused.answer["digest"] = None
+                if write["record"] in staged:
+                    # It may count from a release that is taken back, and whose time is lost.
+                    refused.answer.pop("available_at", None)
                 outcomes = [refused.answer["error"] if other == index else ABORTED for other in range(len(writes))]
                 return Verdict([{"outcome": outcome, "version": None} for outcome in outcomes], refused.answer)
             rows.append(row)
@@ -140,18 +220,25 @@ class Model:
 
     def _write(self, who: str, write: Json, record: Record, stamp: Stamp) -> tuple[Record, Json]:
         old = record[write["field"]]
-        op, new = _change(write, old, who, stamp.at)
+        if write["field"] == "work":
+            new, row = _change_task(write, old, who, self._needs(record), stamp)
+        else:
+            new, row = _change(write, old, who, stamp.at), {"op": write["op"]}
+        op = row["op"]
         premises = [*write.get("based_on", []), *(old.premises if op == "spend" else ())]
         if moved := self._moved(who, write["record"], premises):
             raise RefusedError("STALE_PREMISE", current_version=old.version, moved=moved)
         if op == "renew":
-            new, digest = replace(old, until=new.until), record.digest
+            digest = record.digest
         else:
             new, digest = replace(new, version=old.version + 1, author=who, digest=stamp.digest), stamp.digest
-        row = {"outcome": APPLIED, "op": op, "version": new.version, "record_version": record.version + 1}
-        if write["op"] == "claim":
-            row |= {"owner": new.holder, "lease_expires_at": _text(new.until)}
+        row |= {"outcome": APPLIED, "version": new.version, "record_version": record.version + 1}
         return Record(record.version + 1, digest, {**record.fields, write["field"]: new}), row
+
+    def _needs(self, record: Record) -> Needs:
+        """Like premises, needs are judged against the store as it was before the transaction."""
+        tasks = {need: self._records.get(need, Record())["work"] for need in record["after"].value or []}
+        return {need: task.version if task.done else None for need, task in tasks.items()}
 
     def _moved(self, who: str, home: str, premises: list[Json]) -> list[Json]:
         """Premises are judged against the store as it was before the transaction."""
@@ -171,7 +258,7 @@ class Model:
         work, permit = record["work"], record["permit"]
         fields: Json = {
             key: {member: getattr(record[key], member) for member in ("version", "value", "author", "digest")}
-            for key in ("plan", "note", "permit")
+            for key in ("plan", "note", "after", "permit")
         }
         fields["permit"] |= {
             "state": {None: None, "grant": "granted", "spend": "spent", "revoke": "revoked"}[permit.op],
@@ -181,6 +268,7 @@ class Model:
         fields["log"] = {"version": record["log"].version, "entries": list(record["log"].entries)}
         fields["work"] = {
             "version": work.version,
+            "attempts": work.attempts,
             "owner": work.holder,
             "instance": work.instance,
             "lease_expires_at": _text(work.until),

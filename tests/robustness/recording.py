@@ -8,12 +8,12 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from .caller import Caller
-from .cluster import IDENTITIES, BrokenError, Cluster, new_cluster, wait_until
+from .cluster import IDENTITIES, POOL_IDENTITIES, BrokenError, Cluster, new_cluster, wait_until
 from .coverage import check_coverage
 from .faults import Faults
 from .history import History, Request, Watch
 from .watcher import Watcher
-from .workload import LASTING_RECORD, Client
+from .workload import LASTING_RECORD, Client, Operator
 
 # Two to an identity, which can thus race for the same grant.
 CLIENTS = 2 * len(IDENTITIES)
@@ -79,6 +79,8 @@ class _Run:
                 name = f"c{number}"
                 caller = stack.enter_context(closing(self._caller(name, IDENTITIES[number % len(IDENTITIES)])))
                 clients.append(Client(name, caller, self._rng(name), started))
+            caller = stack.enter_context(closing(self._caller("operator", POOL_IDENTITIES[0])))
+            clients.append(Operator("operator", caller, self._rng("operator"), started))
             with self._repeating(client.act for client in clients):
                 yield
 

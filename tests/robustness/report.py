@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from .coverage import KINDS, tally
+from .coverage import KINDS, QUEUE_OUTCOMES, tally
 from .history import REPLAYED, UNKNOWN, History, Violation
 
 SHOWN_PER_CHECK = 3
@@ -18,6 +18,7 @@ def print_summary(history: History) -> None:
         f"{counts[REPLAYED]} replays, {counts['takeover']} takeovers"
     )
     print("  applied/refused:", ", ".join(f"{k} {counts[f'{k} applied']}/{counts[f'{k} refused']}" for k in KINDS))
+    print("  queue:", ", ".join(f"{name} {counts[name]}" for name in QUEUE_OUTCOMES))
     print(f"  store: {rows} rows in {len(history.chains)} chains")
     print(f"  feed: {counts['feed event']} events, {counts['feed resumed']} resumptions")
 

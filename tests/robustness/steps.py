@@ -42,7 +42,7 @@ def find_steps(history: History) -> tuple[list[Step], list[Violation]]:
     violations = []
     for row in (row for chain in history.chains.values() for row in chain):
         request, write = writes.get(row.get("evidence"), (None, {}))
-        if request and row["author"] == request.identity and all(row.get(m) == write.get(m) for m in SENT_MEMBERS):
+        if request and row["author"] == request.identity and _stores(row, write):
             executions[request.name][row.get("txn") or row["digest"]].append(row)
         else:
             violations.append(Violation("exactly-once", f"no client sent {row['record']}#{row['seq']}"))
@@ -55,6 +55,12 @@ def find_steps(history: History) -> tuple[list[Step], list[Violation]]:
         violations += _account_for(request, found)
         steps += found
     return steps, violations
+
+
+def _stores(row: Json, write: Json) -> bool:
+    """A failed attempt's error is stored as the row's value."""
+    sent = {"value": write.get("error")} | write
+    return all(row.get(member) == sent.get(member) for member in SENT_MEMBERS)
 
 
 def _index_of(row: Json) -> int:

@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from .history import APPLIED, Json, Read
+from .history import APPLIED, TAKINGS, Json, Read, needs_among
 from .steps import Step
 
 # A record, one of its fields or None for the whole, and a version of that.
@@ -65,6 +65,18 @@ def witness_order(steps: list[Step], reads: list[Read]) -> list[Step | Read]:
     for step, node in nodes.items():
         for version in _premises_seen(step, grants):
             saw(node, *version)
+    claimed_on: dict[str, dict[str, int]] = {}
+    for row, node in rows:
+        if row["outcome"] != APPLIED:
+            continue
+        for need, version in needs_among(row).items():
+            saw(node, need, "work", version)
+        if row["op"] in TAKINGS:
+            claimed_on[row["record"]] = needs_among(row)
+        # A release that could not finish comes after the change of its need.
+        for need, version in claimed_on.get(row["record"], {}).items():
+            if need in row.get("unseen", []):
+                _link(makers.get((need, "work", version + 1)), node)
     readers = [Node(read, read.attempt.called, read.attempt.returned) for read in reads]
     for read, node in zip(reads, readers, strict=True):
         saw(node, read.record, None, read.attempt.answer.get("record_version", 0))

@@ -4,12 +4,13 @@ import itertools
 import random
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from .caller import Caller
-from .cluster import IDENTITIES, PATIENCE_SECONDS
-from .history import Json, Request
+from .cluster import IDENTITIES, PATIENCE_SECONDS, POOL
+from .history import CONTROLS, TAKINGS, Json, Request
 
 CLASS = "items"
 # In use for the whole run, so that one chain grows long.
@@ -17,6 +18,8 @@ LASTING_RECORD = f"{CLASS}/lasting"
 # The others pass through a window, so that clients keep racing to create one.
 WINDOW_RECORDS = 3
 WINDOW_STEP_SECONDS = 2
+# The operator's two, which other clients visit only now and then.
+EARLY_RECORD, LATE_RECORD = f"{CLASS}/early", f"{CLASS}/late"
 LEASE_SECONDS = 1
 HOLDERS_KINDS = ("renew", "release", "fenced")
 
@@ -32,10 +35,14 @@ class Belief:
     stalled_until: float = 0
     holds_task: bool = False
     holds_grant: bool = False
+    exists: bool = False
 
     def interest(self, kind: str) -> int:
         """Scales the odds of a kind of write, so that most of those that can be applied get their chance."""
         if kind in ("claim", "renew", "release") and time.monotonic() < self.stalled_until:
+            return 0
+        # The control of a missing record leaves no row to check.
+        if kind in CONTROLS and not self.exists:
             return 0
         is_promising = self.holds_grant if kind == "spend" else self.holds_task and kind in HOLDERS_KINDS
         return 8 if is_promising else 1
@@ -59,6 +66,8 @@ class Client:
             "grant": (3, self._grant),
             "spend": (2, self._spend),
             "revoke": (1, self._revoke),
+            "order": (1, self._order),
+            **{op: (1, partial(self._control, op)) for op in CONTROLS},
         }
 
     def act(self) -> None:
@@ -67,53 +76,63 @@ class Client:
         for record in dict.fromkeys(records):
             if self._chance(0.6):
                 self._read(record)
-        kinds = [self._kind(record) for record in records]
-        name = f"{self._name}-{next(self._numbers)}"
+        kinds = [self._kind(record, is_alone=len(records) == 1) for record in records]
         writes = [
-            {"record": record, "evidence": f"{name}/{index}"} | self._makers[kind][1](record)
-            for index, (record, kind) in enumerate(zip(records, kinds, strict=True))
+            {"record": record} | self._makers[kind][1](record) for record, kind in zip(records, kinds, strict=True)
         ]
-        request = Request(name, kinds[0] if len(writes) == 1 else "transaction", self._caller.identity, writes)
         keyed = self._chance(0.7)
         # An impatient client leaves behind a call that may take effect after its retry, or its next request.
         timeout = self._rng.choice((0.001, 0.05)) if self._chance(0.1) else PATIENCE_SECONDS
-        receipts = self._caller.write(request, keyed, timeout).receipts
-        for write, receipt in zip(writes, receipts, strict=False):
-            self._learn(write, receipt)
-        if receipts and keyed and self._chance(0.05):
+        request = self._send(kinds[0] if len(writes) == 1 else "transaction", writes, keyed, timeout)
+        if request.attempts[-1].receipts and keyed and self._chance(0.05):
             self._caller.write(request, keyed)
+
+    def _send(self, kind: str, writes: list[Json], keyed: bool, timeout: float) -> Request:
+        name = f"{self._name}-{next(self._numbers)}"
+        writes = [write | {"evidence": f"{name}/{index}"} for index, write in enumerate(writes)]
+        request = Request(name, kind, self._caller.identity, writes)
+        for write, receipt in zip(writes, self._caller.write(request, keyed, timeout).receipts, strict=False):
+            self._learn(write, receipt)
+        return request
 
     def _chance(self, probability: float) -> bool:
         return self._rng.random() < probability
 
     def _record(self) -> str:
+        if self._chance(0.03):
+            return self._rng.choice((EARLY_RECORD, LATE_RECORD))
         place = self._rng.randrange(WINDOW_RECORDS + 1)
         first = int((time.monotonic() - self._started) / WINDOW_STEP_SECONDS)
         return LASTING_RECORD if place == WINDOW_RECORDS else f"{CLASS}/r{first + place}"
 
-    def _kind(self, record: str) -> str:
-        odds = [weight * self._beliefs[record].interest(kind) for kind, (weight, _) in self._makers.items()]
-        return self._rng.choices(list(self._makers), odds)[0]
+    def _kind(self, record: str, is_alone: bool) -> str:
+        """A transaction cannot control a task."""
+        barred = ("order", *CONTROLS) if not _is_steered(record) else () if is_alone else CONTROLS
+        kinds = [kind for kind in self._makers if kind not in barred]
+        odds = [self._makers[kind][0] * self._beliefs[record].interest(kind) for kind in kinds]
+        return self._rng.choices(kinds, odds)[0]
 
     def _read(self, record: str) -> None:
         belief = self._beliefs[record]
         fields = self._caller.read(record).answer.get("fields", {})
         if not fields:
             return
+        belief.exists = True
         permit = fields["permit"]
         belief.versions.update({name: shown["version"] for name, shown in fields.items()})
         belief.action = permit.get("value", belief.action)
         belief.holds_task = fields["work"].get("instance") == self._name
-        belief.holds_grant = (permit.get("state"), permit.get("to")) == ("granted", self._caller.identity)
+        belief.holds_grant = permit.get("state") == "granted" and permit["to"] in (self._caller.identity, POOL)
 
     def _learn(self, write: Json, receipt: Json) -> None:
         belief = self._beliefs[write["record"]]
+        belief.exists = True
         belief.versions[write["field"]] = receipt["version"]
         if write["op"] == "grant":
-            belief.action, belief.holds_grant = write["value"], write["to"] == self._caller.identity
-        if write["op"] == "claim":
+            belief.action, belief.holds_grant = write["value"], write["to"] in (self._caller.identity, POOL)
+        if write["field"] == "work":
             belief.holds_task = receipt["owner"] is not None
-        if receipt.get("op") in ("claim", "takeover"):
+        if receipt.get("op") in TAKINGS:
             belief.fences = [*belief.fences[-1:], receipt["version"]]
             if self._chance(0.1):
                 belief.stalled_until = time.monotonic() + 1.5 * LEASE_SECONDS
@@ -151,12 +170,25 @@ class Client:
         target = self._expecting(record, "work") if self._chance(0.3) else {"field": "work"}
         return {"op": "claim", "instance": self._name, "lease_seconds": LEASE_SECONDS} | target
 
-    def _release(self, record: str) -> Json:
+    def _as_holder(self, record: str) -> Json:
         guard = {"expected_version": self._own_claim(record)} if self._chance(0.5) else {}
-        return {"op": "claim", "field": "work", "instance": self._name, "lease_seconds": 0} | guard
+        return {"op": "claim", "field": "work", "instance": self._name} | guard
+
+    def _release(self, record: str) -> Json:
+        postponed = {"postpone_seconds": int(_is_steered(record) and self._chance(0.5))}
+        way = self._rng.choice(({}, {"error": "it failed"}, postponed, {"done": True}, {"done": True}, {"done": True}))
+        return self._as_holder(record) | {"lease_seconds": 0} | way
 
     def _renew(self, record: str) -> Json:
-        return self._release(record) | {"renew": True, "lease_seconds": LEASE_SECONDS}
+        return self._as_holder(record) | {"renew": True, "lease_seconds": LEASE_SECONDS}
+
+    def _order(self, record: str) -> Json:
+        """A task needs only records whose names sort before its own, so there is no cycle."""
+        needs = {self._record() for _ in range(self._rng.randrange(3))}
+        return {"op": "put", "field": "after", "value": sorted(need for need in needs if need < record)}
+
+    def _control(self, op: str, record: str) -> Json:
+        return {"op": op} | (self._expecting(record, "work") if self._chance(0.3) else {"field": "work"})
 
     def _fenced(self, record: str) -> Json:
         task = self._record() if self._chance(0.25) else record
@@ -164,7 +196,7 @@ class Client:
         return {"op": "put", "field": "note", "based_on": [fence]} | self._value()
 
     def _grant(self, record: str) -> Json:
-        to = self._caller.identity if self._chance(0.5) else self._rng.choice(IDENTITIES)
+        to = self._caller.identity if self._chance(0.5) else self._rng.choice((*IDENTITIES, POOL, POOL))
         grant = {"op": "grant", "to": to, "expires_seconds": self._rng.choice((1, 60))}
         return grant | self._expecting(record, "permit") | self._value() | self._premises(record)
 
@@ -173,6 +205,57 @@ class Client:
 
     def _revoke(self, record: str) -> Json:
         return {"op": "revoke"} | self._expecting(record, "permit")
+
+
+class Operator(Client):
+    """Takes two tasks through the queue's rules again and again, since chance reaches some of them too seldom."""
+
+    def __init__(self, name: str, caller: Caller, rng: random.Random, started: float) -> None:
+        super().__init__(name, caller, rng, started)
+        self._steps = self._tours()
+
+    def act(self) -> None:
+        kind, record, write = next(self._steps)
+        self._send(kind, [{"record": record, "field": "work"} | write], True, PATIENCE_SECONDS)
+
+    def _tours(self) -> Iterator[tuple[str, str, Json]]:
+        early, late = EARLY_RECORD, LATE_RECORD
+        claim = {"op": "claim", "instance": self._name, "lease_seconds": LEASE_SECONDS}
+        release = claim | {"lease_seconds": 0}
+        finish = release | {"done": True}
+        cancel, retry, force_release = ({"op": op} for op in ("cancel", "retry", "force_release"))
+        yield "append", early, {"op": "append", "field": "log"} | self._value()
+        while True:
+            yield "order", late, {"op": "put", "field": "after", "value": [early]}
+            for record in (early, late):
+                yield "force_release", record, force_release
+                yield "retry", record, retry
+            yield "claim", late, claim  # Blocked.
+            for reopens in (True, False):
+                yield "claim", early, claim
+                yield "release", early, finish
+                yield "claim", late, claim
+                yield "retry", early if reopens else late, retry
+                yield "release", late, finish
+            yield "cancel", late, cancel  # It is done.
+            yield "claim", late, claim
+            yield "release", late, release | {"postpone_seconds": 60}
+            yield "claim", late, claim  # Delayed.
+            yield "cancel", late, cancel
+            yield "claim", late, claim  # Cancelled.
+            yield "claim", early, claim
+            yield "force_release", early, force_release
+            yield "claim", early, claim
+            yield "release", early, release | {"error": "it failed"}
+            grant = {"op": "grant", "to": POOL, "expires_seconds": 60} | self._value()
+            self._read(early)
+            yield "grant", early, grant | self._expecting(early, "permit")
+            yield "spend", early, self._spend(early)
+
+
+def _is_steered(record: str) -> bool:
+    """Whether the record's task gets needs, delays and control. The others are left alone, so that leases run out."""
+    return record in (EARLY_RECORD, LATE_RECORD) or record[-1] in "13579"
 
 
 def _premise(home: str, record: str, name: str, version: int) -> Json:

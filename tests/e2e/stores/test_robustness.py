@@ -9,7 +9,7 @@ from harness import KSLATE, ROOT
 
 sys.path.append(str(ROOT / "tests"))
 
-from robustness.history import APPLIED, REPLAYED, Attempt, History, Request
+from robustness.history import APPLIED, REPLAYED, Attempt, History, Request, needs_among
 from robustness.judge import judge
 from robustness.planted import bugs
 
@@ -163,6 +163,48 @@ def spend_twice(history):
     repeat_under_another_name(history, "spend")
 
 
+def applied_rows(history):
+    return (row for chain in history.chains.values() for row in chain if row["outcome"] == APPLIED)
+
+
+def claim_on_needs(history):
+    return next(row for row in applied_rows(history) if row["op"] == "claim" and needs_among(row))
+
+
+def claim_before_a_need_is_done(history):
+    need, version = needs_among(claim_on_needs(history)).popitem()
+    del next(row for row in history.chains[need] if row.get("done") and row["version"] == version)["done"]
+
+
+def claim_without_resting_on_the_needs(history):
+    del claim_on_needs(history)["based_on"]
+
+
+def finish_although_a_need_reopened(history):
+    next(row for row in applied_rows(history) if "unseen" in row)["done"] = True
+
+
+def claim_a_cancelled_task(history):
+    row = next(row for chain in history.chains.values() for row in chain if row.get("reason") == "cancelled")
+    row |= {"outcome": APPLIED, "version": 10**6, "record_version": 10**6, "owner": row["author"]}
+
+
+def claim_during_a_delay(history):
+    for row in applied_rows(history):
+        if row["op"] == "release":
+            row["retry_at"] = "9999-01-01T00:00:00.000000Z"
+
+
+def block_without_cause(history):
+    row = next(row for row in applied_rows(history) if row["op"] == "claim" and "txn" not in row)
+    row |= {"outcome": "BLOCKED", "reason": "blocked"}
+
+
+def count_a_postponement_as_a_failure(history):
+    for request in history.requests:
+        request.writes[0].pop("postpone_seconds", None)
+
+
 def skip_an_event(history):
     del history.watches[0].events[5]
 
@@ -206,6 +248,15 @@ DOCTORS = {
         refuse_without_cause,
         ignore_a_premise,
         ignore_a_premise_on_another_record,
+        count_a_postponement_as_a_failure,
+    ],
+    "order": [
+        claim_before_a_need_is_done,
+        claim_without_resting_on_the_needs,
+        finish_although_a_need_reopened,
+        claim_a_cancelled_task,
+        claim_during_a_delay,
+        block_without_cause,
     ],
     "fences": [accept_a_stale_fence, give_out_a_fence_twice],
     "authority": [spend_twice],
