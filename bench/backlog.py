@@ -3,9 +3,10 @@
 import json
 import statistics
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from itertools import islice, pairwise
+from typing import TypeVar
 from urllib.parse import urlencode
 
 import servers
@@ -23,15 +24,23 @@ SAMPLES = 300
 GOAL = 2
 STORES = {"embedded": servers.kslate, "PostgreSQL": servers.kslate_on_postgres}
 
+Seeded = TypeVar("Seeded")
+
 
 def job(number: int) -> str:
     return f"jobs/{number}"
 
 
-def put(record: str, field: str, value: str, replaces: int = 0, rests_on: str | None = None) -> Json:
+def put(record: str, field: str, value: object, replaces: int = 0, rests_on: str | None = None) -> Json:
     """`rests_on` is another record, in which the same field is at version 1."""
     write: Json = {"op": "put", "record": record, "field": field, "value": value, "expected_version": replaces}
     return write | {"based_on": [{"record": rests_on, "field": field, "version": 1}]} if rests_on else write
+
+
+def write_all(client: Client, writes: Iterable[Json]) -> None:
+    remaining = iter(writes)
+    while batch := list(islice(remaining, TRANSACTION_WRITES)):
+        client.call("POST", "transactions", {"writes": batch})
 
 
 class Backlog:
@@ -46,11 +55,11 @@ class Backlog:
 
     def seed(self) -> None:
         # In two passes, so that each finished job has been in the queue and left it.
-        self._write(self._creations())
-        self._write(self._completions())
-        self._write([put(self._chain[0], "plan", "a plan")])
+        write_all(self._client, self._creations())
+        write_all(self._client, self._completions())
+        write_all(self._client, [put(self._chain[0], "plan", "a plan")])
         for earlier, record in pairwise(self._chain):
-            self._write([put(record, "plan", "a plan", rests_on=earlier)])
+            write_all(self._client, [put(record, "plan", "a plan", rests_on=earlier)])
 
     def claim_next(self) -> None:
         receipt = self._client.call("POST", "claims/jobs/work", {})
@@ -79,25 +88,36 @@ class Backlog:
             yield put(job(number), "status", "finished", replaces=1)
             yield claim | {"lease_seconds": 0, "done": True}
 
-    def _write(self, writes: Iterable[Json]) -> None:
-        remaining = iter(writes)
-        while batch := list(islice(remaining, TRANSACTION_WRITES)):
-            self._client.call("POST", "transactions", {"writes": batch})
 
-
-def compare(store: str, small: Backlog, large: Backlog, samples: int, report: Report) -> None:
-    calls = {"claim-next": Backlog.claim_next, "filtered page": Backlog.filtered_page, "impact": Backlog.impact}
+def compare(
+    part: str,
+    store: str,
+    calls: Mapping[str, Callable[[Seeded], None]],
+    pair: tuple[Seeded, Seeded],
+    samples: int,
+    report: Report,
+) -> None:
+    """Times each call on the small and the large one of the pair in turn."""
     for name, call in calls.items():
-        milliseconds: dict[Backlog, list[float]] = {small: [], large: []}
+        milliseconds: dict[Seeded, list[float]] = {seeded: [] for seeded in pair}
         for _ in range(samples):
-            for backlog, timings in milliseconds.items():
+            for seeded, timings in milliseconds.items():
                 start = time.perf_counter()
-                call(backlog)
+                call(seeded)
                 timings.append((time.perf_counter() - start) * 1000)
         few, many = (statistics.median(timings) for timings in milliseconds.values())
         print(f"  {store}, {name}: small {few:.3f} ms, large {many:.3f} ms")
-        report.figures.setdefault("backlog", {})[f"{store}, {name}"] = {"small_ms": few, "large_ms": many}
+        report.figures.setdefault(part, {})[f"{store}, {name}"] = {"small_ms": few, "large_ms": many}
         report.at_most(f"{store}, {name}, large against small", many / few, GOAL)
+
+
+@contextmanager
+def two_stores(store: str, settings: Settings) -> Iterator[list[Client]]:
+    """A client of each of two empty stores of one kind."""
+    with ExitStack() as stack:
+        folders = [stack.enter_context(settings.folder()) for _ in range(2)]
+        ports = [stack.enter_context(STORES[store](folder)) for folder in folders]
+        yield [stack.enter_context(closing(Client(port))) for port in ports]
 
 
 def measure(settings: Settings, report: Report) -> None:
@@ -106,14 +126,11 @@ def measure(settings: Settings, report: Report) -> None:
     # Each claim uses up one of the small store's open jobs.
     samples = min(SAMPLES, sizes[0] // 10)
     print(f"A backlog of {sizes[1]:,} records against {sizes[0]:,}, nine in ten finished: medians of {samples} calls")
-    for store, start in STORES.items():
-        with ExitStack() as stack:
-            clients = []
-            for _ in sizes:
-                folder = stack.enter_context(settings.folder())
-                clients.append(stack.enter_context(closing(Client(stack.enter_context(start(folder))))))
+    calls = {"claim-next": Backlog.claim_next, "filtered page": Backlog.filtered_page, "impact": Backlog.impact}
+    for store in STORES:
+        with two_stores(store, settings) as clients:
             small, large = map(Backlog, clients, sizes)
             # The large one first, or the other's connection would be closed as idle in the meantime.
             large.seed()
             small.seed()
-            compare(store, small, large, samples, report)
+            compare("backlog", store, calls, (small, large), samples, report)

@@ -28,3 +28,35 @@ spec:
       read: ["*"]
       write: ["*"]
       claim: [work]
+---
+apiVersion: kslate.dev/v1alpha1
+kind: SharedContext
+metadata:
+  name: blocked
+spec:
+  fields:
+    after: { type: array }
+    rank: { type: number }
+    work: { mode: task, lease: 1h, needs: after, priority: rank }
+  roles:
+    worker:
+      identities: ["apikey:bench"]
+      read: ["*"]
+      write: ["*"]
+      claim: [work]
+---
+apiVersion: kslate.dev/v1alpha1
+kind: SharedContext
+metadata:
+  name: delayed
+spec:
+  fields:
+    due: { type: string }
+    rank: { type: number, index: true }
+    work: { mode: task, lease: 1h, not_before: due, priority: rank }
+  roles:
+    worker:
+      identities: ["apikey:bench"]
+      read: ["*"]
+      write: ["*"]
+      claim: [work]

@@ -16,6 +16,7 @@ import peers
 import scale
 import servers
 import stalls
+import waiting
 import watchers
 from report import Report
 from settings import Settings
@@ -26,6 +27,7 @@ PARTS: dict[str, Callable[[Settings, Report], None]] = {
     "scale": scale.measure,
     "history": history.measure,
     "backlog": backlog.measure,
+    "queue": waiting.measure,
     "watchers": watchers.idle_memory,
     "delivery": watchers.delivery,
     "overload": overload.measure,
@@ -41,7 +43,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seconds", type=int, default=5, help="the length of one measure in a round")
     parser.add_argument("--large-store", type=int, default=1_000_000, help="the records in the larger store of `scale`")
     parser.add_argument(
-        "--backlog", type=int, default=100_000, help="the records in the larger backlog; the tasks and rows of `stalls`"
+        "--backlog", type=int, default=100_000, help="the size of the larger backlog or queue, and of `stalls`"
     )
     parser.add_argument("--watchers", type=int, default=9000, help="the watchers of `stalls`")
     parser.add_argument(
