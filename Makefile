@@ -7,9 +7,10 @@ MYPY := scripts/python-tool.sh mypy 2.3.0
 FUZZ ?= json policy request mcp cursor
 FUZZ_SECONDS ?= 60
 NINJA := ninja -C $(BUILD) -j$(JOBS)
+PYTEST = $(PYTHON) -m pytest -q -n $$((2 * $(JOBS))) --maxprocesses 16 --dist loadgroup tests/e2e
 CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 
-.PHONY: all configure demo test test-unit test-scenarios test-studio sanitize fuzz bench lint lint-python format clean
+.PHONY: all configure demo test test-unit test-scenarios test-studio test-deployment sanitize fuzz bench lint lint-python format clean
 
 all: configure
 	$(NINJA) kslate keystone
@@ -27,7 +28,12 @@ test: all
 	@scripts/setup.sh sdk test
 	$(NINJA) kslate_tests kslate_scenarios
 	@$(MAKE) --no-print-directory --output-sync -j3 test-unit test-scenarios test-studio
-	$(PYTHON) -m pytest -q -n $$((2 * $(JOBS))) --maxprocesses 16 --dist loadgroup tests/e2e
+	$(PYTEST) -m 'not deployment'
+
+test-deployment: all
+	@scripts/setup.sh sdk test
+	scripts/kube-tools.sh
+	KSLATE_TEST_KUBE=required $(PYTEST) -m deployment
 
 test-unit:
 	$(PYTHON) scripts/postgres_server.py $(BUILD)/tests/unit/kslate_tests --gtest_brief=1

@@ -42,7 +42,7 @@ Json definition_of(Client& client, const std::string& class_name, const std::str
 Json filter_in(Client& client, const std::string& class_name, const std::string& condition) {
   if (condition.starts_with('{')) return json_argument(kWhere.name, condition);
   static const Named<std::string> signs{{"!=", "ne"}, {"<=", "lte"}, {">=", "gte"}, {"^=", "prefix"},
-                                        {"<", "lt"},  {">", "gt"},   {"=", "eq"}};
+                                        {"==", "eq"}, {"<", "lt"},   {">", "gt"},   {"=", "eq"}};
   const std::string field = condition.substr(0, condition.find_first_of("=<>!^"));
   for (const auto& [sign, test] : signs) {
     if (!condition.starts_with(field + sign)) continue;

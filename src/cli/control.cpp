@@ -40,6 +40,8 @@ void stop(const Input& input) {
   print_line(stop_text(receipt.at("stop")), Colour::kGreen);
   for (const Json& freed : receipt.at("freed").as_array())
     print_line(fmt::format("  freed {} {}", freed.text("record"), freed.text("field")));
+  if (call.op == op<api::StopCaller>() && receipt.at("freed").as_array().empty())
+    print_line("  it held no claims", Colour::kFaint);
 }
 
 void list_stops(const Input& input) {

@@ -98,7 +98,7 @@ void count(const Input& input) {
   for (const auto& [field, states] : counts.states) {
     std::string line = field;
     for (const auto& [state, number] : states) line += fmt::format("  {}:{}", state, number);
-    print_line(line);
+    if (!states.empty()) print_line(line);
   }
 }
 
@@ -127,7 +127,7 @@ void add_fleet_commands(Commands& commands) {
       kWhere,
       needing("--state", {"--task", "A task field", Argument::kOptional}),
       needing("--task", {"--state", "Its state, such as free, blocked, parked or outdated", Argument::kOptional}),
-      {"--order", "Sort by this field, id or time; as --order=-FIELD, highest first", Argument::kOptional, "FIELD"},
+      {"--order", "Sort by this field, id or time; with - in front, highest first", Argument::kOptional, "FIELD"},
       {"--fields", "Show only these, separated by commas", Argument::kOptional},
       number_argument("--limit", "At most this many records", 1),
       kScope};

@@ -34,6 +34,9 @@ spec:
     operator:
       identities: ["apikey:operator"]
       read: ["*"]
+      control: [work]
+      delete: true
+      stop: true
 )";
 
 const std::string_view kTasksPolicy =
@@ -55,8 +58,16 @@ spec:
     details:
       type: string
       description: What else the task needs. Changing it reopens a finished task.
+    after:
+      type: array
+      description: The ids of the tasks that must be done first.
+    rank:
+      type: number
+      description: Among the tasks that are ready, the lowest goes first.
     work:
       mode: task
+      needs: after
+      priority: rank
       lease: 1m
       max_attempts: 10
       reopen_on: [title, details]
@@ -76,13 +87,16 @@ spec:
     agent:
       identities: ["apikey:agent"]
       read: ["*"]
-      write: [title, details, notes, result]
+      write: [title, details, after, rank, notes, result]
       claim: [work]
     operator:
       identities: ["apikey:operator"]
       read: ["*"]
-      write: [title, details, notes]
+      write: [title, details, after, rank, notes]
+      control: [work]
       redact: true
+      delete: true
+      stop: true
 )";
 
 }  // namespace kslate::cli

@@ -31,8 +31,11 @@ Check check_may_stop(const Catalog& catalog, const Principal& who, const Stop& s
   for (const auto& [name, definition] : catalog.classes) {
     if (definition->tombstone || !Access(*definition, stopped).admitted()) continue;
     has_role = true;
-    if (!Access(*definition, who).can_stop())
-      return scope_denied(who, fmt::format("stop {} in every class in which that has a role", stop.identity));
+    if (const Access access(*definition, who); !access.can_stop()) {
+      const std::string place = access.admitted() ? "the class " + name : "a class in which it has no role itself";
+      return Refusal(Code::kScopeDenied, fmt::format("{} has a role where {} lacks `stop: true`: in {}", stop.identity,
+                                                     who.identity, place));
+    }
     if (auto refusal = check_strength(*definition, nullptr, who)) return refusal;
   }
   if (has_role || stop.lifted) return {};

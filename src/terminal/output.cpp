@@ -46,6 +46,12 @@ void flush_output() {
 void print_refusal(const Json& body, bool as_json) {
   print_to(stderr, fmt::format("{}: {}", body.text("error"), body.text("message")), Colour::kRed);
   if (as_json) return print_json(body);
+  if (const Json* index = body.find("index")) {
+    print_to(
+        stderr,
+        fmt::format("  at the write with index {}: {} {}", compact(*index), body.text("record"), body.text("field")),
+        Colour::kPlain);
+  }
   if (body.text("error") == "UNAUTHENTICATED")
     print_to(stderr, "  the token is taken from KSLATE_APIKEY, or from --token-file", Colour::kPlain);
   if (const Json* moved = body.find("moved")) {

@@ -67,7 +67,7 @@ TEST_P(Sharing, ASearchIsLedByItsRarestTerm) {
   search.require_available(*reading.definition->field("work"));
   std::vector<std::string> found;
   // The budget would not pass over a tenth of the queue.
-  EXPECT_EQ(search.run(8, [&](const StatePtr& state) { return found.push_back(state->record), true; }), "");
+  EXPECT_FALSE(search.run({}, 8, [&](const StatePtr& state) { return found.push_back(state->record), true; }));
   EXPECT_EQ(found, std::vector<std::string>{"things/wanted"});
 }
 

@@ -59,10 +59,17 @@ class EmbeddedSite final : public Site {
   ScratchFolder folder;
 };
 
-/// A new database, in which a clock that can be moved hides the built-in one.
+/// An empty database, in which a clock that can be moved hides the built-in one.
 class PostgresSite final : public Site {
  public:
   PostgresSite() {
+    if (!unused_.empty()) {
+      db_.emplace(url_ = std::move(unused_.back()));
+      unused_.pop_back();
+      db_->run(db_->sql(
+          "SET client_min_messages = warning; DROP SCHEMA IF EXISTS kslate CASCADE; UPDATE skew SET ahead = '0'"));
+      return;
+    }
     const char* server = std::getenv("KSLATE_TEST_POSTGRES");  // NOLINT(concurrency-mt-unsafe)
     if (server == nullptr) throw std::runtime_error("run these tests through scripts/postgres_server.py");
     const std::string name = "test_" + random_hex(8);
@@ -76,6 +83,7 @@ class PostgresSite final : public Site {
                  "CREATE FUNCTION clock_timestamp() RETURNS timestamptz RETURN pg_catalog.clock_timestamp() + (SELECT "
                  "ahead FROM skew)"));
   }
+  ~PostgresSite() override { unused_.push_back(url_); }
   std::unique_ptr<Store> open() override {
     return open_postgres_store(url_, true, {.uptime = [] { return system_uptime() + test_uptime.load(); }});
   }
@@ -94,6 +102,8 @@ class PostgresSite final : public Site {
   }
 
  private:
+  /// The URLs of earlier tests' databases, since emptying one is much quicker than making one.
+  static inline std::vector<std::string> unused_;
   std::string url_;
   std::optional<postgres::Connection> db_;
 };

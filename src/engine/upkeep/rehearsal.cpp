@@ -151,6 +151,8 @@ Rehearsed rehearse(Store& store, const std::vector<PolicyClass>& policy,
                   refusal ? refusal->message : ""});
         }
       }
+      if (row.op == ops::kPut && definition->holds_needs(row.field))
+        past.note_needed(needs_in(checked.value().value_or(Json()), name).value_or(std::vector<std::string>()));
       past.add(checked);
     }
   }

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from harness import KSLATE, NEXT_COMMAND, ROOT, kslate, output, steps_of
 from postgres_server import free_port
 
@@ -14,6 +15,7 @@ from postgres_server import free_port
 TUTORIAL_TIMEOUT = 120
 
 
+@pytest.mark.deployment
 def test_the_tutorial_installs_the_wheel_and_prints_what_it_says(tmp_path):
     clone = tmp_path / "clone"
     shutil.copytree(ROOT / "sdk/python", clone / "sdk/python", ignore=shutil.ignore_patterns("build", "*.egg-info"))

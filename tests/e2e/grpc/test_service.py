@@ -110,7 +110,7 @@ def test_an_empty_request_gets_an_answer_or_a_refusal(stub):
             assert stub.send(method, b"").ByteSize() > 0
         else:
             error, _ = refused(lambda: next(stub.send(method, b"")))
-            assert error in ("MALFORMED", "NOT_FOUND"), method
+            assert error in (["SCOPE_DENIED"] if method == "ListStops" else ["MALFORMED", "NOT_FOUND"]), method
 
 
 @pytest.mark.both_stores

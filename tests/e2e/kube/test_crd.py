@@ -9,7 +9,7 @@ from harness import POLICY, ROOT, blocks, class_yaml, eventually, failure, kslat
 from kube_cluster import CRD
 
 pytest_plugins = ["kube_fixtures"]
-pytestmark = pytest.mark.xdist_group("cluster")
+pytestmark = [pytest.mark.deployment, pytest.mark.xdist_group("cluster")]
 
 SCHEMA = yaml.safe_load(CRD.read_text())["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
 
@@ -34,9 +34,13 @@ spec:
     permit: { mode: authority, depends_on: [7] }
     quick: { type: task, lease: 1.5, max_attempts: "3", reopen_on: [7] }
     slow: { mode: task, lease: 1h30m, max_attempts: 2, reopen_on: [] }
+    after: {}
+    ordered: { mode: task, needs: after, priority: level, not_before: 7, requires: [any], max_lease: 60 }
+    patient: { mode: task, backoff: { first: 2, most: 1m } }
   roles:
     lead: { identities: [apikey:lead, sa:agents/*], read: ["*"], write: [7], claim: , redact: on }
     nobody: {}
+    operator: { control: [slow], delete: yes, stop: "true" }
     8: { request: [7], spend: [permit] }
   owner: lead
   ttl: { after: 1d12h, from: last_write, onExpire: archive }
@@ -50,7 +54,8 @@ def policies_in_the_repository():
     for path in sorted(path for pattern in [*patterns, "tests/*/*.yaml"] for path in ROOT.glob(pattern)):
         name, text = path.relative_to(ROOT), path.read_text()
         for number, part in enumerate(blocks(text, "yaml") if path.suffix == ".md" else [text]):
-            if re.search("^kind: SharedContext$", part, re.MULTILINE):
+            # A resource cannot name a schema file.
+            if re.search("^kind: SharedContext$", part, re.MULTILINE) and not re.search(r"schema: \S+\.json", part):
                 yield pytest.param(QUOTED_POLICY if part == POLICY else part, id=f"{name}#{number}")
 
 
@@ -119,7 +124,8 @@ def mappings(schema=SCHEMA["properties"]["spec"], path=("spec",)):
 
 def document_with(path, value):
     """A valid class, but for one value."""
-    document = yaml.safe_load(class_yaml("probe", "{ some: {} }", ttl="{ after: 1d }"))
+    fields = "{ some: { mode: task } }" if "backoff" in path else "{ some: {} }"
+    document = yaml.safe_load(class_yaml("probe", fields, ttl="{ after: 1d }"))
     place = document
     for key in path[:-1]:
         place = place.setdefault(key, {})

@@ -243,4 +243,17 @@ def test_the_tools_have_flat_schemas(agent):
 def test_the_tools_that_replace_or_use_up_something_say_so(agent):
     tools = agent.ask(request("tools/list", _meta=META))["result"]["tools"]
     marked = [tool["name"].removeprefix("kslate_") for tool in tools if tool["annotations"]["destructiveHint"]]
-    assert marked == ["put", "checkpoint", "decline", "grant", "spend", "revoke"]
+    assert marked == [
+        "put",
+        "checkpoint",
+        "decline",
+        "grant",
+        "spend",
+        "revoke",
+        "cancel",
+        "retry",
+        "force_release",
+        "delete",
+        "stop",
+        "unstop",
+    ]

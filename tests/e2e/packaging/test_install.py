@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from harness import KSLATE, ROOT, eventually, kslate, output
 
-pytestmark = [pytest.mark.release_build, pytest.mark.xdist_group("package")]
+pytestmark = [pytest.mark.deployment, pytest.mark.release_build, pytest.mark.xdist_group("package")]
 
 BUILD = ROOT / "build/release"
 LINKS = sorted(link.name for link in KSLATE.parent.glob("ks*") if link.is_symlink())
@@ -180,7 +180,8 @@ def test_completions_complete(unpacked, tmp_path, shell):
     # Without this folder, fish starts a job in the background that reads every man page.
     (tmp_path / ".local/share/fish/generated_completions").mkdir(parents=True)
     for line, expected in {
-        "kslate re": {"release", "redact", "request", "requests", "restore", "resume", "revoke"},
+        "kslate re": {"release", "redact", "rehearse", "request", "requests", "restore", "resume"}
+        | {"retry", "revert", "revoke"},
         "kslate --json ver": {"verify", "version"},
         "kslate serve --tls": {"--tls-cert", "--tls-key"},
         "kslate serve --log-level ": {"debug", "info", "warning", "error"},

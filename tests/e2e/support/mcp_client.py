@@ -17,11 +17,19 @@ META = {VERSION_KEY: STATELESS, "io.modelcontextprotocol/clientCapabilities": {}
 OWNERS_TOOLS = [
     f"kslate_{name}" for name in ("view", "request", "answer", "requests", "decline", "grant", "spend", "revoke")
 ]
-TOOLS = [
+OPERATORS_TOOLS = [
     f"kslate_{name}"
-    for name in """classes read put append claim release claim_next list wait checkpoint resume history blame
+    for name in ("cancel", "retry", "force_release", "delete", "stop", "unstop", "author_impact", "revert_plan")
+]
+TOOLS = (
+    [
+        f"kslate_{name}"
+        for name in """classes read put append claim release claim_next list count wait checkpoint resume history blame
     impact""".split()  # noqa: SIM905
-] + OWNERS_TOOLS
+    ]
+    + OWNERS_TOOLS
+    + OPERATORS_TOOLS
+)
 IDS = itertools.count(1)
 
 
