@@ -4,6 +4,7 @@ target_link_libraries(fuzz_support PUBLIC kslate_engine kslate_store_sqlite)
 target_compile_definitions(fuzz_support PRIVATE KSLATE_FUZZ_POLICY="${CMAKE_CURRENT_SOURCE_DIR}/policy.yaml")
 
 add_custom_target(kslate_fuzzers)
+add_dependencies(kslate_fuzzers fuzz_support)
 foreach(target json policy request mcp cursor)
   if(KSLATE_FUZZ)
     add_executable(fuzz_${target} ${target}.cpp)

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/crypto.h"
-#include "engine/chains/rows.h"
+#include "engine/write/archives.h"
 #include "engine/write/completion.h"
 #include "engine/write/labels.h"
 #include "engine/write/retry_key.h"
@@ -132,31 +132,10 @@ class WriteJob final : public Job {
     }
   }
 
-  /// The record's archives that do not end in a deletion, oldest first. Throws NotLocked unless the batch has loaded
-  /// them all.
-  std::vector<OpenChain*> undeleted_archives(Batch& batch, const std::string& record) {
-    const std::string live_epoch = batch.live(record).state().epoch;
-    std::vector<OpenChain*> archives;
-    bool has_all = true;
-    for (const StatePtr& life : batch.store().lives(record)) {
-      const ChainName name{record, life->epoch};
-      if (name.epoch == live_epoch) continue;
-      archives_needed_.insert(name);
-      OpenChain* archive = batch.archive(name);
-      if (archive != nullptr) archives.push_back(archive);
-      has_all = has_all && (archive != nullptr || batch.has_loaded(name));
-    }
-    if (!has_all) throw NotLocked();
-    for (const OpenChain* archive : archives) check_intact(archive->state());
-    std::erase_if(archives,
-                  [](const OpenChain* archive) { return archive->row_at(archive->state().seq).row.deletes(); });
-    return archives;
-  }
-
   /// Ends the live chain, and adds a deletion to each other archive.
   void delete_other_lives(Batch& batch, const PreparedWrite& write, const OpenChain& deleted) {
     if (deleted.change().fate == Fate::kLive) batch.retire(write.command().record, Fate::kArchived);
-    for (OpenChain* archive : undeleted_archives(batch, write.command().record)) {
+    for (OpenChain* archive : undeleted_archives(batch, write.command().record, archives_needed_)) {
       write.append(*archive, *decide(write.command(), write.admission(), situation_of(batch, write, *archive)).row);
     }
   }
@@ -165,7 +144,7 @@ class WriteJob final : public Job {
     const Command& command = write.command();
     OpenChain& live = batch.live(command.record);
     if (command.is<action::Delete>() && !write.admission().refusal) {
-      const std::vector<OpenChain*> archives = undeleted_archives(batch, command.record);
+      const std::vector<OpenChain*> archives = undeleted_archives(batch, command.record, archives_needed_);
       return live.state().seq == 0 && !archives.empty() ? *archives.back() : live;
     }
     OpenChain* archive = traits_of(command).erases ? batch.archive({command.record, command.epoch}) : nullptr;
