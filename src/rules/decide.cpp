@@ -146,7 +146,7 @@ Decision decide(const Command& command, const Admission& admission, const Situat
 }
 
 bool leaves_aborted_row(const Admission& admission) {
-  return !admission.row_needs_record && !(admission.refusal && admission.refusal->code == Code::kScopeDenied);
+  return !admission.row_needs_record && (!admission.refusal || admission.refusal->code != Code::kScopeDenied);
 }
 
 Row aborted_row(const Command& command, const Admission& admission, const Situation& situation) {

@@ -30,7 +30,7 @@ void date_indexes(RecordClass& definition, const RecordClass* earlier) {
     const Field* was = earlier != nullptr ? earlier->field(field.name) : nullptr;
     const bool unchanged = was != nullptr && was->is_indexed() && was->mode == field.mode &&
                            was->order == field.order && was->backoff == field.backoff &&
-                           was->max_attempts == field.max_attempts && !(lost_task && field.mode == Mode::kTask);
+                           was->max_attempts == field.max_attempts && (!lost_task || field.mode != Mode::kTask);
     field.indexed_since = unchanged ? was->indexed_since : definition.revision;
   }
 }

@@ -100,7 +100,8 @@ bool Search::order_by(const Column& column, bool descending) {
   ranges_ = indexing::key_ranges(condition != conditions_.end() ? condition->tests : Json::Object());
   if (descending) {
     std::ranges::reverse(ranges_);
-    std::ranges::stable_partition(ranges_, [](const KeyRange& range) { return range.first < indexing::kNoValue; });
+    const auto has_values = [](const KeyRange& range) { return range.first < indexing::kNoValue; };
+    std::ranges::rotate(ranges_, std::ranges::find_if(ranges_, has_values));
   }
   return true;
 }
