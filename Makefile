@@ -7,7 +7,7 @@ MYPY := scripts/python-tool.sh mypy 2.3.0
 FUZZ ?= json policy request mcp cursor
 FUZZ_SECONDS ?= 60
 NINJA := ninja -C $(BUILD) -j$(JOBS)
-PYTEST = $(PYTHON) -m pytest -q -n $$((2 * $(JOBS))) --maxprocesses 16 --dist loadgroup tests/e2e
+PYTEST = $(PYTHON) -m pytest -q -n $$((3 * $(JOBS))) --maxprocesses 16 --dist loadgroup tests/e2e
 CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 
 .PHONY: all configure demo test test-unit test-scenarios test-studio test-deployment sanitize fuzz bench lint lint-python format clean

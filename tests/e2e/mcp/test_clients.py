@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from harness import KSLATE, ROOT, TIMEOUT, column, install_node_modules, output, pick
-from mcp_client import OWNERS_TOOLS, STATELESS, TOOLS, WITH_HANDSHAKE, Result, tool_call
+from mcp_client import OPERATORS_TOOLS, OWNERS_TOOLS, STATELESS, TOOLS, WITH_HANDSHAKE, Result, tool_call
 
 CLIENTS = ROOT / "tests" / "mcp_clients"
 VERSIONS = {"v1": WITH_HANDSHAKE[0], "v2": STATELESS, "v2-legacy": WITH_HANDSHAKE[0]}
@@ -44,11 +44,12 @@ def test_a_client_calls_every_tool_for_records_and_work(drive, tickets, ticket, 
         call("claim", **at, field="chore"),
         call("wait", **at, after=1),
         call("list", cls=tickets.name),
+        call("count", cls=tickets.name),
         call("history", **at),
         call("blame", **at, field="plan"),
         call("impact", **at, field="plan"),
     ]
-    assert sorted(column(calls, "name")) == sorted(set(TOOLS) - set(OWNERS_TOOLS))
+    assert sorted(column(calls, "name")) == sorted(set(TOOLS) - {*OWNERS_TOOLS, *OPERATORS_TOOLS})
     calls += [call("put", **at, field="plan", value="late", expected_version=0), call("erase")]
     stdio = {"stdio": {"command": str(KSLATE), "args": ["mcp"], "env": tickets.client.settings}}
     seen = drive(client=client, calls=calls, **(stdio if transport == "stdio" else over_http(tickets.client.gateway)))

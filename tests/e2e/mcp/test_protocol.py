@@ -226,17 +226,9 @@ def test_the_tools_have_flat_schemas(agent):
         assert_portable(tool["inputSchema"])
     writing = [tool["name"].removeprefix("kslate_") for tool in tools if not tool["annotations"]["readOnlyHint"]]
     assert writing == [
-        "put",
-        "append",
-        "claim",
-        "release",
-        "claim_next",
-        "checkpoint",
-        "request",
-        "decline",
-        "grant",
-        "spend",
-        "revoke",
+        *("put", "append", "claim", "release", "claim_next", "checkpoint"),
+        *("request", "decline", "grant", "spend", "revoke"),
+        *("cancel", "retry", "force_release", "delete", "stop", "unstop"),
     ]
 
 
