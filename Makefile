@@ -10,7 +10,7 @@ NINJA := ninja -C $(BUILD) -j$(JOBS)
 PYTEST = $(PYTHON) -m pytest -q -n $$((3 * $(JOBS))) --maxprocesses 16 --dist loadgroup tests/e2e
 CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 
-.PHONY: all configure demo test test-unit test-scenarios test-studio test-deployment sanitize fuzz bench lint lint-python format clean
+.PHONY: all configure demo test test-unit test-scenarios test-studio test-heavy sanitize fuzz bench lint lint-python format clean
 
 all: configure
 	$(NINJA) kslate keystone
@@ -28,12 +28,12 @@ test: all
 	@scripts/setup.sh sdk test
 	$(NINJA) kslate_tests kslate_scenarios
 	@$(MAKE) --no-print-directory --output-sync -j3 test-unit test-scenarios test-studio
-	$(PYTEST) -m 'not deployment'
+	$(PYTEST) -m 'not heavy'
 
-test-deployment: all
+test-heavy: all
 	@scripts/setup.sh sdk test
 	scripts/kube-tools.sh
-	KSLATE_TEST_KUBE=required $(PYTEST) -m deployment
+	KSLATE_TEST_KUBE=required $(PYTEST) -m heavy
 
 test-unit:
 	$(PYTHON) scripts/postgres_server.py $(BUILD)/tests/unit/kslate_tests --gtest_brief=1

@@ -15,7 +15,7 @@ from postgres_server import free_port
 TUTORIAL_TIMEOUT = 120
 
 
-@pytest.mark.deployment
+@pytest.mark.heavy
 def test_the_tutorial_installs_the_wheel_and_prints_what_it_says(tmp_path):
     clone = tmp_path / "clone"
     shutil.copytree(ROOT / "sdk/python", clone / "sdk/python", ignore=shutil.ignore_patterns("build", "*.egg-info"))

@@ -14,7 +14,7 @@ from kube_pods import CHART, Release, render
 from postgres_server import free_port
 
 pytest_plugins = ["kube_fixtures"]
-pytestmark = [pytest.mark.deployment, pytest.mark.xdist_group("cluster")]
+pytestmark = [pytest.mark.heavy, pytest.mark.xdist_group("cluster")]
 
 REVIEW = {("authentication.k8s.io", "tokenreviews", "create")}
 CONTROL = {

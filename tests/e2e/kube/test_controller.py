@@ -7,7 +7,7 @@ from harness import class_yaml, column, eventually, failure, kslate, output
 from kube_cluster import write_kubeconfig
 
 pytest_plugins = ["kube_fixtures"]
-pytestmark = [pytest.mark.deployment, pytest.mark.xdist_group("cluster")]
+pytestmark = [pytest.mark.heavy, pytest.mark.xdist_group("cluster")]
 
 TWO_FIELDS = "{ text: { mode: soft }, added: { mode: soft } }"
 BAD_FENCE = "{ text: { mode: soft, fence: nothing } }"

@@ -9,7 +9,7 @@ from harness import POLICY, ROOT, blocks, class_yaml, eventually, failure, kslat
 from kube_cluster import CRD
 
 pytest_plugins = ["kube_fixtures"]
-pytestmark = [pytest.mark.deployment, pytest.mark.xdist_group("cluster")]
+pytestmark = [pytest.mark.heavy, pytest.mark.xdist_group("cluster")]
 
 SCHEMA = yaml.safe_load(CRD.read_text())["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
 

@@ -9,7 +9,7 @@ from harness import Client, class_yaml, eventually, output, pick
 from mcp_client import HttpAgent
 
 pytest_plugins = ["kube_fixtures"]
-pytestmark = [pytest.mark.deployment, pytest.mark.xdist_group("cluster")]
+pytestmark = [pytest.mark.heavy, pytest.mark.xdist_group("cluster")]
 
 FIELDS = """{
     open: { mode: soft },

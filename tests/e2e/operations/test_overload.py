@@ -135,6 +135,7 @@ def test_a_gateway_out_of_files_serves_its_connections_and_then_accepts_again(se
     assert_others_are_served(gateway)
 
 
+@pytest.mark.heavy
 def test_thousands_of_connections_past_the_limit_are_turned_away(serve, crowd):
     gateway = serve("--max-connections", "100")
     admitted = crowd(gateway, 100, WHOAMI)
@@ -158,6 +159,7 @@ def test_silent_connections_past_the_limit_are_not_kept_as_idle_ones(serve, crow
     eventually(lambda: answered(excess) == excess)
 
 
+@pytest.mark.heavy
 def test_thousands_of_unfinished_headers_hold_up_nobody(serve, crowd):
     gateway = serve(*PATIENT)
     head = request_head("GET", "/v1/whoami", "Padding: " + "x" * 8000)
@@ -183,6 +185,7 @@ def test_a_trickle_of_bytes_does_not_put_off_the_timeout(serve, crowd):
     assert {Reply.read(connection).status for connection in connections} == {408}
 
 
+@pytest.mark.heavy
 def test_thousands_of_unfinished_bodies_take_bounded_memory(serve, crowd):
     gateway = serve(*PATIENT)
     # Together more than a gigabyte.
@@ -317,6 +320,7 @@ def test_rows_do_not_pile_up_for_watchers_that_have_stopped_reading(serve, crowd
 
 
 @pytest.mark.both_stores
+@pytest.mark.heavy
 def test_thousands_of_watchers_get_every_row_and_leave_no_read_refused(serve, crowd):
     gateway = serve(*PATIENT)
     job = gateway.client().record("jobs/job-1")
@@ -350,6 +354,7 @@ def stored_bytes(gateway):
 
 
 @pytest.mark.both_stores
+@pytest.mark.heavy
 def test_a_flood_of_new_labels_ends_at_the_identitys_quota(serve, crowd):
     gateway = serve("--read-quota", "1")
     job = gateway.client().record("jobs/job-1")

@@ -203,6 +203,7 @@ def test_the_allowance_of_denials_comes_back_over_the_minute(serve):
     assert allowance.covers(len(denied) + 1)
 
 
+@pytest.mark.heavy
 def test_a_denial_limit_of_0_records_more_denials_than_the_default_would(serve):
     gateway = serve("--denial-limit", "0")
     job = gateway.client("worker/0").record(RECORD)

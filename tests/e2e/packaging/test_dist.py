@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from harness import KSLATE, ROOT, eventually, output
 
-pytestmark = [pytest.mark.deployment, pytest.mark.release_build, pytest.mark.xdist_group("dist")]
+pytestmark = [pytest.mark.heavy, pytest.mark.release_build, pytest.mark.xdist_group("dist")]
 
 GLIBC = [
     "/lib64/ld-linux-x86-64.so.2",

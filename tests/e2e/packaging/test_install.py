@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from harness import KSLATE, ROOT, eventually, kslate, output
 
-pytestmark = [pytest.mark.deployment, pytest.mark.release_build, pytest.mark.xdist_group("package")]
+pytestmark = [pytest.mark.heavy, pytest.mark.release_build, pytest.mark.xdist_group("package")]
 
 BUILD = ROOT / "build/release"
 LINKS = sorted(link.name for link in KSLATE.parent.glob("ks*") if link.is_symlink())

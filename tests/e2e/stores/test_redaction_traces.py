@@ -39,6 +39,7 @@ def marks_in_files(folder):
     return {int(number) for numbers in found for number in numbers}
 
 
+@pytest.mark.heavy
 def test_five_thousand_redacted_values_leave_nothing_in_the_files(serve):
     def leak(number):
         """The mark repeats, so that any piece of the text shows."""

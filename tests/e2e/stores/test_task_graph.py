@@ -102,6 +102,7 @@ class Crew:
 
 
 @pytest.mark.postgres
+@pytest.mark.heavy
 def test_eight_workers_finish_a_graph_in_order_while_some_are_killed(serve):
     rng = random.Random(1)
     graph = random_graph(rng)
