@@ -17,11 +17,14 @@ pkg_check_modules(grpc REQUIRED grpc++)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
+# TSan can be told to pass over a library that is built without it only if that library is shared.
+set(KSLATE_LIBRARY_SUFFIX .a CACHE STRING "With .so, nothing is linked in")
+
 # Makes NAME_static stand for those archives, which may refer to each other in any order.
 function(static_library name)
   cmake_parse_arguments(PARSE_ARGV 1 library "" "" "ARCHIVES;NEEDS")
   foreach(archive IN LISTS library_ARCHIVES)
-    find_library(archive_${archive} lib${archive}.a REQUIRED)
+    find_library(archive_${archive} lib${archive}${KSLATE_LIBRARY_SUFFIX} REQUIRED)
     list(APPEND paths "${archive_${archive}}")
   endforeach()
   set_property(GLOBAL APPEND PROPERTY kslate_archives ${paths})
