@@ -10,7 +10,7 @@ NINJA := ninja -C $(BUILD) -j$(JOBS)
 PYTEST = $(PYTHON) -m pytest -q -n $$((3 * $(JOBS))) --maxprocesses 16 --dist loadgroup tests/e2e
 CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 
-.PHONY: all configure demo test test-unit test-scenarios test-studio test-heavy sanitize fuzz bench lint lint-python format clean
+.PHONY: all configure demo test test-unit test-studio test-heavy sanitize fuzz bench lint lint-python format clean
 
 all: configure
 	$(NINJA) kslate keystone
@@ -27,7 +27,7 @@ demo: all
 test: all
 	@scripts/setup.sh sdk test
 	$(NINJA) kslate_tests kslate_scenarios
-	@$(MAKE) --no-print-directory --output-sync -j3 test-unit test-scenarios test-studio
+	@$(MAKE) --no-print-directory --output-sync -j4 test-unit test-scenarios-embedded test-scenarios-postgres test-studio
 	$(PYTEST) -m 'not heavy'
 
 test-heavy: all
@@ -38,8 +38,8 @@ test-heavy: all
 test-unit:
 	$(PYTHON) scripts/postgres_server.py $(BUILD)/tests/unit/kslate_tests --gtest_brief=1
 
-test-scenarios:
-	$(PYTHON) scripts/postgres_server.py $(BUILD)/tests/scenarios/kslate_scenarios --gtest_brief=1
+test-scenarios-%:
+	$(PYTHON) scripts/postgres_server.py $(BUILD)/tests/scenarios/kslate_scenarios --gtest_brief=1 --gtest_filter='*/$*.*'
 
 test-studio:
 	scripts/studio.sh test

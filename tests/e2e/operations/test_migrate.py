@@ -82,6 +82,7 @@ def contents(gateway, epochs):
 
 
 @pytest.mark.pooled
+@pytest.mark.heavy
 def test_a_store_goes_to_postgres_and_back_unchanged(serve, new_store, tmp_path):
     original = serve("--worker-interval", "50ms", store=tmp_path / "first", policy=KEPT + class_yaml("removed"))
     receipt, epochs = fill(original)

@@ -32,6 +32,7 @@ def test_sixteen_workers_take_each_job_once(tickets):
 
 
 @pytest.mark.postgres
+@pytest.mark.heavy
 def test_sixteen_workers_on_two_gateways_take_each_of_a_thousand_jobs_once(pair):
     check_each_job_is_taken_once(pair, 1000)
 
