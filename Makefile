@@ -10,7 +10,7 @@ NINJA := ninja -C $(BUILD) -j$(JOBS)
 PYTEST = $(PYTHON) -m pytest -q -n $$((3 * $(JOBS))) --maxprocesses 16 --dist loadgroup tests/e2e
 CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 
-.PHONY: all configure demo test test-unit test-studio test-heavy sanitize fuzz bench lint lint-python format clean
+.PHONY: all configure demo test test-unit test-studio test-heavy test-hosts sanitize fuzz bench lint lint-python format clean
 
 all: configure
 	$(NINJA) kslate keystone
@@ -34,6 +34,10 @@ test-heavy: all
 	@scripts/setup.sh sdk test
 	scripts/kube-tools.sh
 	KSLATE_TEST_KUBE=required $(PYTEST) -m heavy
+
+test-hosts: all
+	@scripts/setup.sh hosts
+	PYTHON=$(PYTHON) scripts/hosts.sh -n $(JOBS) --maxprocesses 8
 
 test-unit:
 	$(PYTHON) scripts/postgres_server.py $(BUILD)/tests/unit/kslate_tests --gtest_brief=1

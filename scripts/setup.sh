@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that the named groups need and this machine lacks.
 # The groups pydantic and test also make build/tools/pydantic, a Python that has Pydantic 2, which Debian 12 lacks.
-# Usage: scripts/setup.sh [build] [sdk] [pydantic] [test] [kube] [lint] [bench] [fuzz] [package]
+# Usage: scripts/setup.sh [build] [sdk] [pydantic] [test] [hosts] [kube] [lint] [bench] [fuzz] [package]
 set -euo pipefail
 
 packages_of() {
@@ -12,7 +12,7 @@ packages_of() {
       libssl-dev libutfcpp-dev libyaml-cpp-dev prometheus-cpp-dev zlib1g-dev \
       libcivetweb-dev libpq-dev libgtest-dev libgmock-dev libnghttp2-dev \
       libgrpc++-dev libprotobuf-dev protobuf-compiler libcjose-dev libjansson-dev libcsv-dev git \
-      libcpp-httplib-dev libpcre2-dev nodejs
+      libcpp-httplib-dev libpcre2-dev libtomlplusplus-dev nodejs
       # Other builds of Node.js bring their own npm, and conflict with Debian's.
       command -v npm >/dev/null || echo npm ;;
     sdk) echo python3-httpx ;;
@@ -22,6 +22,9 @@ packages_of() {
         python3-setuptools python3-wheel python3-venv python3-cryptography python3-yaml nodejs curl postgresql \
         pgbouncer chromium dpkg-dev file man-db bash-completion zsh fish systemd faketime
       # Other builds of Node.js bring their own npm, and conflict with Debian's.
+      command -v npm >/dev/null || echo npm ;;
+    hosts)
+      echo python3-pytest python3-pytest-xdist git iproute2 util-linux nodejs
       command -v npm >/dev/null || echo npm ;;
     kube) echo etcd-server ;;
     lint) echo clang-format-19 clang-tidy-19 python3-venv shellcheck ;;

@@ -38,7 +38,9 @@ kslate_layer(server USES controller gateway_grpc gateway_http store_postgres sto
 kslate_layer(client USES log net rest rules)
 kslate_layer(client/embedded USES client engine)
 kslate_layer(terminal USES model LIBRARIES CLI11::CLI11)
-kslate_layer(cli USES client_embedded server terminal)
+kslate_layer(agents FOLDERS guard hooks project setup tasks USES client server terminal
+  LIBRARIES re2_static)
+kslate_layer(cli USES agents client_embedded)
 kslate_layer(keystone USES client_embedded store_sqlite terminal LIBRARIES csv re2_static)
 kslate_layer(keystone/commands USES keystone studio LIBRARIES PkgConfig::httplib re2_static)
 

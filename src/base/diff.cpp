@@ -10,9 +10,6 @@
 namespace kslate {
 namespace {
 
-// The comparison is quadratic at worst.
-constexpr size_t kMaxComparedLines = 4000;
-
 std::vector<std::string> lines_of(std::string_view text) {
   if (text.empty()) return {};
   return absl::StrSplit(absl::string_view(text.data(), text.size()), '\n');
@@ -21,12 +18,12 @@ std::vector<std::string> lines_of(std::string_view text) {
 }  // namespace
 
 std::string unified_diff(std::string_view before, std::string_view after, std::string_view before_label,
-                         std::string_view after_label) {
+                         std::string_view after_label, size_t most_lines) {
   const auto old_lines = lines_of(before);
   const auto new_lines = lines_of(after);
   std::ostringstream out;
   out << fmt::format("--- {}\n+++ {}\n", before_label, after_label);
-  if (old_lines.empty() || new_lines.empty() || old_lines.size() + new_lines.size() > kMaxComparedLines) {
+  if (old_lines.empty() || new_lines.empty() || old_lines.size() + new_lines.size() > most_lines) {
     if (before == after) return out.str();
     out << fmt::format("@@ -{},{} +{},{} @@\n", old_lines.empty() ? 0 : 1, old_lines.size(), new_lines.empty() ? 0 : 1,
                        new_lines.size());

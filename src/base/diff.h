@@ -5,8 +5,9 @@
 
 namespace kslate {
 
-/// A line diff in unified format. Texts too long to compare quickly show as one hunk that replaces every line.
+/// A line diff in unified format. The comparison is quadratic at worst, so texts with more than `most_lines` between
+/// them show as one hunk that replaces every line.
 std::string unified_diff(std::string_view before, std::string_view after, std::string_view before_label,
-                         std::string_view after_label);
+                         std::string_view after_label, size_t most_lines = 4000);
 
 }  // namespace kslate

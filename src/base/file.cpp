@@ -64,6 +64,15 @@ std::string read_file(const std::filesystem::path& path, size_t max_bytes) {
   return File(path, O_RDONLY).read(max_bytes);
 }
 
+void replace_file(const std::filesystem::path& path, std::string_view bytes, unsigned mode) {
+  const std::filesystem::path draft = fmt::format("{}.{}.new", path.string(), getpid());
+  const File file(draft, O_WRONLY | O_CREAT | O_TRUNC, mode);
+  file.write(bytes);
+  file.sync();
+  std::filesystem::rename(draft, path);
+  sync_folder(std::filesystem::absolute(path).parent_path());
+}
+
 std::filesystem::path own_path() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
 void sync_folder(const std::filesystem::path& folder) { File(folder, O_RDONLY | O_DIRECTORY).sync(); }

@@ -35,6 +35,9 @@ class File {
 
 std::string read_file(const std::filesystem::path& path, size_t max_bytes);
 
+/// Puts a new file in the place of any old one, durably and in one step.
+void replace_file(const std::filesystem::path& path, std::string_view bytes, unsigned mode = 0600);
+
 /// The path of the running program.
 std::filesystem::path own_path();
 

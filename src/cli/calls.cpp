@@ -1,8 +1,9 @@
 #include "cli/calls.h"
 
 #include <fmt/core.h>
-#include "base/environment.h"
 
+#include "agents/project/project.h"
+#include "base/environment.h"
 #include "base/text.h"
 #include "client/embedded/embedded_client.h"
 #include "rules/comparison.h"
@@ -85,7 +86,25 @@ ClientCredentials credentials_of(const Input& input) {
           input.text("--cert", usual.certificate_file), input.text("--key", usual.key_file)};
 }
 
+bool names_gateway(const Input& input) {
+  const ClientCredentials given = credentials_of(input);
+  return input.has("--server") ||
+         !(environment("KSLATE_SERVER") + given.token + given.token_file + given.certificate_file + given.key_file)
+              .empty();
+}
+
+std::unique_ptr<Client> connect_to_project(const Input& input) {
+  for (const char* flag : {"--server", "--store"}) {
+    if (input.has(flag))
+      throw UsageError(fmt::format(
+          "this command uses the repository's gateway, so it takes no {}; see `kslate setup --help`", flag));
+  }
+  return agents::connect_as_person(agents::Project::open());
+}
+
 std::unique_ptr<Client> connect_to_server(const Input& input) {
+  if (const auto project = names_gateway(input) ? std::nullopt : agents::Project::find("."))
+    return agents::connect_as_person(*project);
   const ClientCredentials credentials = credentials_of(input);
   if (credentials.certificate_file.empty() && !credentials.key_file.empty()) throw UsageError("--key needs --cert");
   return http_client(server_of(input), credentials);

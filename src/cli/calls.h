@@ -28,7 +28,12 @@ inline const Argument kSince{"--since", "From this RFC 3339 time on, or for this
 std::string server_of(const Input& input);
 /// The caller's credentials, from the flags or else from the environment.
 ClientCredentials credentials_of(const Input& input);
+/// Whether the flags or the environment give a gateway or credentials.
+bool names_gateway(const Input& input);
+/// A client of that gateway or, if none is given, of the repository's.
 std::unique_ptr<Client> connect_to_server(const Input& input);
+/// A client that calls as the person of the repository that holds the current folder.
+std::unique_ptr<Client> connect_to_project(const Input& input);
 /// A client of the gateway that the arguments name or, with `--store`, of that store opened in this process.
 std::unique_ptr<Client> connect(const Input& input);
 std::unique_ptr<Client> read_store(const std::string& location);

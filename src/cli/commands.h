@@ -8,13 +8,12 @@ namespace kslate::cli {
 
 using namespace terminal;
 
-inline constexpr const char* kDefaultStore = "./kslate-data";
-inline constexpr const char* kPolicyFile = "policy.yaml";
-inline constexpr const char* kKeysFile = "keys.yaml";
-
+void add_project_commands(Commands& commands);
+void add_task_commands(Commands& commands);
 void add_set_up_commands(Commands& commands);
 void add_serve_command(Commands& commands);
 void add_mcp_command(Commands& commands);
+void add_guard_commands(Commands& commands);
 void add_upkeep_commands(Commands& commands);
 void add_read_commands(Commands& commands);
 void add_fleet_commands(Commands& commands);
@@ -26,5 +25,8 @@ void add_history_commands(Commands& commands);
 void add_audit_commands(Commands& commands);
 void add_provenance_commands(Commands& commands);
 void add_redact_command(Commands& commands);
+
+/// `kslate status` with no record.
+void show_project(const Input& input);
 
 }  // namespace kslate::cli

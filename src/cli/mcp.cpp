@@ -1,129 +1,151 @@
-// `kslate mcp`: MCP on standard input and output, forwarded to a gateway.
+// `kslate mcp`: the task tools, which the project's guard serves, or the general tools, which a gateway serves.
 
-#include <absl/strings/ascii.h>
 #include <fmt/format.h>
-#include <poll.h>
-#include <unistd.h>
 
-#include <array>
-#include <atomic>
-#include <list>
-
-#include "base/threads.h"
+#include "agents/hooks/guard_socket.h"
+#include "agents/hooks/hosts.h"
+#include "agents/tasks/toolset.h"
+#include "base/crypto.h"
+#include "base/text.h"
 #include "cli/calls.h"
-#include "cli/local_gateway.h"
+#include "cli/stdio_server.h"
 #include "client/agent_session.h"
 #include "gateway/mcp/exchange.h"
-#include "model/limits.h"
 #include "model/record_class.h"
-#include "server/signals.h"
 
 namespace kslate::cli {
 namespace {
 
-using Steady = std::chrono::steady_clock;
+namespace fs = std::filesystem;
 
-constexpr size_t kWaitingCalls = 64;
-/// How long a waiting call may still run once the input has ended, so that an answer that is ready is still sent.
-constexpr std::chrono::seconds kLastChance{1};
+/// Longer than a task tool waits, and shorter than a host does.
+constexpr std::chrono::seconds kGuardPatience{57};
+constexpr size_t kSessionBytes = 16;
 
-/// Takes messages in order. Only the calls that may wait are answered out of turn.
-class StdioServer {
+class GeneralJob final : public McpJob {
  public:
-  explicit StdioServer(AgentSession::Connect connect) : session_(std::move(connect)) {}
-  ~StdioServer() { closing_at_ = Steady::now() + kLastChance; }
+  GeneralJob(AgentSession& session, std::string_view line)
+      : session_(session),
+        exchange_(line, std::nullopt,
+                  [&session](const Call& call) {
+                    const std::string mode(session.field_of(call).text("mode"));
+                    return mode.empty() || mode == kModes(Mode::kVersioned);
+                  }),
+        call_(exchange_.next_call()) {}
 
-  void take(std::string_view line) {
-    const auto is_versioned = [this](const Call& call) {
-      const std::string mode(session_.field_of(call).text("mode"));
-      return mode.empty() || mode == kModes(Mode::kVersioned);
-    };
-    const auto exchange = std::make_shared<mcp::Exchange>(line, std::nullopt, is_versioned);
-    std::optional<Call> call = exchange->next_call();
-    std::erase_if(waiting_, [](const auto& entry) { return entry.second.expired(); });
-    for (const auto& [id, flag] : waiting_) {
-      const auto cancelled = flag.lock();
-      if (cancelled && std::ranges::count(exchange->cancelled(), id) > 0) *cancelled = true;
+  const mcp::RpcExchange& exchange() const override { return exchange_; }
+  bool may_wait() const override { return call_ && call_->members.find("wait_seconds") != nullptr; }
+  void refuse(const Refusal& refusal) override { answer(reply_of(refusal)); }
+
+  void finish(const std::function<bool()>& is_wanted) override {
+    while (call_) {
+      call_->is_wanted = is_wanted;
+      answer(session_.send(std::move(*call_)));
     }
-    const auto cancelled = std::make_shared<std::atomic<bool>>();
-    if (!call || call->members.find("wait_seconds") == nullptr) return finish(*exchange, std::move(call), *cancelled);
-    if (waiting_.size() >= kWaitingCalls) {
-      // The call is refused, since queueing it would outlast the host's time-out.
-      exchange->answer(reply_of({Code::kOverloaded, "too many of your calls are waiting already"}));
-      return finish(*exchange, exchange->next_call(), *cancelled);
-    }
-    waiting_.emplace_back(exchange->request_id(), cancelled);
-    waiters_.post([this, exchange, call, cancelled] { finish(*exchange, call, *cancelled); });
   }
 
  private:
-  void finish(mcp::Exchange& exchange, std::optional<Call> call, const std::atomic<bool>& cancelled) {
-    const auto is_wanted = [&] { return !cancelled && Steady::now() < closing_at_.load(); };
-    for (; call; call = exchange.next_call()) {
-      call->is_wanted = is_wanted;
-      exchange.answer(session_.send(std::move(*call)));
-    }
-    const Json body = exchange.body();
-    if (body.is_null() || !is_wanted()) return;
-    // A host that has stopped reading ends the input too, so a failure here needs no handling.
-    const std::string text = compact(body) + '\n';
-    std::fwrite(text.data(), 1, text.size(), stdout);
-    std::fflush(stdout);
+  void answer(Reply reply) {
+    exchange_.answer(std::move(reply));
+    call_ = exchange_.next_call();
   }
 
-  AgentSession session_;
-  std::atomic<Steady::time_point> closing_at_ = Steady::time_point::max();
-  std::list<std::pair<Json, std::weak_ptr<std::atomic<bool>>>> waiting_;
-  ThreadPool waiters_{kWaitingCalls};
+  AgentSession& session_;
+  mcp::Exchange exchange_;
+  std::optional<Call> call_;
 };
 
-/// Calls `take` for each input line, until the input ends or the process is asked to stop. An overlong line is
-/// truncated, but stays over the limit.
-void for_each_line(const server::Signals& signals, const std::function<void(std::string_view)>& take) {
-  std::array<pollfd, 2> sources{{{STDIN_FILENO, POLLIN}, {signals.descriptor(), POLLIN}}};
-  std::array<char, 64 << 10> block{};
-  std::string line;
-  const auto end_line = [&] {
-    if (!absl::StripAsciiWhitespace(line).empty()) take(line);
-    line.clear();
-  };
-  while (poll(sources.data(), sources.size(), -1) > 0 && sources[1].revents == 0) {
-    const ssize_t count = read(STDIN_FILENO, block.data(), block.size());
-    if (count <= 0) return end_line();
-    for (const char byte : std::string_view(block.data(), count)) {
-      if (byte == '\n') {
-        end_line();
-      } else if (line.size() <= limits::kBodyBytes) {
-        line.push_back(byte);
-      }
-    }
+class TaskJob final : public McpJob {
+ public:
+  TaskJob(const agents::Speaker& speaker, std::string_view line)
+      : speaker_(speaker), exchange_(line, std::nullopt, tools()), call_(exchange_.next_tool_call()) {}
+
+  const mcp::RpcExchange& exchange() const override { return exchange_; }
+  bool may_wait() const override { return call_ && call_->arguments.find("wait_seconds") != nullptr; }
+  void refuse(const Refusal& refusal) override { answer({"Refused: " + refusal.message, true}); }
+
+  void finish(const std::function<bool()>& is_wanted) override {
+    while (call_) answer(ask({call_->name, call_->arguments, speaker_}, is_wanted));
   }
+
+ private:
+  static const mcp::Toolset& tools() {
+    static const mcp::Toolset all{agents::task_tool_names(), agents::describe_task_tools, agents::kTaskInstructions};
+    return all;
+  }
+
+  /// The project is looked for at each call, since it may be set up while the host runs.
+  agents::ToolAnswer ask(const agents::ToolRequest& request, const std::function<bool()>& is_wanted) const try {
+    return from_json<agents::ToolAnswer>(agents::ask_guard(
+        agents::Project::open(speaker_.folder), Json::object({{"tool", to_json(request)}}), kGuardPatience, is_wanted));
+  } catch (const std::exception& error) {
+    return {fmt::format("kslate is not working: {}. Tell your user.", printable(error.what())), true};
+  }
+
+  void answer(const agents::ToolAnswer& given) {
+    const Json text = Json::object({{"type", "text"}, {"text", given.text}});
+    exchange_.succeed(Json::object({{"content", Json::Array(1, text)}, {"isError", given.is_error}}));
+    call_ = exchange_.next_tool_call();
+  }
+
+  const agents::Speaker& speaker_;
+  mcp::RpcExchange exchange_;
+  std::optional<mcp::ToolCall> call_;
+};
+
+void serve_general_tools(const server::Signals& signals, const AgentSession::Connect& connect) {
+  // Connects now, so that a bad set-up fails the host's start, where its user will see it.
+  connect();
+  AgentSession session(connect);
+  serve_stdio(signals, [&](std::string_view line) { return std::make_unique<GeneralJob>(session, line); });
+}
+
+void serve_folder(const server::Signals& signals, const fs::path& folder) {
+  const agents::LocalGateway local(folder);
+  const std::string given = credentials_from_environment().token;
+  const std::string token = given.empty() ? agents::first_token_in(folder) : given;
+  const auto connect = [&] { return http_client(local.url(), {token}); };
+  if (!given.empty() && connect()->send({.op = op<api::Whoami>()}, {}).refused_with(Code::kUnauthenticated)) {
+    throw std::runtime_error(
+        fmt::format("KSLATE_APIKEY holds a token that is not in {}; unset it to use the folder's own",
+                    (folder / agents::kKeysFile).string()));
+  }
+  serve_general_tools(signals, connect);
 }
 
 void serve_mcp(const Input& input) {
   const server::Signals signals;
-  const std::filesystem::path folder = input.text("DIR", ".");
-  std::optional<LocalGateway> local;
-  if (input.has("--local")) local.emplace(folder);
-  const auto connect = [&] { return local ? local->connect() : connect_to_server(input); };
-  // Connects now, so that a bad set-up fails the host's start, where its user will see it.
-  const auto client = connect();
-  if (local && !credentials_from_environment().token.empty() &&
-      client->send({.op = op<api::Whoami>()}, {}).refused_with(Code::kUnauthenticated)) {
-    throw std::runtime_error(
-        fmt::format("KSLATE_APIKEY holds a token that is not in {}; unset it to use the folder's own",
-                    (folder / kKeysFile).string()));
+  const fs::path folder = input.text("DIR", ".");
+  if (input.has("--local")) return serve_folder(signals, folder);
+  if (!input.has("--host") && !input.has("--all-tools") && (names_gateway(input) || !agents::Project::find(folder))) {
+    if (input.has("DIR")) throw UsageError("DIR requires --local, or a repository where `kslate setup` has been run");
+    return serve_general_tools(signals, [&] { return connect_to_server(input); });
   }
-  StdioServer server(connect);
-  for_each_line(signals, [&](std::string_view line) { server.take(line); });
+  const agents::Speaker speaker{input.text("--host", agents::kUnknownHost), random_hex(kSessionBytes), "",
+                                fs::absolute(folder)};
+  if (!input.has("--all-tools"))
+    return serve_stdio(signals, [&](std::string_view line) { return std::make_unique<TaskJob>(speaker, line); });
+  agents::ProjectGateway gateway(agents::Project::open(folder));
+  gateway.locate();
+  serve_general_tools(signals, [&] { return agents::client_of(gateway.locate(), agents::name_for(speaker)); });
 }
 
 }  // namespace
 
 void add_mcp_command(Commands& commands) {
+  const std::vector<std::string> other_gateways{"--server", "--local"};
   const Arguments own{
+      {.name = "--host",
+       .help = "The coding agent that starts it, in a repository that is set up",
+       .kind = Argument::kOptional,
+       .choices = agents::host_names(),
+       .excludes = other_gateways},
+      {.name = "--all-tools",
+       .help = "In such a repository, offer the general tools in place of the task tools",
+       .kind = Argument::kFlag,
+       .excludes = other_gateways},
       excluding("--server", {"--local", "Use the folder's own gateway, and start it if need be", Argument::kFlag}),
-      needing("--local", {"DIR", "With --local: the folder that `kslate init` wrote", Argument::kOptional})};
+      {"DIR", "The repository or, with --local, the folder that `kslate init` wrote", Argument::kOptional}};
   commands.push_back(
       {"Operate", "mcp", "Serve MCP on standard input and output, for one agent", own + server_arguments(), serve_mcp});
 }

@@ -1,11 +1,12 @@
 #include "cli/operating.h"
 
+#include "agents/project/local_gateway.h"
 #include "base/environment.h"
 
 namespace kslate::cli {
 
 Argument store_argument() {
-  static const std::string help = std::string("A folder or a postgres:// URL (default: ") + kDefaultStore + ")";
+  static const std::string help = std::string("A folder or a postgres:// URL (default: ") + agents::kDefaultStore + ")";
   return {"--store", help, Argument::kOptional, "STORE"};
 }
 
@@ -27,7 +28,7 @@ Arguments kube_arguments() {
 
 std::string store_to_run(const Input& input) {
   const std::string named = input.text("--store").empty() ? environment("KSLATE_STORE") : input.text("--store");
-  return named.empty() ? kDefaultStore : named;
+  return named.empty() ? agents::kDefaultStore : named;
 }
 
 server::WorkerSettings worker_settings(const Input& input) {

@@ -9,6 +9,7 @@ namespace kslate::cli {
 namespace {
 
 void status(const Input& input) {
+  if (!input.has("RECORD")) return show_project(input);
   const Call call = call_for(op<api::GetView>(), input);
   const Json view = connect(input)->ask(call);
   if (input.wants_json()) return print_json(view);
@@ -57,8 +58,8 @@ void requests(const Input& input) {
 }  // namespace
 
 void add_owner_commands(Commands& commands) {
-  commands.push_back({"Read", "status", "Show a record, the state of its sources, and its basis",
-                      record_arguments() + Arguments{kScope}, status});
+  commands.push_back({"Coding agents", "status", "Show the agents and tasks, or a record with its sources and basis",
+                      Arguments{{"RECORD", "CLASS/ID", Argument::kOptional}, kScope} + client_arguments(), status});
   const Arguments which{
       number_argument("SEQ", "The request", 1),
       needing("SEQ", number_argument("--wait-seconds", "How long to wait for its answer, up to 60", 0)),

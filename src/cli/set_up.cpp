@@ -2,6 +2,8 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include "agents/project/policy.h"
+#include "agents/project/project.h"
 #include "base/crypto.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -16,18 +18,36 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kTokenBytes = 24;
+using agents::kDefaultStore;
+using agents::kKeysFile;
+using agents::kPolicyFile;
+using agents::new_token;
 
-std::string new_token() { return "ksl_" + random_hex(kTokenBytes); }
-
-void print_first_steps(const Input& input, const fs::path& policy, const fs::path& keys, const std::string& token) {
-  const std::string kslate = shell_word(input.text(kProgramName));
+void print_serve_step(const Input& input, const fs::path& policy, const fs::path& keys) {
   print_line(fmt::format("Wrote {} and {}. Start the gateway:", policy.string(), keys.string()));
-  print_line(fmt::format("  {} serve --policy {} --apikeys {}", kslate, shell_word(policy), shell_word(keys)),
+  print_line(fmt::format("  {} serve --policy {} --apikeys {}", shell_word(input.text(kProgramName)),
+                         shell_word(policy), shell_word(keys)),
              Colour::kBold);
-  print_line("Then write, in another terminal:");
+}
+
+void print_next_step(const Input& input, const std::string& token) {
+  const bool is_project = input.text("--template") == "project";
+  print_line(is_project ? "Then, in each clone:" : "Then write, in another terminal:");
   print_line(fmt::format("  export KSLATE_APIKEY={}", token), Colour::kBold);
-  print_line(fmt::format("  {} put tasks/t1 plan 'drain the node' --expected-version 0", kslate), Colour::kBold);
+  print_line(fmt::format("  {} {}", shell_word(input.text(kProgramName)),
+                         is_project ? "setup --server http://127.0.0.1:8080"
+                                    : "put tasks/t1 plan 'drain the node' --expected-version 0"),
+             Colour::kBold);
+}
+
+/// The template's policy, and its keys file.
+std::pair<std::string_view, std::string> files_of(const std::string& layout) {
+  if (layout == "project") return {agents::kProjectPolicy, agents::new_project_keys()};
+  const bool for_mcp = layout == "tasks";
+  std::string keys = "# Keep this file secret. `kslate keygen NAME` makes an entry that holds only a hash.\nkeys:\n";
+  for (const char* name : for_mcp ? std::vector{"agent", "operator"} : std::vector{"agent/a", "agent/b", "operator"})
+    keys += fmt::format("  - {{ name: {}, token: {} }}\n", name, new_token());
+  return {for_mcp ? kTasksPolicy : kStarterPolicy, keys};
 }
 
 /// Only the JSON goes to standard output, so that it can be saved as the host's file.
@@ -46,22 +66,17 @@ void init(const Input& input) {
     if (fs::exists(path))
       throw std::runtime_error(fmt::format("{} already exists, so nothing was written", path.string()));
   }
-  const bool for_mcp = input.text("--template") == "tasks";
-  const std::string token = new_token();
-  std::string entries = fmt::format("  - {{ name: {}, token: {} }}\n", for_mcp ? "agent" : "agent/a", token);
-  if (!for_mcp) entries += fmt::format("  - {{ name: agent/b, token: {} }}\n", new_token());
-  entries += fmt::format("  - {{ name: operator, token: {} }}\n", new_token());
-
+  const auto [policy_text, keys_text] = files_of(input.text("--template"));
   fs::create_directories(folder);
-  File(policy, O_WRONLY | O_CREAT | O_EXCL, 0644).write(for_mcp ? kTasksPolicy : kStarterPolicy);
-  File(keys, O_WRONLY | O_CREAT | O_EXCL)
-      .write("# Keep this file secret. `kslate keygen NAME` makes an entry that holds only a hash.\nkeys:\n" + entries);
+  File(policy, O_WRONLY | O_CREAT | O_EXCL, 0644).write(policy_text);
+  File(keys, O_WRONLY | O_CREAT | O_EXCL).write(keys_text);
   if (const fs::path ignored = folder / ".gitignore"; !fs::exists(ignored)) {
     File(ignored, O_WRONLY | O_CREAT | O_EXCL, 0644)
         .write(fmt::format("/{}\n/{}/\n", kKeysFile, fs::path(kDefaultStore).filename().string()));
   }
-  if (for_mcp) return print_host_config(fs::canonical(folder));
-  print_first_steps(input, policy, keys, token);
+  if (input.text("--template") == "tasks") return print_host_config(fs::canonical(folder));
+  print_serve_step(input, policy, keys);
+  print_next_step(input, agents::first_token_in(folder));
 }
 
 void keygen(const Input& input) {
@@ -73,7 +88,9 @@ void keygen(const Input& input) {
   print_line(fmt::format("# The token of apikey:{}. It is shown only now.", name));
   print_line(fmt::format("#   KSLATE_APIKEY={}", token), Colour::kBold);
   print_line("# Add this under `keys:` in the keys file:");
-  print_line(fmt::format("  - {{ name: {}, sha256: \"{}\" }}", compact(name), hash), Colour::kBold);
+  print_line(fmt::format("  - {{ name: {}, sha256: \"{}\"{} }}", compact(name), hash,
+                         input.has("--agents") ? ", agents: true" : ""),
+             Colour::kBold);
 }
 
 void validate(const Input& input) {
@@ -99,11 +116,12 @@ void version(const Input& input) {
 }  // namespace
 
 void add_set_up_commands(Commands& commands) {
-  const Argument layout{.name = "--template",
-                        .help = "`tasks` is a task list for the MCP agents of one machine",
-                        .kind = Argument::kOptional,
-                        .default_value = "starter",
-                        .choices = {"starter", "tasks"}};
+  const Argument layout{
+      .name = "--template",
+      .help = "`project` is for a gateway that several clones share; `tasks` is a task list for the general MCP tools",
+      .kind = Argument::kOptional,
+      .default_value = "starter",
+      .choices = {"starter", "project", "tasks"}};
   commands.push_back({"Set up",
                       "init",
                       "Write a starter policy and keys",
@@ -112,7 +130,9 @@ void add_set_up_commands(Commands& commands) {
   commands.push_back({"Set up",
                       "keygen",
                       "Make a token, and its entry for the keys file",
-                      {{"NAME", "The identity will be apikey:NAME"}, kJson},
+                      {{"NAME", "The identity will be apikey:NAME"},
+                       {"--agents", "Let the key name agents, as apikey:NAME/AGENT", Argument::kFlag},
+                       kJson},
                       keygen});
   commands.push_back(
       {"Set up",

@@ -7,6 +7,7 @@
 
 #include "api/call.h"
 #include "api/reply.h"
+#include "base/time.h"
 
 namespace kslate {
 
@@ -44,7 +45,8 @@ struct ClientCredentials {
 /// KSLATE_APIKEY, KSLATE_TOKEN_FILE, KSLATE_CA, KSLATE_CERT and KSLATE_KEY.
 ClientCredentials credentials_from_environment();
 
-/// A client of the gateway at `server_url`. Throws if a file of the credentials cannot be used.
-std::unique_ptr<Client> http_client(std::string server_url, ClientCredentials credentials);
+/// A client of the gateway at `server_url`. Throws if a file of the credentials cannot be used. `timeout` limits
+/// each call, unless it is zero.
+std::unique_ptr<Client> http_client(std::string server_url, ClientCredentials credentials, Duration timeout = {});
 
 }  // namespace kslate

@@ -37,8 +37,9 @@ Proof read_proof(const ClientCredentials& from) {
 
 class HttpClient final : public Client {
  public:
-  HttpClient(std::string server_url, ClientCredentials credentials)
+  HttpClient(std::string server_url, ClientCredentials credentials, Duration timeout)
       : server_(without_closing_slashes(std::move(server_url))),
+        timeout_(timeout),
         credentials_(std::move(credentials)),
         proof_(read_proof(credentials_)) {}
 
@@ -71,6 +72,7 @@ class HttpClient final : public Client {
                         {"Content-Type", "application/json"}},
             .body = operation.writes() ? compact(call.members) : "",
             .tls = proof_.tls,
+            .timeout = timeout_,
             // A quiet watch sends less than a byte a second.
             .silence = operation.answering == Answering::kEvents ? std::chrono::seconds() : kSilence,
             .max_bytes = SIZE_MAX,
@@ -102,6 +104,7 @@ class HttpClient final : public Client {
   }
 
   std::string server_;
+  Duration timeout_;
   ClientCredentials credentials_;
   Proof proof_;
   net::HttpSession session_;
@@ -114,12 +117,12 @@ ClientCredentials credentials_from_environment() {
           environment("KSLATE_CA"), environment("KSLATE_CERT"), environment("KSLATE_KEY")};
 }
 
-std::unique_ptr<Client> http_client(std::string server_url, ClientCredentials credentials) {
+std::unique_ptr<Client> http_client(std::string server_url, ClientCredentials credentials, Duration timeout) {
   // Messages name the server, so it must not be a store's URL or anything else that can hold a password.
   if (server_url.find_first_of("@?=") != std::string::npos) {
     throw std::runtime_error("name the gateway as http://HOST:PORT, with no password; --store takes a database's URL");
   }
-  return std::make_unique<HttpClient>(std::move(server_url), std::move(credentials));
+  return std::make_unique<HttpClient>(std::move(server_url), std::move(credentials), timeout);
 }
 
 }  // namespace kslate

@@ -52,12 +52,15 @@ size_t ApiKeys::load(const std::vector<SourceFile>& files) {
       const Node* list = document.find("keys");
       if (list == nullptr) continue;
       for (const Node& entry : list->items()) {
-        allow_only_quietly(entry, {"name", "token", "sha256"}, "an entry has 'name', and 'token' or 'sha256'");
+        allow_only_quietly(entry, {"name", "token", "sha256", "agents"},
+                           "an entry has 'name', 'token' or 'sha256', and perhaps 'agents'");
         const Node& name = entry.at("name");
         if (const auto fault = key_name_fault(name.text()); !fault.empty()) name.fail(fault);
-        const auto [first, is_new] =
-            keys->emplace(read_hash(entry), std::make_shared<Principal>(Principal{"apikey:" + name.text()}));
-        if (!is_new) entry.fail(fmt::format("this token already belongs to {}", first->second->identity));
+        const Node* agents = entry.find("agents");
+        const auto [first, is_new] = keys->emplace(
+            read_hash(entry),
+            Key{std::make_shared<Principal>(Principal{"apikey:" + name.text()}), agents != nullptr && agents->flag()});
+        if (!is_new) entry.fail(fmt::format("this token already belongs to {}", first->second.who->identity));
       }
     }
   }
@@ -68,8 +71,15 @@ size_t ApiKeys::load(const std::vector<SourceFile>& files) {
 std::optional<Verdict> ApiKeys::identify(const Credential& credential) {
   const auto keys = keys_.get();
   if (!keys || credential.bearer_token.empty()) return Verdict();
-  const auto found = keys->find(sha256_hex(credential.bearer_token));
-  return Verdict{found == keys->end() ? nullptr : found->second};
+  const std::string_view token = credential.bearer_token;
+  if (const auto found = keys->find(sha256_hex(token)); found != keys->end()) return Verdict{found->second.who};
+  const size_t slash = token.rfind('/');
+  if (slash == std::string_view::npos || !is_name(token.substr(slash + 1))) return Verdict();
+  const auto found = keys->find(sha256_hex(token.substr(0, slash)));
+  if (found == keys->end()) return Verdict();
+  if (!found->second.names_agents) return declined("this key may not name agents; give its entry `agents: true`");
+  return Verdict{
+      std::make_shared<Principal>(Principal{found->second.who->identity + std::string(token.substr(slash))})};
 }
 
 }  // namespace kslate

@@ -9,7 +9,8 @@
 
 namespace kslate {
 
-/// Identifies the bearer of a listed token as `apikey:NAME`.
+/// Identifies the bearer of a listed token as `apikey:NAME`. For a key with `agents: true`, the bearer of `TOKEN/AGENT`
+/// is `apikey:NAME/AGENT`.
 class ApiKeys final : public IdentityProvider {
  public:
   /// Replaces the keys and returns how many there are. A ConfigError leaves the old ones, and quotes no token.
@@ -17,8 +18,12 @@ class ApiKeys final : public IdentityProvider {
   std::optional<Verdict> identify(const Credential& credential) override;
 
  private:
+  struct Key {
+    PrincipalPtr who;
+    bool names_agents = false;
+  };
   // Only hashes are compared, so a lookup's timing says nothing about a token.
-  using ByHash = std::unordered_map<std::string, PrincipalPtr>;
+  using ByHash = std::unordered_map<std::string, Key>;
   Guarded<std::shared_ptr<const ByHash>> keys_;
 };
 

@@ -3,7 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <pwd.h>
+
 #include <unistd.h>
 
 #include <array>
@@ -73,20 +73,6 @@ std::unique_ptr<File> Workspace::occupy(const std::string& record) const {
 
 bool Workspace::is_occupied(const std::string& record) const {
   return fs::exists(mark_of(record)) && !File(mark_of(record), O_RDONLY).try_lock(File::kShared);
-}
-
-std::string user_name() {
-  std::array<char, 4096> room{};
-  passwd entry{};
-  passwd* found = nullptr;
-  getpwuid_r(geteuid(), &entry, room.data(), room.size(), &found);
-  return found != nullptr ? printable(found->pw_name) : std::to_string(geteuid());
-}
-
-std::string host_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return printable(name.data());
 }
 
 }  // namespace kslate::keystone

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/file.h"
+#include "base/process.h"
 #include "keystone/owners.h"
 
 namespace kslate::keystone {
@@ -37,8 +38,5 @@ class Workspace {
 
   std::filesystem::path folder_;
 };
-
-std::string user_name();
-std::string host_name();
 
 }  // namespace kslate::keystone

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "base/version.h"
+#include "base/work_tree.h"
 #include "controller/controller.h"
 #include "engine/upkeep/worker.h"
 #include "gateway/grpc/server.h"
@@ -76,6 +77,11 @@ std::unique_ptr<Controller> load_classes(Engine& engine, const GatewaySettings& 
   return start_controller(engine, kube);
 }
 
+/// The store's user may have no right to change the repository around it, which is no reason not to serve.
+void shield_store(const std::string& folder) try { shield_from_git(folder); } catch (const std::system_error& error) {
+  log(Level::kWarning, "store_not_shielded_from_git", {{"error", error.what()}});
+}
+
 /// The addresses that a gateway listens on. Once it has bound its ports, they hold the actual port numbers.
 struct Listeners {
   http::Options http;
@@ -94,6 +100,7 @@ bool run_gateway(const GatewaySettings& settings, const Signals& signals, Authen
   std::optional<AgentWatch> agents;
   {
     Engine engine(open_store(store, StoreUse::kCreateOrWrite), settings.max_queue, settings.rates);
+    if (!is_postgres(store)) shield_store(store);
     if (settings.while_agents) agents.emplace(store);
     put_into_service(engine.store());
     std::optional<Reloader> policy;

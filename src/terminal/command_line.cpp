@@ -67,7 +67,7 @@ void declare(CLI::App& app, const Program& program, const std::vector<std::strin
     CLI::App*& parent = parents[command.parent];
     if (parent == nullptr) {
       parent = app.add_subcommand(std::string(command.parent), std::string(program.summary_of_parent(command.parent)));
-      declare(*parent->require_subcommand(1), program.arguments, given);
+      declare(*parent->require_subcommand(1)->group(std::string(command.section)), program.arguments, given);
     }
     CLI::App& added = *parent->add_subcommand(std::string(command.name), std::string(command.summary));
     added.group(std::string(command.section))->callback([&chosen, &command] { chosen = &command; });
