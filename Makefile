@@ -20,9 +20,7 @@ configure:
 	@test -f $(BUILD)/build.ninja || cmake --preset release
 
 demo: all
-	@scripts/setup.sh sdk
-	@rm -rf build/demo
-	$(PYTHON) examples/incident/run.py --keep build/demo
+	$(PYTHON) examples/collision/run.py
 
 test: all
 	@scripts/setup.sh sdk test

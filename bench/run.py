@@ -11,6 +11,7 @@ from pathlib import Path
 import backlog
 import chart
 import history
+import hooks
 import overload
 import peers
 import scale
@@ -32,6 +33,7 @@ PARTS: dict[str, Callable[[Settings, Report], None]] = {
     "delivery": watchers.delivery,
     "overload": overload.measure,
     "stalls": stalls.measure,
+    "hooks": hooks.measure,
 }
 
 

@@ -162,9 +162,11 @@ def test_while_agents_needs_an_embedded_store(new_gateway):
 def test_the_quick_start_in_the_docs(tmp_path):
     section = PAGE.read_text().partition("## Quick start")[2].partition("\n## ")[0]
     env = environment({"PATH": f"{KSLATE.parent}:{os.environ['PATH']}"})
+    project = tmp_path / "project"
+    project.mkdir()
 
     def run(script):
-        options = {"cwd": tmp_path, "env": env, "capture_output": True, "text": True, "timeout": TIMEOUT}
+        options = {"cwd": project, "env": env, "capture_output": True, "text": True, "timeout": TIMEOUT}
         return output(subprocess.run(["bash", "-euo", "pipefail", "-c", script], **options))
 
     def steady(text):
@@ -172,7 +174,7 @@ def test_the_quick_start_in_the_docs(tmp_path):
 
     [set_up], [session] = blocks(section, "sh"), blocks(section, "console")
     run(set_up)
-    assert json.loads((tmp_path / ".mcp.json").read_text())["mcpServers"]["kslate"]["command"] == str(KSLATE)
+    assert json.loads((project / ".mcp.json").read_text())["mcpServers"]["kslate"]["command"] == str(KSLATE)
     steps = re.findall(r"^\$ ((?:.*[\\|]\n)*.*)\n((?:(?!\$ ).*\n)*)", session, re.MULTILINE)
     assert len(steps) >= 2
     for command, shown in steps:
@@ -185,7 +187,7 @@ def test_the_host_snippets_in_the_docs_start_an_agent(folder, cleanup):
     servers = [servers["kslate"] for config in configs for servers in config.values() if "kslate" in servers]
     commands = [[server["command"], *server["args"]] for server in servers if "command" in server]
     assert len(commands) == 3
-    paths = {"/path/to/kslate": KSLATE, "/path/to/project/.kslate": folder.path}
+    paths = {"/path/to/kslate": KSLATE, "/path/to/team": folder.path}
     for command in commands:
         agent = cleanup.enter_context(StdioAgent(command=[paths.get(word, word) for word in command]))
         assert agent.call("classes").ok() == {"classes": ["tasks"]}
