@@ -1,6 +1,7 @@
 """Steps a live host one model turn at a time. Each step returns the new text that reached the model."""
 
 import html
+import re
 from collections import Counter
 from contextlib import contextmanager
 from itertools import count
@@ -8,6 +9,16 @@ from itertools import count
 from model import Answer, mark
 
 CONVERSATIONS = count(1)
+
+
+def name_in(briefing):
+    found = re.search(r"You are ([a-z]+-[0-9a-f]{6}(?:\.[0-9a-f]{4})?)\. ", briefing)
+    assert found, f"no name in: {briefing[-3000:]}"
+    return found[1]
+
+
+def code_in(notice):
+    return re.findall(r'pass seen \\?"(\w+)\\?" to kslate_finish', notice)[-1]
 
 
 class Agent:
@@ -18,6 +29,14 @@ class Agent:
         self._waiting = host.model.waiting(conversation)
         self._request = None
         self._known = Counter()
+
+    @property
+    def name(self):
+        """As the model was told it at its start."""
+        return name_in(self.heard[0])
+
+    def times_told(self, text):
+        return sum(heard.count(text) for heard in self.heard)
 
     def listen(self):
         self.host.wait_for("called the model", self._waiting.qsize)
@@ -56,6 +75,10 @@ class Agent:
 
     def shell(self, command):
         return self.step(self.host.shell(command))
+
+    def next_call(self):
+        """A call that has nothing to do with files or tasks."""
+        return self.shell("true")
 
     def tool(self, name, /, **arguments):
         return self.step(self.host.tool(name, arguments))
