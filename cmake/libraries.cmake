@@ -20,6 +20,13 @@ pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 # TSan can be told to pass over a library that is built without it only if that library is shared.
 set(KSLATE_LIBRARY_SUFFIX .a CACHE STRING "With .so, nothing is linked in")
 
+# Libraries that are only headers are in the programs too, so their notices are installed with the archives'.
+foreach(header IN ITEMS CLI/CLI.hpp dtl/dtl.hpp toml++/toml.h utf8cpp/utf8.h spdlog/spdlog.h)
+  string(MAKE_C_IDENTIFIER "header_${header}" found)
+  find_file(${found} ${header} REQUIRED)
+  set_property(GLOBAL APPEND PROPERTY kslate_archives "${${found}}")
+endforeach()
+
 # Makes NAME_static stand for those archives, which may refer to each other in any order.
 function(static_library name)
   cmake_parse_arguments(PARSE_ARGV 1 library "" "" "ARCHIVES;NEEDS")

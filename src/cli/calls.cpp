@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "agents/project/project.h"
+#include "agents/project/person.h"
 #include "base/environment.h"
 #include "base/text.h"
 #include "client/embedded/embedded_client.h"

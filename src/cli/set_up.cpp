@@ -18,7 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-using agents::kDefaultStore;
 using agents::kKeysFile;
 using agents::kPolicyFile;
 using agents::new_token;
@@ -70,10 +69,7 @@ void init(const Input& input) {
   fs::create_directories(folder);
   File(policy, O_WRONLY | O_CREAT | O_EXCL, 0644).write(policy_text);
   File(keys, O_WRONLY | O_CREAT | O_EXCL).write(keys_text);
-  if (const fs::path ignored = folder / ".gitignore"; !fs::exists(ignored)) {
-    File(ignored, O_WRONLY | O_CREAT | O_EXCL, 0644)
-        .write(fmt::format("/{}\n/{}/\n", kKeysFile, fs::path(kDefaultStore).filename().string()));
-  }
+  agents::keep_out_of_git(folder);
   if (input.text("--template") == "tasks") return print_host_config(fs::canonical(folder));
   print_serve_step(input, policy, keys);
   print_next_step(input, agents::first_token_in(folder));

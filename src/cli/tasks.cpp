@@ -44,7 +44,8 @@ TaskText as_given(TaskText text, const Input& input) {
 void report(Client& client, const Input& input, std::string_view id, std::string_view what) {
   const Task task = agents::read_task(client, id);
   if (input.wants_json()) return print_json(to_json(task));
-  print_line(fmt::format("{} {}; it is {}.", what, task.id, agents::state_text(task)), Colour::kGreen);
+  const std::string state = what == "Cancelled" ? "" : "; it is " + agents::state_text(task);
+  print_line(fmt::format("{} {}{}.", what, task.id, state), Colour::kGreen);
 }
 
 void add(const Input& input) {
@@ -177,7 +178,7 @@ void add_task_commands(Commands& commands) {
           Arguments{id, {"--title", "The new title", Argument::kOptional}} + text, edit);
   declare("cancel", "Take a task off the list, and from its holder", with_reason,
           [](const Input& input) { control(input, op<api::Cancel>(), "cancel", "Cancelled"); });
-  declare("retry", "Put a failed, cancelled or done task back on the list", with_reason,
+  declare("retry", "Put a parked, cancelled or done task back on the list", with_reason,
           [](const Input& input) { control(input, op<api::Retry>(), "retry", "Reopened"); });
   declare("release", "Take a task from its holder, for another agent", with_reason,
           [](const Input& input) { control(input, op<api::ForceRelease>(), "release", "Released"); });

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "agents/project/project.h"
 #include "cli/operating.h"
 #include "engine/upkeep/migrate.h"
 #include "log/log.h"
@@ -42,7 +43,10 @@ void migrate(const Input& input) {
 }
 
 void backup(const Input& input) {
-  const std::string store = store_to_run(input);
+  std::string store = store_to_run(input);
+  const auto project =
+      store == agents::kDefaultStore && !std::filesystem::exists(store) ? agents::Project::find(".") : std::nullopt;
+  if (project) store = (project->home() / store).lexically_normal();
   const std::string folder = input.text("DEST");
   if (is_postgres(store) || is_postgres(folder))
     throw std::runtime_error(

@@ -64,7 +64,7 @@ Argument excluding(std::string other, Argument argument);
 
 inline const Argument kJson{"--json", "Print JSON", Argument::kFlag};
 inline const Argument kText{"TEXT", "The text; - reads standard input", Argument::kOptional};
-inline const Argument kTextFile{"--file", "Read the text from a file", Argument::kOptional};
+inline const Argument kTextFile{"--file", "Read the text from a file", Argument::kOptional, "FILE"};
 
 /// A command line's values, by argument name. An invalid value is thrown as UsageError.
 class Input {

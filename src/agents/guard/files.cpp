@@ -120,6 +120,7 @@ void Files::note_change(const std::string& path, const std::string& before, Know
     const bool follows = is_own && reading.seen == before;
     if (follows) reading.seen = file.digest;
     if (!is_own || reading.cause.empty()) reading.cause = is_own ? "while your command ran" : cause;
+    if (reading.told == file.digest) reading.cause.clear();
     memory_.save(reading);
   }
 }

@@ -134,6 +134,16 @@ class Guard {
   std::atomic<bool> is_stopping_ = false;
 };
 
+/// A memory that cannot be read is started afresh. What its agents held then lapses.
+std::unique_ptr<Guard> start_guard(const Project& project) try {
+  return std::make_unique<Guard>(project);
+} catch (const std::runtime_error& error) {
+  fmt::print(stderr, "{} is started afresh: {}\n", kMemoryFile, printable(error.what()));
+  for (const char* ending : {"", "-wal", "-shm"})
+    std::filesystem::remove(project.home() / (std::string(kMemoryFile) + ending));
+  return std::make_unique<Guard>(project);
+}
+
 }  // namespace
 
 void run_guard(const Project& project) {
@@ -143,7 +153,8 @@ void run_guard(const Project& project) {
   const File lock(project.home() / kGuardLock, O_WRONLY | O_CREAT);
   lock.lock();
   File(project.home() / kGuardLock, O_WRONLY | O_TRUNC).write(fmt::format("{}\n", getpid()));
-  Guard guard(project);
+  const std::unique_ptr<Guard> started = start_guard(project);
+  Guard& guard = *started;
   std::atomic<int> serving = 0;
   ThreadPool threads(kThreads);
   const GuardSocket listener = GuardSocket::listen(project);

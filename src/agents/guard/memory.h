@@ -8,6 +8,8 @@
 
 namespace kslate::agents {
 
+inline constexpr const char* kMemoryFile = "guard.db";
+
 /// A file as it was last looked at.
 struct KnownFile {
   /// Empty if the file is absent.

@@ -67,6 +67,10 @@ void await_confirmation(Agent& agent, const std::string& what) {
     agent.unconfirmed.push_back(what);
 }
 
+std::string request_to_confirm(std::string_view code) {
+  return fmt::format("Check that your work still fits. Then pass seen \"{}\" to kslate_finish.", code);
+}
+
 std::string shown_path(const Agent& agent, const std::string& path) {
   return printable(!agent.tree.empty() && path.starts_with(agent.tree + '/') ? path.substr(agent.tree.size() + 1)
                                                                              : path);
@@ -85,7 +89,7 @@ News::News(GuardState& state, Agent& agent, size_t most_bytes) : state_(state), 
   add_changes(most_bytes);
   if (!agent.task || (changes_.empty() && (agent.unconfirmed.empty() || !agent.code.empty()))) return;
   code_ = random_hex(kCodeBytes);
-  add(fmt::format("Check that your work still fits. Then pass seen \"{}\" to kslate_finish.", code_));
+  add(request_to_confirm(code_));
 }
 
 void News::add(const std::string& part) { text_ += (text_.empty() ? "kslate: " : "\n") + part; }

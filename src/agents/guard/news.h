@@ -11,6 +11,8 @@ HeldTask held_task(const Task& task);
 /// Keeps the agent from finishing its task until it shows that it has seen the notice of this change.
 void await_confirmation(Agent& agent, const std::string& what);
 
+std::string request_to_confirm(std::string_view code);
+
 /// The file's path as the agent would write it.
 std::string shown_path(const Agent& agent, const std::string& path);
 

@@ -67,6 +67,11 @@ std::string file_record(const Place& place) {
                      id_opening(place.relative) + sha256_hex(host_name() + ':' + place.tree).substr(0, kTreeDigits));
 }
 
+bool is_file_id(std::string_view text) {
+  return text.size() > kTreeDigits && text.find_last_not_of("0123456789abcdef") == text.size() - kTreeDigits - 1 &&
+         text[text.size() - kTreeDigits - 1] == '@';
+}
+
 std::vector<Reservation> reservations_of_path(Client& client, const Place& place) {
   return held_among(client, Json::object({{"id", Json::object({{"prefix", id_opening(place.relative)}})}}));
 }
@@ -77,7 +82,13 @@ std::vector<Reservation> reservations_of_agent(Client& client, std::string_view 
   return reservations;
 }
 
-bool reserve(Client& client, const Place& place, const std::string& task) {
+bool try_to_claim(Client& client, const Place& place) {
+  Reply reply = client.send(call_with(op<api::Claim>(), file_record(place), "hold", Json::object()), {});
+  if (reply.refusal && !reply.refused_with(Code::kHeld)) throw std::move(*reply.refusal);
+  return !reply.refusal;
+}
+
+void reserve(Client& client, const Place& place, const std::string& task) {
   Json about = Json::object({{"path", place.relative}, {"tree", place.tree}});
   if (!task.empty()) about.add("task", task);
   const std::string record = file_record(place);
@@ -85,7 +96,6 @@ bool reserve(Client& client, const Place& place, const std::string& task) {
                                             write_of("put", record, "about", Json::object({{"value", about}}))}),
                             {});
   if (reply.refusal && !reply.refused_with(Code::kHeld)) throw std::move(*reply.refusal);
-  return !reply.refusal;
 }
 
 void renew(Client& client, const std::vector<Reservation>& reservations) {

@@ -15,7 +15,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr const char* kMemoryFile = "guard.db";
 constexpr Duration kRemembered = 7 * 24h;
 /// A command that never ends keeps its agent's leases for this long.
 constexpr Duration kLongestCommand = 1h;
@@ -162,16 +161,26 @@ bool keep_up(GuardState& state, Agent& agent) {
   const auto client = state.link.client_for(agent.name);
   renew_if_due(state, *client, agent);
   take_messages(*client, agent);
-  if (!agent.task || follow_task(*client, agent, *agent.task)) return true;
-  for (auto& [name, child] : state.agents) {
-    if (child.parent != agent.name || child.has_left || child.task) continue;
-    state.changing(name).news.push_back(agent.news.back());
-  }
+  return keep_up_with_task(state, agent);
+}
+
+bool keep_up_with_task(GuardState& state, Agent& agent) {
+  if (!agent.task || follow_task(*state.link.client_for(agent.name), agent, *agent.task)) return true;
+  for (Agent* helper : helpers_of(state, agent)) helper->news.push_back(agent.news.back());
   end_work(state, agent);
   return false;
 }
 
+std::vector<Agent*> helpers_of(GuardState& state, const Agent& agent) {
+  std::vector<Agent*> helpers;
+  for (const auto& [name, child] : state.agents) {
+    if (child.parent == agent.name && !child.has_left && !child.task) helpers.push_back(&state.changing(name));
+  }
+  return helpers;
+}
+
 void end_work(GuardState& state, Agent& agent) {
+  for (Agent* helper : agent.task ? helpers_of(state, agent) : std::vector<Agent*>()) end_work(state, *helper);
   agent.task.reset();
   agent.unconfirmed.clear();
   agent.code.clear();

@@ -40,7 +40,11 @@ std::string task_of(const GuardState& state, const Agent& agent);
 /// Renews the agent's leases if they are due, and adds to its news what has happened to it at the gateway. Returns
 /// false if it has lost its task.
 bool keep_up(GuardState& state, Agent& agent);
-/// Ends what the agent has reserved and watches, and its memory of a task.
+/// The part of that which concerns its task.
+bool keep_up_with_task(GuardState& state, Agent& agent);
+/// The running subagents that work on the agent's task, since they have none of their own.
+std::vector<Agent*> helpers_of(GuardState& state, const Agent& agent);
+/// Ends what the agent has reserved and watches, and its memory of a task. A task's end does so for its helpers too.
 void end_work(GuardState& state, Agent& agent);
 /// Gives a reservation to another agent of the same session.
 void hand_over(GuardState& state, const Reservation& reservation, Agent& taker);

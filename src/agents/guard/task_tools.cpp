@@ -116,16 +116,17 @@ Json fenced(const HeldTask& task, Json members) {
 
 /// The notice of a change may have gone out with an answer that the model has yet to see.
 void check_changes_were_seen(GuardState& state, Agent& agent, std::string_view code) {
+  for (const Agent* helper : helpers_of(state, agent)) state.files.pass_on(*helper, agent);
   state.files.look_again(agent);
   const bool has_untold = !state.files.changes_for(agent).empty() || !agent.news.empty();
   if (!has_untold && (agent.unconfirmed.empty() || (!code.empty() && code == agent.code))) return;
   if (has_untold)
     throw Refusal(Code::kStalePremise, "the task is not finished, since there is news that you have not seen");
-  // The news that goes with this refusal has a new code.
-  agent.code.clear();
+  // With no code, the news that goes with this refusal has one.
   throw Refusal(Code::kStalePremise,
-                "the task is not finished, since you did not pass the `seen` code for the changes to: " +
-                    some_of({agent.unconfirmed.begin(), agent.unconfirmed.end()}));
+                fmt::format("the task is not finished, since you did not pass the `seen` code for the changes to: {}{}",
+                            some_of({agent.unconfirmed.begin(), agent.unconfirmed.end()}),
+                            agent.code.empty() ? "" : '\n' + request_to_confirm(agent.code)));
 }
 
 std::string finish(GuardState& state, Client& client, Agent& agent, const Json& arguments) {

@@ -17,11 +17,19 @@ std::vector<Place> reads_of(GuardState& state, const FileUse& use) {
   return state.repository.places_of(paths);
 }
 
+/// Ends a reservation whose task was taken from its holder, who may never call again to hear of that.
+bool has_ended(GuardState& state, const Reservation& reservation) {
+  if (reservation.task.empty() || !state.agents.contains(reservation.holder)) return false;
+  const Agent& holder = state.agents.at(reservation.holder);
+  return !keep_up_with_task(state, state.changing(holder.task || holder.parent.empty() ? holder.name : holder.parent));
+}
+
 /// The reservations of one path, as they concern one agent.
 struct Holders {
-  Holders(Client& client, Place file, const Agent& agent) : place(std::move(file)) {
-    for (Reservation& reservation : reservations_of_path(client, place)) {
+  Holders(GuardState& state, Place file, const Agent& agent) : place(std::move(file)) {
+    for (Reservation& reservation : reservations_of_path(*state.link.client_for(agent.name), place)) {
       const std::string& holder = reservation.holder;
+      if (holder != agent.name && has_ended(state, reservation)) continue;
       const bool is_kin = holder == agent.name || holder == agent.parent || holder.starts_with(agent.name + '.');
       if (reservation.record == file_record(place)) {
         (is_kin ? kin : other) = std::move(reservation);
@@ -89,11 +97,9 @@ void begin_call(GuardState& state, Agent& agent, const HookEvent& event) {
 std::string judge_edit(GuardState& state, Agent& agent, const HookEvent& event) {
   const auto client = state.link.client_for(agent.name);
   std::vector<Holders> files;
-  for (Place& place : state.repository.places_of(event.use.writes))
-    files.emplace_back(*client, std::move(place), agent);
+  for (Place& place : state.repository.places_of(event.use.writes)) files.emplace_back(state, std::move(place), agent);
   for (const Holders& file : files) {
-    // The claim puts the refusal into the history.
-    if (!file.other || reserve(*client, file.place, task_of(state, agent))) continue;
+    if (!file.other || try_to_claim(*client, file.place)) continue;
     return fmt::format(
         "{}. Work on something else, and try again later; or ask for it with kslate_tell. Do not change "
         "it through the shell.",
@@ -147,12 +153,12 @@ void report_changes(GuardState& state, Agent& agent, const Changed& changed, boo
   for (const Place& place : changed.named) {
     record_content(*client, place, state.memory.file(place.path()).value().digest);
     if (!is_command) continue;
-    const Holders holders(*client, place, agent);
+    const Holders holders(state, place, agent);
     if (holders.other) warn("Your command changed a file", *holders.other);
     if (!holders.other) take_file(state, *client, agent, holders);
   }
   for (const Place& place : changed.touched) {
-    if (const Holders holders(*client, place, agent); holders.other)
+    if (const Holders holders(state, place, agent); holders.other)
       warn("A file changed while your command ran", *holders.other);
   }
 }

@@ -100,6 +100,7 @@ class Splitter {
         word.text += take(rest_.find('\''));
         take(1);
       } else if (skip("\\")) {
+        if (is_quoted && rest_.find_first_of("$`\"\\\n") != 0) word.text += '\\';
         if (!skip("\n")) word.text += take(1);
       } else if (skip_computed()) {
         word.is_computed = true;

@@ -12,6 +12,7 @@
 
 #include "base/crypto.h"
 #include "base/process.h"
+#include "base/work_tree.h"
 #include "policy/node.h"
 #include "server/local_files.h"
 
@@ -26,23 +27,40 @@ using server::kUrlFile;
 constexpr const char* kLogFile = "gateway.log";
 constexpr size_t kTokenBytes = 24;
 constexpr size_t kUrlBytes = 1024;
+constexpr size_t kSettingsBytes = 16 << 20;
 constexpr size_t kStartLogBytes = 1 << 20;
 constexpr std::chrono::milliseconds kStartPoll{10};
 
+/// The store keeps a copy of the policy and of the keys, since `git clean` spares it but not them.
 fs::path store_in(const fs::path& folder) {
-  if (!fs::exists(folder / kPolicyFile) || !fs::exists(folder / kKeysFile)) {
-    throw std::runtime_error(fmt::format("{} has no {} and {}; run `kslate init --template tasks` there",
-                                         folder.string(), kPolicyFile, kKeysFile));
-  }
   fs::path store = (folder / kDefaultStore).lexically_normal();
+  const auto copy_of = [&](const char* name) { return store / (std::string(name) + ".kept"); };
+  for (const char* name : {kPolicyFile, kKeysFile}) {
+    if (fs::exists(folder / name)) continue;
+    if (!fs::exists(copy_of(name))) {
+      throw std::runtime_error(fmt::format("{} has no {} and {}; run `kslate init --template tasks` there",
+                                           folder.string(), kPolicyFile, kKeysFile));
+    }
+    replace_file(folder / name, read_file(copy_of(name), kSettingsBytes));
+    if (name == kKeysFile) keep_out_of_git(folder);
+  }
   // A failure here is reported, with its cause, when a file in the folder is opened.
   ::mkdir(store.c_str(), S_IRWXU);
+  const std::optional<WorkTree> tree = work_tree_of(folder);
+  if (!tree || fs::equivalent(fs::canonical(folder).parent_path(), tree->shared)) return store;
+  for (const char* name : {kPolicyFile, kKeysFile})
+    replace_file(copy_of(name), read_file(folder / name, kSettingsBytes));
   return store;
 }
 
 }  // namespace
 
 std::string new_token() { return "ksl_" + random_hex(kTokenBytes); }
+
+void keep_out_of_git(const fs::path& folder) {
+  if (const fs::path ignored = folder / ".gitignore"; !fs::exists(ignored))
+    replace_file(ignored, fmt::format("/{}\n/{}/\n", kKeysFile, fs::path(kDefaultStore).filename().string()), 0644);
+}
 
 std::string first_token_in(const fs::path& folder) {
   for (const Node& document : parse_yaml(read_sources(folder / kKeysFile).at(0))) {

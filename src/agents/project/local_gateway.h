@@ -11,6 +11,9 @@ inline constexpr const char* kKeysFile = "keys.yaml";
 
 std::string new_token();
 
+/// Has git ignore the folder's keys and store, unless the folder has a `.gitignore`.
+void keep_out_of_git(const std::filesystem::path& folder);
+
 /// The first token that the folder's keys file holds in the clear. Throws if there is none.
 std::string first_token_in(const std::filesystem::path& folder);
 

@@ -17,17 +17,6 @@ namespace fs = std::filesystem;
 
 constexpr const char* kSharedGatewayFile = "gateway.json";
 
-class PersonClient final : public Client {
- public:
-  explicit PersonClient(const Project& project) : gateway_(project), client_(client_of(gateway_.locate())) {}
-
-  Reply send(const Call& call, const Sink& sink) override { return client_->send(call, sink); }
-
- private:
-  ProjectGateway gateway_;
-  std::unique_ptr<Client> client_;
-};
-
 }  // namespace
 
 std::optional<Project> Project::find(const fs::path& folder) {
@@ -99,8 +88,6 @@ SharedGateway ProjectGateway::locate() {
   if (!local_) local_.emplace(home);
   return {local_->url(), first_token_in(home)};
 }
-
-std::unique_ptr<Client> connect_as_person(const Project& project) { return std::make_unique<PersonClient>(project); }
 
 std::string name_of(std::string_view identity) { return std::string(identity.substr(identity.find_last_of(":/") + 1)); }
 

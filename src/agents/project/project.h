@@ -62,9 +62,6 @@ class ProjectGateway {
   std::optional<LocalGateway> local_;
 };
 
-/// A client that calls as the project's person, and keeps a local gateway running.
-std::unique_ptr<Client> connect_as_person(const Project& project);
-
 /// The name by which people and agents know an identity: its last part.
 std::string name_of(std::string_view identity);
 

@@ -114,6 +114,11 @@ std::string fault_of(const Host& host, const WorkTree& tree) {
   return "";
 }
 
+/// A team-mate may be the only one who uses Codex. The other hosts' faults are settings that somebody made here.
+bool is_installed(const Host& host) {
+  return host.name != "codex" || is_on_path(host.name) || fs::exists(user_folder("CODEX_HOME", ".codex"));
+}
+
 /// Nothing for a host that is neither wired nor in use.
 std::optional<Finding> examine_host(const Host& host, const WorkTree& tree, std::set<std::string>& files) try {
   if (!is_wired(host, tree.top)) {
@@ -125,7 +130,7 @@ std::optional<Finding> examine_host(const Host& host, const WorkTree& tree, std:
   files.emplace(host.hooks_file);
   files.emplace(host.servers_file);
   if (const std::string fault = fault_of(host, tree); !fault.empty())
-    return Finding{kFault, fmt::format("{} is wired, but {}", host.title, fault)};
+    return Finding{is_installed(host) ? kFault : kAdvice, fmt::format("{} is wired, but {}", host.title, fault)};
   return Finding{kFine, fmt::format("{} is wired{}", host.title,
                                     host.dialect == Host::kCursor ? ", though kslate is not tested with it" : "")};
 } catch (const std::runtime_error& error) {

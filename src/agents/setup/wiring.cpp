@@ -31,9 +31,10 @@ Json handler_for(const Host& host, const HostEvent& event) {
   const std::string command = fmt::format("{} || echo '{}'", hook_command(host), compact(warning));
   const int seconds = host.name == "codex" && event.name == "SessionEnd" ? kCodexEndSeconds : kTimeoutSeconds;
   if (host.dialect == Host::kCursor) return Json::object({{"command", command}, {"timeout", seconds}});
-  return Json::object({{"type", "command"},
-                       {"command", command},
-                       {"timeout", host.dialect == Host::kGemini ? seconds * kMillisecondsInSecond : seconds}});
+  Json handler = Json::object({{"type", "command"}, {"command", command}, {"timeout", seconds}});
+  // Gemini CLI shows the whole command of a hook that has no name.
+  return host.dialect == Host::kGemini ? handler.set("timeout", seconds * kMillisecondsInSecond).add("name", "kslate")
+                                       : handler;
 }
 
 JsonSpan scan_settings(std::string_view text) {

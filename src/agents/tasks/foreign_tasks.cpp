@@ -155,10 +155,19 @@ class Linker {
  public:
   explicit Linker(ForeignTasks& read) : read_(read) {
     for (ForeignTask& task : read.tasks) by_id_.emplace(task.id, &task);
+    for (ForeignTask& task : read.tasks) {
+      const std::string given = task.id;
+      for (int number = 2; by_id_.emplace(task.id, &task).first->second != &task; ++number)
+        task.id = fmt::format("{}-{}", given, number);
+      if (task.id != given)
+        read.remarks.push_back(fmt::format("a second task has the id {}, and is now {}", given, task.id));
+    }
   }
 
   void link() {
-    for (ForeignTask& task : read_.tasks) settle_needs(task);
+    std::vector<std::vector<std::string>> stated;
+    for (ForeignTask& task : read_.tasks) stated.push_back(std::exchange(task.needs, {}));
+    for (size_t index = 0; index < stated.size(); ++index) settle_needs(read_.tasks[index], stated[index]);
     for (ForeignTask& task : read_.tasks) inherit(task);
     for (const ForeignTask& task : read_.tasks) {
       const bool is_dropped = task.status == ForeignTask::kSetAside && task.status_word != "review";
@@ -167,12 +176,13 @@ class Linker {
   }
 
  private:
-  void settle_needs(ForeignTask& task) {
-    for (const std::string& need : std::exchange(task.needs, {})) {
+  void settle_needs(ForeignTask& task, const std::vector<std::string>& stated) {
+    for (const std::string& need : stated) {
       if (!by_id_.contains(need)) {
         read_.remarks.push_back(fmt::format("{} needs {}, which the file lacks; that need is left out", task.id, need));
-      } else if (std::ranges::count(task.needs, need) == 0) {
-        task.needs.push_back(need);
+      } else if (!add_need(task, need)) {
+        read_.remarks.push_back(
+            fmt::format("{} needs {}, which closes a circle; that need is left out", task.id, need));
       }
     }
     // With no open need, only a person knows what it waits for.
@@ -196,8 +206,8 @@ class Linker {
     }
   }
 
-  /// A need that the file only implies is left out if it would close a circle.
-  void add_need(ForeignTask& task, const std::string& need) {
+  /// False, and the need is left out, if it would close a circle.
+  bool add_need(ForeignTask& task, const std::string& need) {
     std::set<std::string_view> reached{need};
     for (std::vector<std::string_view> to_visit{need}; !to_visit.empty();) {
       const ForeignTask& next = *by_id_.find(to_visit.back())->second;
@@ -206,7 +216,9 @@ class Linker {
         if (reached.insert(further).second) to_visit.emplace_back(further);
       }
     }
-    if (!reached.contains(task.id) && std::ranges::count(task.needs, need) == 0) task.needs.push_back(need);
+    if (reached.contains(task.id)) return false;
+    if (std::ranges::count(task.needs, need) == 0) task.needs.push_back(need);
+    return true;
   }
 
   ForeignTasks& read_;
