@@ -26,7 +26,7 @@ std::vector<Reading> readings_in(sqlite::Query rows) {
 
 }  // namespace
 
-Memory::Memory(const std::filesystem::path& file) : database_(file, sqlite::Database::Mode::kWrite) {
+Memory::Memory(const std::filesystem::path& file) : database_(file, sqlite::Database::Mode::kWriteUnsynced) {
   database_.script(kSchema);
 }
 

@@ -68,10 +68,11 @@ std::string with_toml_server(std::string text, std::string_view name, const Json
   if (const auto servers = before[kServers]; servers && (!servers.is_table() || servers.as_table()->is_inline()))
     throw std::runtime_error("its mcp_servers is written on one line; write each server as [mcp_servers.NAME]");
   const std::string newline = text.find("\r\n") == std::string::npos ? "\n" : "\r\n";
-  if (!text.empty()) text += text.ends_with('\n') ? newline : newline + newline;
+  const bool ends_line = text.empty() || text.ends_with('\n');
+  if (!text.empty()) text += ends_line ? newline : newline + newline;
   text += fmt::format("[{}.{}]{}", kServers, name, newline);
   for (const auto& [key, value] : server.as_object()) text += fmt::format("{} = {}{}", key, compact(value), newline);
-  return text;
+  return ends_line ? text : text.substr(0, text.size() - newline.size());
 }
 
 std::string without_toml_server(const std::string& text, std::string_view name) {
@@ -85,6 +86,7 @@ std::string without_toml_server(const std::string& text, std::string_view name) 
   for (size_t line = 1; line <= lines.size(); ++line) {
     if (!dropped.contains(line)) rest += lines[line - 1] + (line < lines.size() ? "\n" : "");
   }
+  if (!text.ends_with('\n') && rest.ends_with('\n')) rest.resize(rest.size() - (rest.ends_with("\r\n") ? 2 : 1));
   if (all_but_server(rest, name) != all_but_server(text, name))
     throw std::runtime_error("its server kslate shares a line with other settings; remove it by hand");
   return rest;

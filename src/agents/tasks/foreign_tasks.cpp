@@ -44,7 +44,7 @@ ForeignTask task_of(const Json& item, std::string id, const Named<std::string_vi
   task.title = utf8_prefix(title, kTitleBytes);
   if (title.size() > kTitleBytes) task.details = title;
   for (const auto& [member, heading] : sections) add_section(task.details, heading, item.text(member));
-  task.status_word = absl::AsciiStrToLower(std::string(item.text("status")));
+  task.status_word = absl::AsciiStrToLower(absl::StripAsciiWhitespace(std::string(item.text("status"))));
   if (is_one_of(task.status_word, {"closed", "done", "completed"})) task.status = ForeignTask::kDone;
   if (is_one_of(task.status_word, {"cancelled", "canceled", "deferred", "pinned", "review"}))
     task.status = ForeignTask::kSetAside;
@@ -57,7 +57,8 @@ ForeignTask bead_of(const Json& issue) {
       {{"description", ""}, {"design", "Design"}, {"acceptance_criteria", "Acceptance criteria"}, {"notes", "Notes"}});
   // Older versions leave out a priority of 0.
   const Json* priority = issue.find("priority");
-  task.priority = priority != nullptr && priority->is_number() ? *priority : 0;
+  const std::string spelling = priority != nullptr ? spelled(*priority) : "0";
+  task.priority = parse_integer(spelling.substr(spelling.starts_with('P') ? 1 : 0)).value_or(kUsualPriority);
   task.result = issue.text("close_reason");
   std::vector<std::string> related;
   for (const Json& link : list_in(issue, "dependencies")) {
@@ -246,6 +247,14 @@ ForeignTasks read_either(std::string_view text) {
 
 ForeignTasks parse_foreign_tasks(std::string_view text) {
   ForeignTasks read = read_either(text);
+  std::set<std::string> unknown;
+  for (const ForeignTask& task : read.tasks) {
+    const bool is_known =
+        task.status != ForeignTask::kOpen ||
+        is_one_of(task.status_word, {"", "open", "pending", "in_progress", "in-progress", "blocked", "hooked"});
+    if (!is_known && unknown.insert(task.status_word).second)
+      read.remarks.push_back(fmt::format("the status {} is unknown, and counts as open", in_quotes(task.status_word)));
+  }
   Linker(read).link();
   return read;
 }

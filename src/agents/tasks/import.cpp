@@ -4,6 +4,7 @@
 
 #include "agents/project/records.h"
 #include "agents/tasks/plan.h"
+#include "api/reads.h"
 #include "api/writes.h"
 #include "base/text.h"
 
@@ -15,6 +16,17 @@ constexpr std::string_view kTextFields = "title,details,after,rank,work";
 
 bool is_imported(const Task& task, std::string_view field) {
   return task.version_of(field) == 0 || field_in(task.record, field).text("evidence").starts_with(kEvidenceOpening);
+}
+
+/// Whether it is unfinished, and only imports have changed its state.
+bool is_left_to_imports(Client& client, const Task& task) {
+  if (task.version_of("work") == 0 || task.state == "done") return task.state != "done";
+  bool is_theirs = true;
+  client.for_each(call_on(op<api::History>(), task_record(task.id)), "rows", [&](const Json& row) {
+    const bool changed_state = row.text("field") == "work" && row.text("outcome") == "APPLIED";
+    if (changed_state && !row.text("evidence").starts_with(kEvidenceOpening)) is_theirs = false;
+  });
+  return is_theirs;
 }
 
 /// Keeps what has been edited here.
@@ -32,14 +44,17 @@ class Importer {
 
   /// False if there is nothing to write.
   bool take(const ForeignTask& task, std::optional<Task> old) {
-    const bool is_untouched = !old || old->version_of("work") == 0;
+    const bool is_ours = !old || is_left_to_imports(client_, *old);
+    const bool returns = is_ours && old && old->state == "cancelled" && task.status != ForeignTask::kSetAside;
+    if (returns) old = bring_back(*old);
+    const bool is_untouched = is_ours && !(old && old->is_closed());
     const bool is_new = !old || old->title.empty();
     if (task.status == ForeignTask::kSetAside && is_untouched) old = set_aside(task, old);
     const bool finishes = task.status == ForeignTask::kDone && is_untouched;
     Json::Array writes = finishes ? finishing_writes(task, old) : writes_for(task, old, evidence_);
     if (old && !writes.empty())
       writes.front().add("based_on", Json::Array(1, to_json(Premise{"work", old->version_of("work")})));
-    const bool changes = !writes.empty() || (task.status == ForeignTask::kSetAside && is_untouched);
+    const bool changes = returns || !writes.empty() || (task.status == ForeignTask::kSetAside && is_untouched);
     groups_.push_back(std::move(writes));
     for (const std::string& note : is_new ? task.notes : std::vector<std::string>())
       groups_.push_back({write_of("append", task_record(task.id), "notes", with_evidence({{"value", note}}))});
@@ -61,8 +76,15 @@ class Importer {
     flush();
     client_.ask(call_with(op<api::Cancel>(), task_record(task.id), "work",
                           Json::object({{"evidence", fmt::format("{}, where it is {}", evidence_, task.status_word)},
-                                        {"expected_version", 0}})));
+                                        {"expected_version", old ? old->version_of("work") : 0}})));
     return read_task(client_, task.id);
+  }
+
+  Task bring_back(const Task& old) {
+    flush();
+    client_.ask(call_with(op<api::Retry>(), task_record(old.id), "work",
+                          with_evidence({{"expected_version", old.version_of("work")}})));
+    return read_task(client_, old.id);
   }
 
   /// The needs are written last, since a task with an open need cannot be claimed.
@@ -116,7 +138,7 @@ Imported import_tasks(Client& client, ForeignTasks read) {
     const bool is_another = !is_imported(old, "title") && !is_imported(old, "rank");
     if (is_another)
       imported.remarks.push_back(fmt::format("{} is left as it is here: {}", task.id, in_quotes(old.title)));
-    if (task.status == ForeignTask::kOpen && old.is_closed())
+    if (task.status == ForeignTask::kOpen && old.is_closed() && !is_left_to_imports(client, old))
       imported.remarks.push_back(fmt::format("{} is open in the file, and stays {} here", task.id, old.state));
     keep_edits(task, old);
     const bool is_kept = is_another || old.state == "done" || old.state == "held";

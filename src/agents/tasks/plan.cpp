@@ -38,6 +38,30 @@ std::string id_from_title(std::string_view title) {
   return id.empty() ? "task-" + sha256_hex(title).substr(0, kHashDigits) : id;
 }
 
+TaskText task_named(TaskText task, const std::string& id) {
+  task.id = id;
+  return task;
+}
+
+/// The writes for the tasks that are new, in the order of their needs.
+std::vector<Json::Array> writes_to_add(Client& client, const std::vector<TaskText>& tasks) {
+  std::set<std::string> known;
+  for (const TaskText& task : tasks) known.insert(task.id);
+  std::vector<Json::Array> groups;
+  for (const size_t index : in_order_of_needs(tasks)) {
+    const TaskText& task = tasks[index];
+    check_needs_exist(client, task, known);
+    const std::optional<Task> old = find_task(client, task.id);
+    Json::Array writes = writes_for(task, old);
+    if (old && !writes.empty()) {
+      throw Refusal(Code::kStale, fmt::format("there is a different task {} already ({}): {}. Choose another id",
+                                              in_quotes(task.id), old->state, in_quotes(old->title)));
+    }
+    if (!old) groups.push_back(std::move(writes));
+  }
+  return groups;
+}
+
 }  // namespace
 
 void make_ids(Client& client, std::vector<TaskText>& tasks) {
@@ -46,8 +70,9 @@ void make_ids(Client& client, std::vector<TaskText>& tasks) {
     for (int number = 1; task.id.empty(); ++number) {
       std::string id = number == 1 ? stem : fmt::format("{}-{}", stem, number);
       if (std::ranges::count(tasks, id, &TaskText::id) > 0) continue;
-      const std::optional<Task> old = find_task(client, id, "title,work");
-      if (!old || old->title == task.title) task.id = std::move(id);
+      const std::optional<Task> old = find_task(client, id);
+      if (!old || (old->title == task.title && (!old->is_closed() || writes_for(task_named(task, id), old).empty())))
+        task.id = std::move(id);
     }
   }
 }
@@ -138,25 +163,17 @@ void apply_groups(Client& client, const std::vector<Json::Array>& groups) {
 }
 
 size_t add_tasks(Client& client, const std::vector<TaskText>& tasks) {
-  std::set<std::string> known;
-  for (const TaskText& task : tasks) {
-    check_text(task);
-    known.insert(task.id);
-  }
-  std::vector<Json::Array> groups;
-  for (const size_t index : in_order_of_needs(tasks)) {
-    const TaskText& task = tasks[index];
-    check_needs_exist(client, task, known);
-    const std::optional<Task> old = find_task(client, task.id);
-    Json::Array writes = writes_for(task, old);
-    if (old && !writes.empty()) {
-      throw Refusal(Code::kStale, fmt::format("there is a different task {} already ({}): {}. Choose another id",
-                                              in_quotes(task.id), old->state, in_quotes(old->title)));
+  std::ranges::for_each(tasks, check_text);
+  // Another caller may be adding the same tasks. Each lost race leaves fewer to add.
+  for (size_t missing = SIZE_MAX;;) {
+    const std::vector<Json::Array> groups = writes_to_add(client, tasks);
+    try {
+      apply_groups(client, groups);
+      return groups.size();
+    } catch (const Refusal& refusal) {
+      if (refusal.code != Code::kStale || groups.size() >= std::exchange(missing, groups.size())) throw;
     }
-    if (!old) groups.push_back(std::move(writes));
   }
-  apply_groups(client, groups);
-  return groups.size();
 }
 
 void edit_task(Client& client, const Task& old, const TaskText& wanted) {

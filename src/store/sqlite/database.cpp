@@ -70,9 +70,12 @@ void Query::bind(int index, std::string_view value) {
 Database::Database(const std::string& path, Mode mode) {
   // Counting allocations costs a global lock on each of them.
   [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-  const int access = mode == Mode::kWrite ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
-  const int result = sqlite3_open_v2(uri_of(path, mode).c_str(), &handle_,
-                                     access | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, scrubbing_vfs());
+  const bool is_unsynced = mode == Mode::kWriteUnsynced;
+  const int access =
+      mode == Mode::kWrite || is_unsynced ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+  const int result =
+      sqlite3_open_v2(uri_of(path, mode).c_str(), &handle_, access | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
+                      is_unsynced ? nullptr : scrubbing_vfs());
   if (result != SQLITE_OK) {
     sqlite3_close(handle_);
     throw Error(fmt::format("{}: {}", path, sqlite3_errstr(result)), false);

@@ -53,6 +53,8 @@ class Database {
  public:
   enum class Mode {
     kWrite,
+    /// For a database that does not sync each commit. `kWrite` holds its log back until a sync.
+    kWriteUnsynced,
     kRead,
     /// Reads the main file alone, and creates no file beside it.
     kPeek,

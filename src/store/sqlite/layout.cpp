@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "model/state.h"
 #include "store/sqlite/chains.h"
@@ -108,12 +109,19 @@ fs::path created(const fs::path& folder) {
   return folder;
 }
 
+/// A reader needs the log's index, and cannot make one in a read-only folder. There, a store with no log needs none.
+Database::Mode mode_of_reader(const fs::path& folder) {
+  const std::string file = file_in(folder);
+  const bool has_log = fs::exists(file + "-wal") && (fs::exists(file + "-shm") || !fs::is_empty(file + "-wal"));
+  return has_log || access(folder.c_str(), W_OK) == 0 ? Database::Mode::kRead : Database::Mode::kPeek;
+}
+
 /// The store's format, or 0 if it has yet to be created. Throws for a newer format, and changes no file.
 int64_t checked_format(const fs::path& folder) {
   const fs::path file = file_in(folder);
   if (!fs::exists(file)) return 0;
   try {
-    Database probe(file, fs::exists(file.string() + "-wal") ? Database::Mode::kRead : Database::Mode::kPeek);
+    Database probe(file, fs::exists(file.string() + "-wal") ? mode_of_reader(folder) : Database::Mode::kPeek);
     const int64_t format = probe.number("PRAGMA user_version");
     if (format > kFormat) throw newer_format_error(folder.string(), format, kFormat);
     return format;
@@ -146,7 +154,7 @@ bool has_format_1(Database& database) { return database.number("PRAGMA user_vers
 
 std::unique_ptr<Database> open_reader(const fs::path& folder) {
   if (checked_format(folder) == 0) throw std::runtime_error(fmt::format("there is no store in {}", folder.string()));
-  return std::make_unique<Database>(file_in(folder), Database::Mode::kRead);
+  return std::make_unique<Database>(file_in(folder), mode_of_reader(folder));
 }
 
 void back_up(const fs::path& folder, const fs::path& target) {

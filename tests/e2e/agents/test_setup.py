@@ -234,6 +234,8 @@ def test_doctor_names_each_fault_with_its_cure(project):
     assert "only partly wired; run `kslate setup --host claude`" in faults(project)
 
     assert "/hooks" in project.ok("setup", "--host", "codex")
+    assert "Codex" not in faults(project)
+    (project.path.parent / ".codex").mkdir()
     assert "Codex is wired, but it skips hooks until you trust them" in faults(project)
     (project.path.parent / "bin/kslate").unlink()
     assert "not on the PATH" in faults(project)

@@ -108,3 +108,14 @@ def test_studio_prints_a_link_that_works(project):
         finally:
             studio.send_signal(signal.SIGINT)
     assert studio.returncode == 0
+
+
+def test_the_general_commands_take_an_agents_name_and_a_files_path(project):
+    first, second = project.session().start_task("parser"), project.session()
+    first.edit("a.txt", "half\n")
+    assert first.name in project.ok("history", "files/a.txt")
+    project.ok("force-release", "files/a.txt", "hold", "--evidence", "It is stuck")
+    second.edit("a.txt", "whole\n")
+    assert f"/{first.name} stopped" in project.ok("stop", first.name, "--evidence", "It is stuck")
+    project.ok("backup", project.path.with_name("copy"))
+    assert "ok" in project.ok("verify", "--store", project.path.with_name("copy"))
