@@ -18,5 +18,6 @@ if ! "${namespace[@]}" true; then
   echo "hosts: cannot make a network namespace: run as root, or allow unprivileged user namespaces" >&2
   exit 1
 fi
+# shellcheck disable=SC2016 # The inner shell expands them.
 exec "${namespace[@]}" sh -c 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"' sh \
   "${PYTHON:-/usr/bin/python3}" -m pytest -q "$@"
