@@ -41,7 +41,8 @@ kslate_layer(terminal USES model LIBRARIES CLI11::CLI11)
 kslate_layer(agents FOLDERS guard hooks project setup tasks USES client server terminal
   LIBRARIES re2_static)
 kslate_layer(cli USES agents client_embedded)
-kslate_layer(keystone USES client_embedded store_sqlite terminal LIBRARIES csv re2_static)
+kslate_layer(keystone FOLDERS actions change forge git owners running USES client_embedded store_sqlite terminal
+  LIBRARIES csv re2_static)
 kslate_layer(keystone/commands USES keystone studio LIBRARIES PkgConfig::httplib re2_static)
 
 function(kslate_program name main layer)

@@ -38,12 +38,15 @@ std::vector<std::string> environment_of(const Process& process) {
   // In a hook of git these name the caller's repository, which git would prefer to the folder's.
   static constexpr auto kLocating = std::to_array<std::string_view>(
       {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"});
+  std::map<std::string, std::string> inherited = own_environment();
+  for (const std::string_view name : kLocating) {
+    if (!process.folder.empty()) inherited.erase(std::string(name));
+  }
   std::map<std::string, std::string> variables = process.environment;
-  variables.merge(own_environment());
+  variables.merge(inherited);
   std::vector<std::string> entries;
   for (const auto& [name, value] : variables) {
     if (process.withholds && process.withholds(name)) continue;
-    if (!process.folder.empty() && std::ranges::count(kLocating, name) > 0) continue;
     entries.emplace_back(name).append("=").append(value);
   }
   return entries;

@@ -12,6 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kPointerBytes = 8192;
+constexpr size_t kRulesBytes = 64 << 20;
 constexpr std::string_view kPointerOpening = "gitdir: ";
 /// The HEAD of the empty repository by which a folder is shielded.
 constexpr std::string_view kShieldHead = "ref: refs/heads/kslate-store";
@@ -38,15 +39,21 @@ std::optional<WorkTree> work_tree_of(const fs::path& folder) {
   return std::nullopt;
 }
 
+void exclude_from_git(const WorkTree& tree, const fs::path& path) {
+  const std::string line =
+      '/' +
+      absl::StrReplaceAll(path.string(), {{"\\", "\\\\"}, {"*", "\\*"}, {"?", "\\?"}, {"[", "\\["}, {"\n", "?"}}) +
+      '\n';
+  fs::create_directories(tree.shared / "info");
+  const File rules(tree.shared / "info/exclude", O_RDWR | O_CREAT | O_APPEND, 0644);
+  if (rules.read(kRulesBytes).find('\n' + line) == std::string::npos) rules.write('\n' + line);
+}
+
 void shield_from_git(const fs::path& folder) {
   const fs::path own = fs::canonical(folder);
   const std::optional<WorkTree> tree = work_tree_of(own);
   if (!tree || tree->top == own || own.string().starts_with((tree->shared / "").string())) return;
-  const std::string pattern =
-      absl::StrReplaceAll(own.lexically_relative(tree->top).string(),
-                          {{"\\", "\\\\"}, {"*", "\\*"}, {"?", "\\?"}, {"[", "\\["}, {"\n", "?"}});
-  fs::create_directories(tree->shared / "info");
-  File(tree->shared / "info/exclude", O_WRONLY | O_CREAT | O_APPEND, 0644).write("\n/" + pattern + "/\n");
+  exclude_from_git(*tree, own.lexically_relative(tree->top));
   // `git clean` passes over a folder that is a repository of its own.
   for (const char* name : {"objects", "refs"}) fs::create_directories(own / ".git" / name);
   File(own / ".git/HEAD", O_WRONLY | O_CREAT | O_TRUNC, 0644).write(std::string(kShieldHead) + '\n');

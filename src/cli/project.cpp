@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <ranges>
-
 #include "agents/guard/guard.h"
 #include "agents/hooks/hook.h"
 #include "agents/project/team.h"
@@ -103,7 +101,7 @@ void show_project(const Input& input) {
   const auto client = connect_to_project(input);
   const std::vector<agents::Teammate> team = agents::list_team(*client);
   const agents::Counts counts = agents::count_tasks(*client);
-  std::vector<agents::Task> tasks = agents::list_tasks(*client, agents::Which::kOpen);
+  const std::vector<agents::Task> tasks = agents::list_tasks(*client, agents::Which::kOpen);
   if (input.wants_json())
     return print_json(
         Json::object({{"agents", to_json(team)}, {"counts", to_json(counts)}, {"tasks", to_json(tasks)}}));
@@ -117,11 +115,15 @@ void show_project(const Input& input) {
                             : "Tasks: " + agents::counts_text(counts),
              Colour::kBold);
   // What needs the person comes first.
-  std::ranges::stable_sort(tasks, {}, [](const agents::Task& task) {
-    return std::tuple(task.state != "parked" && task.stuck_needs.empty(), task.state != "held", task.state != "ready");
-  });
-  for (const agents::Task& task : tasks | std::views::take(kTasksShown))
-    print_line(fmt::format("  {} ({}): {}", task.id, agents::state_text(task), task.title));
+  std::multimap<std::tuple<bool, bool, bool>, const agents::Task*> ordered;
+  for (const agents::Task& task : tasks)
+    ordered.emplace(
+        std::tuple(task.state != "parked" && task.stuck_needs.empty(), task.state != "held", task.state != "ready"),
+        &task);
+  for (size_t shown = 0; const auto& [urgency, task] : ordered) {
+    if (shown++ < kTasksShown)
+      print_line(fmt::format("  {} ({}): {}", task->id, agents::state_text(*task), task->title));
+  }
   if (tasks.size() > kTasksShown)
     print_line(fmt::format("  and {} more; see `kslate task ls`", tasks.size() - kTasksShown), Colour::kFaint);
 }

@@ -1,6 +1,10 @@
 #include "keystone/command.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+
+#include "keystone/running/job.h"
 
 namespace kslate::keystone {
 namespace {
@@ -41,11 +45,22 @@ Outcome list(const Listing& listing) {
 
 Outcome show(const Listing& listing, const std::string& name) {
   Session session = session_for(listing);
-  const Record record = session.get(listing.class_name, listing.resolve ? listing.resolve(session, name) : name);
+  const Record record = session.get_named(listing.class_name, name);
   return {described(session, listing, record, true)};
 }
 
 }  // namespace
+
+Outcome carry_out(const Command& command, const Input& input) {
+  if (const std::string inside = command.caller == kPerson ? enclosing_record(Workspace::locate()) : "";
+      !inside.empty()) {
+    throw Refusal(Code::kScopeDenied,
+                  fmt::format("only a person may run `keystone {}{}{}`, and this is a part of {}. Finish your own "
+                              "work, and leave it to them",
+                              command.group, command.group.empty() ? "" : " ", command.name, inside));
+  }
+  return command.run(input);
+}
 
 void add_list_and_show(Commands& commands, const std::vector<Listing>& listings) {
   const Owner& owner = owner_of_class(listings.front().class_name);

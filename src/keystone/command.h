@@ -26,6 +26,8 @@ struct Outcome {
   std::optional<std::string> document;
 };
 
+enum Caller : uint8_t { kAnyone, kPerson };
+
 /// A command that returns its result, so that the command line and Studio can each show it their way.
 struct Command {
   /// Empty for one that stands alone.
@@ -34,7 +36,11 @@ struct Command {
   std::string_view summary;
   std::vector<Argument> arguments;
   std::function<Outcome(const Input&)> run;
+  /// A command that approves, decides or loosens a limit is for people, and is refused inside a run or a check.
+  Caller caller = kAnyone;
 };
+
+Outcome carry_out(const Command& command, const Input& input);
 
 using Commands = std::vector<Command>;
 
@@ -47,8 +53,6 @@ struct Listing {
   std::function<Json(Session&, const Record&, bool whole)> describe;
   /// The other stores that `describe` reads.
   Owners also_reads;
-  /// The id, if the name is of another kind.
-  std::function<std::string(Session&, const std::string&)> resolve;
 };
 
 /// The first is the owner's main class.

@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "keystone/git.h"
+#include "keystone/owners/remarks.h"
 #include "model/names.h"
 #include "terminal/input.h"
 
@@ -36,9 +36,8 @@ Json record_item(Session& session, const Record& record, const std::string& reas
     if (list != "landed") values.add(list, session.entry_values(record, list));
   }
   if (class_of(record.name()) == "notes") {
-    for (const Record& other : session.list("notes")) {
-      if (other.text("note", "replaces") == record.id()) values.set("replaced_by", other.id());
-    }
+    const auto successors = successors_among(session.list("notes"));
+    if (successors.contains(record.id())) values.set("replaced_by", successors.at(record.id()));
   }
   return Json::object({{"record", record.name()}, {"reason", reason}, {"values", std::move(values)}});
 }

@@ -1,5 +1,6 @@
 #include "keystone/record.h"
 
+#include "base/crypto.h"
 #include "keystone/owners.h"
 #include "model/names.h"
 
@@ -16,6 +17,8 @@ bool cites(const Json& written, const Citation& row) {
   return list != nullptr &&
          std::ranges::any_of(list->as_array(), [&](const Json& cited) { return cited.text("digest") == row.digest; });
 }
+
+std::string content_digest(const Record& record) { return digest_of(canonical(record.value("content"))); }
 
 std::string Record::id() const { return std::string(id_of(name_)); }
 

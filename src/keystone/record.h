@@ -7,6 +7,7 @@ namespace kslate::keystone {
 /// A record as a read showed it, or the place for one that does not exist yet.
 class Record {
  public:
+  Record() = default;
   /// `shown` is null if there is no such record.
   Record(std::string name, Json shown) : name_(std::move(name)), shown_(std::move(shown)) {}
 
@@ -28,6 +29,14 @@ class Record {
   /// Empty unless the value is an object with such a text.
   std::string text(std::string_view field_name, std::string_view member) const;
 
+  /// Nothing if the field is unwritten, or its value has been redacted.
+  template <class T>
+  std::optional<T> decoded(std::string_view field_name) const {
+    return from_json<std::optional<T>>(value(field_name));
+  }
+  /// When the field was last written; empty if it never was.
+  std::string time_of(std::string_view field_name) const { return std::string(field(field_name).text("at")); }
+
   /// The row that holds the field's value.
   Citation cite(std::string_view field_name) const;
   /// What the field's value cites.
@@ -47,6 +56,9 @@ class Record {
 
 /// Whether a field or an entry, as a read shows it, cites that row.
 bool cites(const Json& written, const Citation& row);
+
+/// The name of a directive's or a pack's content.
+std::string content_digest(const Record& record);
 
 /// Null if the object has no such member.
 const Json& member(const Json& object, std::string_view name);

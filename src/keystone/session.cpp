@@ -125,6 +125,17 @@ Record Session::get(std::string_view class_name, std::string_view id) {
                   owner.classes.front().name == class_name ? "" : fmt::format(" --class {}", class_name)));
 }
 
+Record Session::get_named(std::string_view class_name, const std::string& name) {
+  std::vector<std::string> ids;
+  for (const Record& record : name.starts_with("sha256:") ? list(class_name) : std::vector<Record>()) {
+    if (content_digest(record) == name) ids.push_back(record.id());
+  }
+  // A pack is all content, so any with that digest will do.
+  if (ids.size() > 1 && class_name != "packs")
+    throw std::runtime_error(fmt::format("several have that content; name one of: {}", fmt::join(ids, ", ")));
+  return get(class_name, ids.empty() ? name : ids.front());
+}
+
 std::vector<Record> Session::list(std::string_view class_name, const Json& where) {
   Call call{.op = op<api::ListRecords>(), .class_name = std::string(class_name)};
   if (!where.is_null()) call.members.add("where", where);

@@ -47,6 +47,8 @@ class Session {
   Record find(std::string_view class_name, std::string_view id);
   /// Throws unless it exists.
   Record get(std::string_view class_name, std::string_view id);
+  /// Like `get`, for a directive or a pack, which may also be named by its content's digest.
+  Record get_named(std::string_view class_name, const std::string& name);
   /// Oldest first, and without the entries of their lists.
   std::vector<Record> list(std::string_view class_name, const Json& where = {});
   /// All of them as a read shows each, up to the version in `record`.

@@ -4,8 +4,8 @@
 
 #include "base/address.h"
 #include "base/text.h"
-#include "keystone/process.h"
 #include "keystone/record.h"
+#include "keystone/running/secrets.h"
 #include "terminal/usage_error.h"
 
 namespace kslate::keystone {
@@ -28,7 +28,7 @@ std::string ApiAnswer::complaint(std::string_view who) const {
   }
   // Some servers quote the key that they refuse.
   return fmt::format("{} answered HTTP {}{}{}", who, status, message.empty() ? "" : ": ",
-                     utf8_prefix(without_keys(message), kComplaintBytes));
+                     utf8_prefix(Secrets().masked(message), kComplaintBytes));
 }
 
 ApiAnswer call_api(net::Request request, const std::string& token, const Json& body) {
@@ -39,9 +39,9 @@ ApiAnswer call_api(net::Request request, const std::string& token, const Json& b
   }
   const net::Response response = net::HttpSession().send(request);
   try {
-    return {response.status, parse_json(response.body)};
+    return {response.status, parse_json(response.body), response.location};
   } catch (const JsonError&) {
-    return {response.status};
+    return {response.status, nullptr, response.location};
   }
 }
 

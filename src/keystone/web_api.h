@@ -10,6 +10,8 @@ struct ApiAnswer {
   int status = 0;
   /// Null unless it is JSON.
   Json body;
+  /// Where a redirect leads.
+  std::string location;
 
   /// For an answer that is not the one hoped for. It holds no key.
   std::string complaint(std::string_view who) const;

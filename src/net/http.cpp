@@ -88,7 +88,7 @@ class Transfer {
   Response run() {
     const CURLcode result = LIBCURL(curl_easy_perform)(curl_);
     if (failure_) std::rethrow_exception(failure_);
-    if (result == CURLE_OK) return {status(), std::move(body_)};
+    if (result == CURLE_OK) return {status(), std::move(body_), location()};
     if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CONNECT_ERROR ||
         result == CURLE_SSL_CERTPROBLEM) {
       throw NoAnswer(printable(cause_.data()), NoAnswer::kTlsFailed);
@@ -102,6 +102,11 @@ class Transfer {
     long value = 0;
     LIBCURL(curl_easy_getinfo)(curl_, what, &value);
     return value;
+  }
+  std::string location() const {
+    const char* url = nullptr;
+    LIBCURL(curl_easy_getinfo)(curl_, CURLINFO_REDIRECT_URL, &url);
+    return url != nullptr ? url : "";
   }
   int status() const { return static_cast<int>(number(CURLINFO_RESPONSE_CODE)); }
   bool streams() const { return request_.sink && status() == 200; }

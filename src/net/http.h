@@ -46,6 +46,8 @@ struct Request {
 struct Response {
   int status = 0;
   std::string body;
+  /// Where a redirect leads.
+  std::string location;
 };
 
 /// A request that got no whole answer.

@@ -6,11 +6,17 @@ namespace kslate::agents {
 namespace {
 
 TEST(Wiring, CanBeRepeatedAndUndoneToTheByte) {
-  const std::vector<std::string> texts{
-      "", "{\"model\":\"x\"}", "\xEF\xBB\xBF{\r\n\t\"model\": \"x\" // why\r\n}\r\n",
-      "{\n    \"a\": [1, 2,],\n    /* last */\n}\n",
-      "{\n  \"hooks\": {\n    \"SessionStart\": [\n      {\"hooks\": [{\"command\": \"mine\"}]}\n    ]\n  },\n"
-      "  \"mcpServers\": {\"other\": {}}\n}\n"};
+  const std::vector<std::string> texts{"", "{\"model\":\"x\"}", "\xEF\xBB\xBF{\r\n\t\"model\": \"x\" // why\r\n}\r\n",
+                                       "{\n    \"a\": [1, 2,],\n    /* last */\n}\n",
+                                       R"({
+  "hooks": {
+    "SessionStart": [
+      {"hooks": [{"command": "mine"}]}
+    ]
+  },
+  "mcpServers": {"other": {}}
+}
+)"};
   for (const char* name : {"claude", "gemini", "cursor"}) {
     const Host& host = host_named(name);
     for (const std::string& text : texts) {

@@ -99,7 +99,7 @@ void add_command(const SimpleCommand& command, fs::path& folder, int shells, Fil
     const bool is_whole = is_among(kWholeReaders, program) && !command.is_piped && command.outputs.empty();
     add_files(is_whole ? use.whole_reads : use.partial_reads, paths);
   } else if (!is_among(kHarmless, program) &&
-             !(program == "git" && !words.empty() && is_among(kHarmlessGit, words[0].text))) {
+             (program != "git" || words.empty() || !is_among(kHarmlessGit, words[0].text))) {
     use.may_write_more = true;
     if (is_among(kWriters, program) || is_in_place) std::ranges::copy(paths, std::back_inserter(use.writes));
     if (program == "cp" || program == "mv") add_copies(program, paths, use);

@@ -59,8 +59,7 @@ Call call_with(Op operation, std::string_view record, std::string_view field, Js
 
 std::string quoted_lines(std::string_view text, size_t most_bytes) {
   if (text.ends_with('\n')) text.remove_suffix(1);
-  const std::string whole =
-      "| " + absl::StrReplaceAll(as_utf8(text), {{"\r\n", "\n| "}, {"\n", "\n| "}, {"\r", "\n| "}});
+  std::string whole = "| " + absl::StrReplaceAll(as_utf8(text), {{"\r\n", "\n| "}, {"\n", "\n| "}, {"\r", "\n| "}});
   const std::string_view shown = utf8_prefix(whole, most_bytes);
   if (shown.size() == whole.size()) return whole;
   return fmt::format("{}\n({} more bytes are left out)", shown, whole.size() - shown.size());

@@ -167,6 +167,7 @@ class Linker {
 
   void link() {
     std::vector<std::vector<std::string>> stated;
+    stated.reserve(read_.tasks.size());
     for (ForeignTask& task : read_.tasks) stated.push_back(std::exchange(task.needs, {}));
     for (size_t index = 0; index < stated.size(); ++index) settle_needs(read_.tasks[index], stated[index]);
     for (ForeignTask& task : read_.tasks) inherit(task);

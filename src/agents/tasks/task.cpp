@@ -103,11 +103,16 @@ std::vector<Task> list_tasks(Client& client, Which which, std::string_view field
   if (which == Which::kReady) where = in_states({"free", "lapsed"});
   if (which == Which::kOpen)
     where = in_states({"free", "lapsed", "held", "parked", "blocked", "delayed", "incomplete"});
+  std::multimap<std::pair<double, std::string>, Task> ordered;
+  for (Json& record : list_records(client, kTasksClass, where, fields)) {
+    Task task(std::move(record));
+    const std::pair rank(task.priority.is_number() ? task.priority.as_double() : HUGE_VAL,
+                         std::string(task.record.text("created_at")));
+    ordered.emplace(rank, std::move(task));
+  }
   std::vector<Task> tasks;
-  for (Json& record : list_records(client, kTasksClass, where, fields)) tasks.emplace_back(std::move(record));
-  std::ranges::stable_sort(tasks, {}, [](const Task& task) {
-    return std::pair(task.priority.is_number() ? task.priority.as_double() : HUGE_VAL, task.record.text("created_at"));
-  });
+  tasks.reserve(ordered.size());
+  for (auto& [rank, task] : ordered) tasks.push_back(std::move(task));
   return tasks;
 }
 

@@ -1,13 +1,14 @@
 #include "keystone/commands/commands.h"
-#include "keystone/spending.h"
 #include "terminal/usage_error.h"
 
 namespace kslate::keystone {
 namespace {
 
 Json describe(Session& session, const Record& budget, bool /*whole*/) {
-  const Usage used = used_by(session, budget.id());
-  return budget.values().add("used", used.json()).add("used_up", !limits_reached(budget.value("plan"), used).empty());
+  const Spent spent = spent_on(session, budget.id());
+  Json shown =
+      budget.values().add("used", spent.used.json()).add("used_up", !Budget::of(budget).reached(spent.used).empty());
+  return spent.reserved.json() == Usage().json() ? shown : shown.add("reserved", spent.reserved.json());
 }
 
 Outcome set(const Input& input) {
@@ -16,7 +17,7 @@ Outcome set(const Input& input) {
   if (input.has("--tokens")) plan.add("tokens", *input.count("--tokens"));
   if (input.has("--calls")) plan.add("calls", *input.count("--calls"));
   if (plan.as_object().empty()) throw terminal::UsageError("give at least one of --cost, --tokens and --calls");
-  Session session(Workspace::open(), "budget", {"budget"}, {"goal", "hub"});
+  Session session(Workspace::open(), "budget", {"budget"}, {"goal", "hub", "run"});
   const Record goal = session.get("goals", input.text("GOAL"));
   Record budget = session.find("budgets", goal.id());
   if (budget.value("plan") != plan) budget = session.commit(Edit(budget).put("plan", plan, {goal.cite("purpose")}));
@@ -33,8 +34,9 @@ void add_budget(Commands& commands) {
                        {"--cost", "In the currency of the prices", Argument::kOptional},
                        {"--tokens", "Input and output together", Argument::kOptional},
                        {"--calls", "How many calls", Argument::kOptional}},
-                      set});
-  add_list_and_show(commands, {{"budgets", {"id", "used_up", "plan", "used"}, describe, {"hub"}}});
+                      set,
+                      kPerson});
+  add_list_and_show(commands, {{"budgets", {"id", "used_up", "plan", "used"}, describe, {"hub", "run"}}});
 }
 
 }  // namespace kslate::keystone

@@ -10,9 +10,10 @@ namespace {
 
 Commands all_commands() {
   Commands commands;
-  for (const auto add : {add_set_up, add_goal, add_planner, add_dispatch, add_run, add_assurance, add_identity,
-                         add_ledger, add_hub, add_budget, add_mem, add_ctx, add_conversation, add_signal, add_scout,
-                         add_vantage, add_verify, add_reconcile, add_studio}) {
+  for (const auto add : {add_set_up, add_adding,  add_work,     add_deciding, add_show,      add_audit,
+                         add_goal,   add_planner, add_dispatch, add_run,      add_assurance, add_identity,
+                         add_ledger, add_hub,     add_budget,   add_mem,      add_ctx,       add_conversation,
+                         add_signal, add_scout,   add_vantage,  add_verify,   add_reconcile, add_studio}) {
     add(commands);
   }
   return commands;
@@ -50,7 +51,7 @@ void print(const Outcome& outcome, bool as_json) {
 
 /// A program that asked for JSON gets it for a failure that has no code too.
 Outcome outcome_of(const Command& command, const Input& input) try {
-  return command.run(input);
+  return carry_out(command, input);
 } catch (const std::runtime_error& error) {
   if (input.wants_json() && dynamic_cast<const terminal::UsageError*>(&error) == nullptr)
     terminal::print_json(Json::object({{"error", "FAILED"}, {"message", as_utf8(error.what())}}));
@@ -80,14 +81,15 @@ terminal::Command printing(const Command& command) {
 
 int run_keystone(int argc, char** argv) {
   const Commands commands = all_commands();
-  terminal::Program program{
-      .name = "keystone",
-      .summary = "Keystone: one owner for each fact, and a change traced from goal to merge",
-      .footer = "Start with `keystone init` in a git repository. `ksgoal` is `keystone goal`, and so on.",
-      .arguments = {terminal::kJson},
-      .summary_of_parent = [](std::string_view group) {
-        return group == "vantage" ? "The picture across the owners" : owner_named(group).purpose;
-      }};
+  terminal::Program program{.name = "keystone",
+                            .summary = "Keystone: one owner for each fact, and a change traced from goal to merge",
+                            .footer =
+                                "In a git repository: `keystone init --agent CMD --check CMD`, and then add, work and "
+                                "land.\n`ksgoal` is `keystone goal`, and so on.",
+                            .arguments = {terminal::kJson},
+                            .summary_of_parent = [](std::string_view group) {
+                              return group == "vantage" ? "The picture across the owners" : owner_named(group).purpose;
+                            }};
   std::ranges::transform(commands, std::back_inserter(program.commands), printing);
   return terminal::run(program, [&](Input::Given& given) { return words_of(argc, argv, given); });
 }

@@ -3,13 +3,16 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
-#include "base/environment.h"
 #include "base/text.h"
 
 namespace kslate::keystone {
 
-Origin::Origin(Session& session, const Input& input)
-    : goal(input.text(kForGoal.name)), run(input.text(kFromRun.name, environment("KEYSTONE_RUN"))) {
+Origin::Origin(Session& session, const Input& input) : goal(input.text(kForGoal.name)), run(input.text(kFromRun.name)) {
+  if (const std::string inside = enclosing_record(session.workspace()); class_of(inside) == "executions") {
+    if (!run.empty() && run != id_of(inside))
+      throw std::runtime_error(fmt::format("this is a part of the run {}, not of {}", id_of(inside), run));
+    run = id_of(inside);
+  }
   if (!run.empty()) {
     const Record execution = session.get("executions", run);
     cites.push_back(execution.cite("start"));
@@ -27,9 +30,8 @@ Outcome reported(const Record& record, std::string_view what) {
   return {record.values(), {fmt::format("{}: {}", record.name(), what)}};
 }
 
-Json kept_output(const Finished& finished) {
-  Json kept = Json::object({{"exit_status", finished.status}, {"output", without_keys(as_utf8(finished.output))}});
-  return finished.truncated ? kept.add("output_truncated", true) : kept;
+std::string text_in(const Input& input) {
+  return enclosing_record(Workspace::locate()).empty() ? input.prose() : Secrets().masked(input.prose());
 }
 
 void echo_output(std::string_view bytes) {

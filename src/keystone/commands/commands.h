@@ -1,12 +1,18 @@
 #pragma once
 
+#include "keystone/change/overview.h"
 #include "keystone/command.h"
-#include "keystone/process.h"
+#include "keystone/running/job.h"
 
 // Each file adds its own commands.
 namespace kslate::keystone {
 
 void add_set_up(Commands& commands);
+void add_adding(Commands& commands);
+void add_work(Commands& commands);
+void add_deciding(Commands& commands);
+void add_show(Commands& commands);
+void add_audit(Commands& commands);
 void add_goal(Commands& commands);
 void add_planner(Commands& commands);
 void add_dispatch(Commands& commands);
@@ -27,9 +33,17 @@ void add_reconcile(Commands& commands);
 /// It offers some of those that were added before it.
 void add_studio(Commands& commands);
 
-Outcome show_change(const Input& input);
+/// A change with its checks, its findings and its diff, for a person.
+Texts lines_of(const Overview& overview);
+
+/// The flags that send a merge through GitHub, and what they say; nothing without them.
+std::vector<Argument> forge_arguments();
+std::optional<ForgeSettings> forge_in(const Input& input);
 
 inline const Argument kId{"ID", "The record's id"};
+inline const Argument kChange{"ID", "The change"};
+inline const Argument kSince{"--since", "Audit the target's commits after this one, and not since init",
+                             Argument::kOptional};
 inline const Argument kDirective{"DIRECTIVE", "The directive's id or digest"};
 inline const Argument kForGoal{"--goal", "The goal that it serves", Argument::kOptional};
 inline const Argument kFromRun{"--run", "The run that it comes from (default: KEYSTONE_RUN)", Argument::kOptional};
@@ -49,8 +63,8 @@ struct Origin {
 /// `ID: what`, with the record's values as data.
 Outcome reported(const Record& record, std::string_view what);
 
-/// A program's output as a record keeps it.
-Json kept_output(const Finished& finished);
+/// The text that a command was given. An agent's or a check's has the environment's secrets masked.
+std::string text_in(const Input& input);
 /// Passes a program's output on to standard error, safe for a terminal.
 void echo_output(std::string_view bytes);
 

@@ -2,14 +2,14 @@
 
 #include "base/text.h"
 #include "keystone/commands/commands.h"
+#include "keystone/owners/remarks.h"
 
 namespace kslate::keystone {
 namespace {
 
 Outcome append(const Input& input) {
   const Json turn =
-      Json::object({{"role", input.choice("--role", {"user", "assistant", "system", "developer", "tool"})},
-                    {"content", input.prose()}});
+      to_json(Turn{input.choice("--role", {"user", "assistant", "system", "developer", "tool"}), text_in(input)});
   Session session(Workspace::open(), "conversation", {"conversation"}, {"goal", "run"});
   const Record transcript = session.find("transcripts", input.text("ID"));
   const int64_t next = transcript.count("turns") + 1;

@@ -1,9 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "keystone/change.h"
 #include "keystone/commands/commands.h"
-#include "keystone/git.h"
 #include "keystone/packs.h"
 #include "terminal/usage_error.h"
 
@@ -55,11 +53,9 @@ Outcome pack(const Input& input) {
   return {describe(session, made, true), {fmt::format("{}: {}", made.name(), content_digest(made))}};
 }
 
-std::string pack_id(Session& session, const std::string& name) { return id_named(session, "packs", name); }
-
 Outcome changes(const Input& input) {
   Session session(Workspace::open(), "ctx", {}, owner_names());
-  const Json::Array changed = changed_sources(session, session.get("packs", pack_id(session, input.text("ID"))));
+  const Json::Array changed = changed_sources(session, session.get_named("packs", input.text("ID")));
   return {Json::object({{"changed", changed}}), table(changed, {"state", "source"}), changed.empty()};
 }
 
@@ -80,7 +76,7 @@ void add_ctx(Commands& commands) {
                       "List a pack's sources that have changed, and exit 1 if there are any",
                       {{"ID", "The pack's id or digest"}},
                       changes});
-  add_list_and_show(commands, {{"packs", {"id", "digest"}, describe, owner_names(), pack_id}});
+  add_list_and_show(commands, {{"packs", {"id", "digest"}, describe, owner_names()}});
 }
 
 }  // namespace kslate::keystone

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "keystone/actions/directing.h"
 #include "keystone/commands/commands.h"
 #include "keystone/trail.h"
 
@@ -7,22 +8,19 @@ namespace kslate::keystone {
 namespace {
 
 Outcome create(const Input& input) {
-  const std::string purpose = input.prose();
-  Session session(Workspace::open(), "goal", {"goal"});
-  const Record goal = session.find("goals", input.text("ID"));
-  const Record made = session.create(goal, Edit(goal).put("purpose", purpose).put("state", "open"));
-  return reported(made, made.text("state"));
+  const Goal made = create_goal(Workspace::open(), input.text("ID"), text_in(input));
+  return reported(made.record, made.state);
 }
 
 Outcome close(const Input& input) {
   Session session(Workspace::open(), "goal", {"goal"}, {"dispatch"});
-  const Record goal = session.get("goals", input.text("ID"));
-  for (const Record& directive : session.list("directives", Json::object({{"state", "open"}}))) {
-    if (directive.text("assignment", "goal") != goal.id()) continue;
-    throw std::runtime_error(fmt::format("the directive {} is still open; close or drop it first", directive.id()));
+  const Goal goal = goal_named(session, input.text("ID"));
+  for (const Directive& directive : directives_in(session, "open")) {
+    if (directive.where.goal == goal.id)
+      throw std::runtime_error(fmt::format("the directive {} is still open; close or drop it first", directive.id));
   }
   const std::string state = input.has("--drop") ? "dropped" : "done";
-  return reported(goal.text("state") == state ? goal : session.commit(Edit(goal).put("state", state)), state);
+  return reported(goal.state == state ? goal.record : session.commit(Edit(goal.record).put("state", state)), state);
 }
 
 Json describe(Session& session, const Record& goal, bool whole) {
@@ -65,7 +63,8 @@ void add_goal(Commands& commands) {
                       "close",
                       "End a goal that has no open directive",
                       {kId, {"--drop", "It was given up", Argument::kFlag}},
-                      close});
+                      close,
+                      kPerson});
   add_list_and_show(commands, {{"goals", {"id", "state", "purpose"}, describe, owner_names()}});
 }
 

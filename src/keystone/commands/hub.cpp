@@ -1,11 +1,12 @@
-#include <absl/strings/ascii.h>
-
 #include <fmt/format.h>
+
+#include <thread>
 
 #include "base/environment.h"
 #include "base/text.h"
+#include "keystone/actions/metering.h"
 #include "keystone/commands/commands.h"
-#include "keystone/spending.h"
+#include "keystone/completion.h"
 #include "keystone/web_api.h"
 #include "terminal/input.h"
 #include "terminal/usage_error.h"
@@ -13,20 +14,16 @@
 namespace kslate::keystone {
 namespace {
 
-constexpr double kTokensPerPrice = 1e6;
-/// Escaped as JSON, it still fits a write.
-constexpr size_t kReplyBytes = 160 << 10;
+constexpr std::chrono::milliseconds kPause{200};
 
-bool has_prices(const Input& input) {
-  if (input.has("--input-price") != input.has("--output-price"))
+std::optional<Prices> prices_in(const Input& input) {
+  const std::optional<double> of_input = input.amount("--input-price");
+  const std::optional<double> of_output = input.amount("--output-price");
+  if (of_input && of_output)
+    return Prices{*of_input, *of_output, input.amount("--cached-input-price").value_or(*of_input)};
+  if (of_input || of_output || input.has("--cached-input-price"))
     throw terminal::UsageError("give --input-price and --output-price together");
-  return input.amount("--input-price") && input.amount("--output-price");
-}
-
-/// A reply that the model did not bring to its own end was cut off.
-std::string_view state_for(std::string_view finish_reason) {
-  const std::array<std::string_view, 5> ends{"stop", "tool_calls", "function_call", "end_turn", "tool_use"};
-  return std::ranges::count(ends, finish_reason) > 0 ? "finished" : "cut_off";
+  return std::nullopt;
 }
 
 Json messages_of(const Input& input) {
@@ -56,116 +53,41 @@ Json request_of(const Input& input) {
   return Json::object({{"route", endpoint}, {"model", body.at("model")}, {"body", body}});
 }
 
-void add_reply(Json& attempt, std::string_view reply) {
-  attempt.add("reply", utf8_prefix(reply, kReplyBytes));
-  if (reply.size() > kReplyBytes) attempt.add("reply_truncated", true);
-}
-
-/// Content comes as text or as a list of parts, and a refusal comes in its place.
-std::string text_of(const Json& message) {
-  const Json& content = member(message, "content");
-  std::string text(message.text("content"));
-  for (const Json& part : content.is_array() ? content.as_array() : Json::Array()) text += part.text("text");
-  return text.empty() ? std::string(message.text("refusal")) : text;
-}
-
-Json attempt_from(const ApiAnswer& answer, const Input& input) {
-  const Json& completion = answer.body;
-  const Json& choices = member(completion, "choices");
-  if (!choices.is_array() || choices.as_array().empty()) {
-    return Json::object(
-        {{"state", "cut_off"}, {"error", "the answer is no chat completion; " + answer.complaint("the endpoint")}});
-  }
-  const Json& choice = choices.as_array().front();
-  const Json& counted = member(completion, "usage");
-  Usage usage = Usage::of(Json::object({{"input_tokens", member(counted, "prompt_tokens")},
-                                        {"output_tokens", member(counted, "completion_tokens")},
-                                        {"cost", member(counted, "cost")}}));
-  if (!member(counted, "cost").is_number() && has_prices(input)) {
-    usage += {.cost = (static_cast<double>(usage.input_tokens) * *input.amount("--input-price") +
-                       static_cast<double>(usage.output_tokens) * *input.amount("--output-price")) /
-                      kTokensPerPrice};
-  }
-  Json attempt = Json::object({{"state", state_for(choice.text("finish_reason"))},
-                               {"finish_reason", choice.text("finish_reason")},
-                               {"provider_id", completion.text("id")},
-                               {"model", completion.text("model")},
-                               {"input_tokens", usage.input_tokens},
-                               {"output_tokens", usage.output_tokens},
-                               {"cost", usage.cost}});
-  add_reply(attempt, text_of(member(choice, "message")));
-  if (!counted.is_object()) {
-    attempt.add("usage_unknown", true);
-    fmt::print(stderr, "keystone: the endpoint reported no usage, so no tokens or cost count against the budget\n");
-  }
-  const Json& tool_calls = member(member(choice, "message"), "tool_calls");
-  return tool_calls.is_null() || compact(tool_calls).size() > kReplyBytes / 4 ? attempt
-                                                                              : attempt.add("tool_calls", tool_calls);
-}
-
-std::string api_key() {
-  std::string key(absl::StripAsciiWhitespace(environment("OPENAI_API_KEY")));
-  if (!is_plain_text(key)) throw std::runtime_error("OPENAI_API_KEY holds a line break or another control character");
-  return key;
-}
-
-Json ask_model(const Json& request, const Input& input, Duration timeout) try {
-  const ApiAnswer answer =
-      call_api({.method = "POST", .url = fmt::format("{}/chat/completions", request.text("route")), .timeout = timeout},
-               api_key(), request.at("body"));
-  if (answer.status == 200) return attempt_from(answer, input);
-  return Json::object({{"state", "failed"}, {"error", answer.complaint("the endpoint")}});
-} catch (const net::NoAnswer& error) {
-  // Once it was sent, the model may have worked and the provider may bill for it.
-  return Json::object({{"state", error.stage < net::NoAnswer::kSent ? "failed" : "cut_off"}, {"error", error.what()}});
-}
-
-/// Returns what the call has used in all.
-Usage add_attempt(Edit& edit, Usage used, const Json& attempt) {
-  used += Usage::of(attempt);
-  used.calls += attempt.text("state") == "failed" ? 0 : 1;
-  edit.append("attempts", attempt).put("used", used.json()).put("state", attempt.at("state"));
-  return used;
-}
-
-void require_budget(Session& session, const std::string& goal, const Input& input) {
-  const Json plan = session.find("budgets", goal).value("plan");
-  if (const auto reached = limits_reached(plan, used_by(session, goal)); !reached.empty()) {
-    throw std::runtime_error(
-        fmt::format("the budget of {} is used up ({}), so no call was made", goal, fmt::join(reached, "; ")));
-  }
-  if (plan.find("cost") != nullptr && !has_prices(input)) {
-    throw terminal::UsageError(
-        fmt::format("the budget of {} limits cost, so give --input-price and --output-price", goal));
-  }
-}
-
 Origin origin_with_goal(Session& session, const Input& input) {
   Origin origin(session, input);
   if (origin.goal.empty()) throw terminal::UsageError("give --goal or --run, so that the call counts against a budget");
   return origin;
 }
 
-/// The call's record, started, or as it stands if the model has answered it. The caller has occupied it.
-Record begin(const Workspace& workspace, const Input& input, const Json& request) {
+/// The call, started with `most` reserved for it, or as it stands if the model has answered it. Nothing while it must
+/// wait for a call that has no limit. The caller has occupied it.
+std::optional<ModelCall> begin(const Workspace& workspace, const Input& input, const Json& request,
+                               const std::optional<Usage>& most) {
   Session session(workspace, "hub", {"hub"}, {"budget", "goal", "run"});
   const Origin origin = origin_with_goal(session, input);
-  Record call = session.find("calls", input.text("ID"));
-  Edit edit(call);
+  ModelCall call = ModelCall::of(session.find("calls", input.text("ID")), false);
+  Edit edit(call.record);
   edit.put("goal", origin.goal).put("request", request, origin.cites);
-  if (call.exists()) {
-    session.create(call, edit);
-    if (call.text("state") == "started") {
-      Edit ending(call);
-      add_attempt(ending, Usage::of(call.value("used")),
-                  Json::object({{"state", "cut_off"}, {"error", "the calling process died"}}));
-      call = session.commit(ending);
+  if (call.record.exists()) {
+    session.create(call.record, edit);
+    if (call.state == "started") {
+      Edit ending(call.record);
+      add_attempt(ending, call, Json::object({{"state", "cut_off"}, {"error", "the calling process died"}}));
+      call = ModelCall::of(session.commit(ending), false);
     }
-    if (session.entry_values(call, "attempts").back().find("error") == nullptr) return call;
-    edit = Edit(call);
+    if (session.entry_values(call.record, "attempts").back().find("error") == nullptr) return call;
+    edit = Edit(call.record);
   }
-  require_budget(session, origin.goal, input);
-  return session.commit(edit.put("state", "started"));
+  const Budget budget = Budget::of(session.find("budgets", origin.goal));
+  const Spent spent = spent_on(session, origin.goal, origin.run);
+  budget.require_room(spent, most.value_or(Usage()));
+  if (budget.cost && !prices_in(input))
+    throw terminal::UsageError(
+        fmt::format("the budget of {} limits cost, so give --input-price and --output-price", origin.goal));
+  if (budget.limits_amounts() && spent.has_open_ended_call) return std::nullopt;
+  call.reserved += most.value_or(Usage());
+  call.is_open_ended = !most;
+  return ModelCall::of(session.commit(edit.put("used", call.tally()).put("state", "started")), false);
 }
 
 Json describe(Session& session, const Record& call, bool whole) {
@@ -174,25 +96,39 @@ Json describe(Session& session, const Record& call, bool whole) {
     shown.set("request",
               Json::object({{"route", call.text("request", "route")}, {"model", call.text("request", "model")}}));
   if (whole && call.has("attempts")) shown.add("reply", Json(member(shown.at("attempts").as_array().back(), "reply")));
-  return shown.set("state", state_of_call(session.workspace(), call));
+  return shown.set("state", call_of(session.workspace(), call).state);
 }
 
 Outcome call(const Input& input) {
   const Json request = request_of(input);
   const std::chrono::seconds timeout(input.seconds("--timeout", "10m"));
   // Whatever can stop the call comes before it is recorded as started.
-  has_prices(input);
-  api_key();
+  const std::optional<Prices> prices = prices_in(input);
+  model_key();
+  const std::optional<Usage> most = most_usage_of(request.at("body"), prices);
   const Workspace workspace = Workspace::open();
   const auto mark = workspace.occupy(record_name("calls", input.text("ID")));
-  Record record = begin(workspace, input, request);
-  const Json attempt = record.text("state") == "started" ? ask_model(request, input, timeout) : Json();
+  std::optional<ModelCall> begun;
+  for (const auto deadline = std::chrono::steady_clock::now() + timeout;
+       !(begun = begin(workspace, input, request, most));) {
+    if (std::chrono::steady_clock::now() > deadline)
+      throw std::runtime_error(
+          "another call may take all that is left of the budget; with --max-tokens, calls can run at once");
+    std::this_thread::sleep_for(kPause);
+  }
+  const Json attempt = begun->state == "started"
+                           ? ask_model(std::string(request.text("route")), request.at("body"), prices, timeout)
+                           : Json();
   Session session(workspace, "hub", {"hub"});
+  Record record = begun->record;
   if (!attempt.is_null()) {
     Edit edit(record);
-    add_attempt(edit, Usage::of(record.value("used")), attempt);
+    add_attempt(edit, *begun, attempt, most.value_or(Usage()));
     record = session.commit(edit);
   }
+  if (attempt.find("usage_unknown") != nullptr)
+    fmt::print(stderr,
+               "keystone: the endpoint reported no usage, so only what was reserved counts against the budget\n");
   const Json shown = describe(session, record, true);
   const Json& last = shown.at("attempts").as_array().back();
   if (const Json* error = last.find("error")) {
@@ -204,7 +140,7 @@ Outcome call(const Input& input) {
   return {.data = shown, .ok = finished, .document = std::string(last.text("reply"))};
 }
 
-Outcome log_call(const Input& input) {
+Outcome log_elsewhere(const Input& input) {
   const std::string given = input.text("--route");
   const std::string route = given.find("://") == std::string::npos ? given : checked_base_url("--route", given);
   const std::string reason = input.text("--finish-reason", "stop");
@@ -215,19 +151,10 @@ Outcome log_call(const Input& input) {
                                {"input_tokens", *input.count("--input-tokens")},
                                {"output_tokens", *input.count("--output-tokens")},
                                {"cost", input.amount("--cost").value_or(0)}});
-  add_reply(attempt, input.has(kText.name) || input.has(kTextFile.name) ? input.prose() : "");
+  add_reply(attempt, input.has(kText.name) || input.has(kTextFile.name) ? text_in(input) : "");
   Session session(Workspace::open(), "hub", {"hub"}, {"goal", "run"});
   const Origin origin = origin_with_goal(session, input);
-  const Record place = session.find("calls", input.text("ID"));
-  Edit edit(place);
-  edit.put("goal", origin.goal)
-      .put("request", Json::object({{"route", route}, {"model", input.text("--model")}}), origin.cites);
-  if (!place.exists()) {
-    add_attempt(edit, {}, attempt);
-  } else if (session.entry_values(place, "attempts") != Json::Array{attempt}) {
-    throw std::runtime_error(fmt::format("the call {} exists, and differs; choose another id", in_quotes(place.id())));
-  }
-  const Record logged = session.create(place, edit);
+  const Record logged = log_call(session, input.text("ID"), origin.goal, origin.cites, route, attempt);
   return {describe(session, logged, true), {fmt::format("{}: {}", logged.name(), logged.text("state"))}};
 }
 
@@ -236,23 +163,25 @@ Outcome log_call(const Input& input) {
 void add_hub(Commands& commands) {
   constexpr auto kOptional = Argument::kOptional;
   const Argument kModel{"--model", "The model's name"};
-  commands.push_back({"hub",
-                      "call",
-                      "Ask a model through an OpenAI-compatible endpoint, with OPENAI_API_KEY",
-                      {kId,
-                       kText,
-                       kTextFile,
-                       kModel,
-                       kForGoal,
-                       kFromRun,
-                       {"--endpoint", "The URL before /chat/completions (default: OPENAI_BASE_URL)", kOptional},
-                       {"--messages", "A JSON file of the messages that come before the text", kOptional},
-                       {"--max-tokens", "The longest reply", kOptional},
-                       {"--options", "More members for the request, as a JSON object", kOptional},
-                       {"--input-price", "The cost of a million input tokens", kOptional},
-                       {"--output-price", "The cost of a million output tokens", kOptional},
-                       {"--timeout", "How long to wait (default: 10m)", kOptional}},
-                      call});
+  commands.push_back(
+      {"hub",
+       "call",
+       "Ask a model through an OpenAI-compatible endpoint, with OPENAI_API_KEY",
+       {kId,
+        kText,
+        kTextFile,
+        kModel,
+        kForGoal,
+        kFromRun,
+        {"--endpoint", "The URL before /chat/completions (default: OPENAI_BASE_URL)", kOptional},
+        {"--messages", "A JSON file of the messages that come before the text", kOptional},
+        {"--max-tokens", "The longest reply", kOptional},
+        {"--options", "More members for the request, as a JSON object", kOptional},
+        {"--input-price", "The cost of a million input tokens", kOptional},
+        {"--output-price", "The cost of a million output tokens", kOptional},
+        {"--cached-input-price", "The cost of a million cached input tokens (default: as others)", kOptional},
+        {"--timeout", "How long to wait (default: 10m)", kOptional}},
+       call});
   commands.push_back({"hub",
                       "log",
                       "Record a call that was made elsewhere, with its reply as the text",
@@ -268,7 +197,7 @@ void add_hub(Commands& commands) {
                        {"--cost", "What it cost", kOptional},
                        {"--finish-reason", "The provider's; `length` is a cut-off (default: stop)", kOptional},
                        {"--provider-id", "The provider's id of the call", kOptional}},
-                      log_call});
+                      log_elsewhere});
   add_list_and_show(commands,
                     {{"calls",
                       {"id", "state", "goal", "request.model", "used.input_tokens", "used.output_tokens", "used.cost"},

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "keystone/commands/commands.h"
+#include "keystone/owners/remarks.h"
 
 namespace kslate::keystone {
 namespace {
@@ -14,8 +15,7 @@ const Argument kOnlyKind{"--kind", "Only decision, todo or evidence", Argument::
 /// Oldest first, each with `replaced_by` if a later one replaces it.
 Json::Array notes_in(Session& session) {
   const std::vector<Record> records = session.list("notes");
-  std::map<std::string, std::string> successors;
-  for (const Record& record : records) successors[record.text("note", "replaces")] = record.id();
+  const auto successors = successors_among(records);
   Json::Array notes;
   for (const Record& record : records) {
     Json& note = notes.emplace_back(record.values());
@@ -31,7 +31,7 @@ Json note_named(Session& session, const std::string& id) {
 }
 
 Outcome add(const Input& input) {
-  Json note = Json::object({{"kind", input.choice("--kind", kKinds)}, {"text", input.prose()}});
+  const Note note{input.choice("--kind", kKinds), text_in(input), input.text("--replaces")};
   Session session(Workspace::open(), "mem", {"mem"}, {"goal", "run"});
   Citations cites = Origin(session, input).cites;
   const Record place = session.find("notes", input.text("ID"));
@@ -41,10 +41,9 @@ Outcome add(const Input& input) {
       throw std::runtime_error(
           fmt::format("{} has already been replaced, by {}; replace that one", earlier.text("id"), later));
     }
-    note.add("replaces", earlier.at("id"));
     cites.push_back(session.get("notes", earlier.text("id")).cite("note"));
   }
-  return reported(session.create(place, Edit(place).put("note", note, cites)), note.text("kind"));
+  return reported(session.create(place, Edit(place).put("note", to_json(note), cites)), note.kind);
 }
 
 Outcome search(const Input& input) {

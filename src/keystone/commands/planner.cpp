@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
+#include "keystone/actions/directing.h"
 #include "keystone/commands/commands.h"
-#include "keystone/steps.h"
 #include "terminal/input.h"
 #include "terminal/usage_error.h"
 
@@ -11,7 +11,7 @@ namespace {
 const Argument kPlanRun{"PLAN_RUN", "The plan run's id"};
 const Argument kStep{"STEP", "The step's name"};
 
-Json graph_in(const Input& input) { return load_graph(read_source(terminal::input_path(input.text("FILE")))); }
+Json graph_in(const Input& input) { return to_json(load_graph(read_source(terminal::input_path(input.text("FILE"))))); }
 
 std::string step_count(const Record& record) {
   return terminal::counted(std::ssize(record.value("graph").at("steps").as_array()), "step", "steps");
@@ -29,75 +29,68 @@ Outcome create(const Input& input) {
   if (input.has("FILE") == input.has("--template")) throw terminal::UsageError("give a FILE or --template");
   Json graph = input.has("FILE") ? graph_in(input) : Json();
   Session session(Workspace::open(), "planner", {"planner"}, {"goal"});
-  const Record goal = session.get("goals", input.text("--goal"));
-  Citations cites{goal.cite("purpose")};
+  Citations cites;
   if (input.has("--template")) {
     const Record source = session.get("plan-templates", input.text("--template"));
     graph = source.value("graph");
     cites.push_back(source.cite("graph"));
   }
-  const Record place = session.find("plans", input.text("ID"));
-  const Record plan = session.create(place, Edit(place).put("goal", goal.id()).put("graph", graph, cites));
+  const Record plan = create_plan(session, input.text("ID"), input.text("--goal"), graph, cites);
   return reported(plan, step_count(plan));
 }
 
 Outcome start(const Input& input) {
   Session session(Workspace::open(), "planner", {"planner"});
-  const Record plan = session.get("plans", input.text("--plan"));
-  const Record place = session.find("plan-runs", input.text("ID"));
-  const Json begun = Json::object({{"plan", plan.id()}, {"goal", plan.value("goal")}});
-  return reported(session.create(place, Edit(place).put("start", begun, {plan.cite("graph")})), "started");
+  return reported(start_plan(session, input.text("ID"), input.text("--plan")), "started");
 }
 
 Outcome ready(const Input& input) {
   Session session(Workspace::open(), "planner", {}, {"planner"});
-  const Json::Array steps = progress_of(session, session.get("plan-runs", input.text(kPlanRun.name)));
-  Json::Array names;
+  std::vector<std::string> names;
   Json::Array held;
-  std::vector<std::string> lines;
-  for (const Json& step : steps) {
-    if (step.text("state") == "held")
-      held.push_back(Json::object({{"step", step.at("name")}, {"waits_for", step.at("waits_for")}}));
-    if (step.text("state") != "ready") continue;
-    names.push_back(step.at("name"));
-    lines.emplace_back(step.text("name"));
+  for (const Step& step : plan_run_of(session, session.get("plan-runs", input.text(kPlanRun.name))).steps) {
+    if (step.state == "held")
+      held.push_back(Json::object({{"step", step.name}, {"waits_for", to_json(step.waits_for)}}));
+    if (step.state == "ready") names.push_back(step.name);
   }
-  if (lines.empty())
-    lines.emplace_back(held.empty() ? "(none)" : "(none; `keystone vantage status` shows what is held)");
-  return {Json::object({{"ready", names}, {"held", held}}), lines};
+  Outcome outcome{Json::object({{"ready", to_json(names)}, {"held", held}}), names};
+  if (names.empty())
+    outcome.lines.emplace_back(held.empty() ? "(none)" : "(none; `keystone vantage status` shows what is held)");
+  return outcome;
 }
 
 /// `event` is `checkpoint`, `signoff` or `done`.
 Outcome record_event(const Input& input, const std::string& event) {
-  const std::string note = event == "checkpoint" ? input.prose() : input.text("--note");
-  Session session(Workspace::open(), "planner", {"planner"}, {"dispatch"});
-  const Record run = session.get("plan-runs", input.text(kPlanRun.name));
-  const std::string name = input.text(kStep.name);
-  const Json step = step_of(session, run, name);
-  const std::string what = event == "done" ? "the end of " + name : fmt::format("the {} of {}", event, name);
+  const std::string note = event == "checkpoint" ? text_in(input) : input.text("--note");
+  const Workspace workspace = Workspace::open();
+  const std::string person = event == "signoff" ? workspace.git().identity() : user_name();
+  Session session(workspace, "planner", {"planner"}, {"dispatch"});
+  const PlanRun run = plan_run_of(session, session.get("plan-runs", input.text(kPlanRun.name)));
+  const Step& step = run.step(input.text(kStep.name));
+  const std::string what = event == "done" ? "the end of " + step.name : fmt::format("the {} of {}", event, step.name);
   if (event == "done") {
-    require_released(step);
-    for (const Record& directive : session.list("directives", Json::object({{"state", "open"}}))) {
-      if (directive.text("assignment", "plan_run") != run.id() || directive.text("assignment", "step") != name)
-        continue;
-      throw std::runtime_error(
-          fmt::format("the directive {} is this step's work; closing it finishes the step", directive.id()));
+    step.require_released();
+    for (const Directive& directive : directives_in(session, "open")) {
+      if (directive.where.plan_run == run.id && directive.where.step == step.name)
+        throw std::runtime_error(
+            fmt::format("the directive {} is this step's work; closing it finishes the step", directive.id));
     }
-  } else if (!step.at(event).as_bool()) {
-    throw std::runtime_error(fmt::format("the step {} has no {}", name, event));
-  } else if (step.text("state") == "waiting") {
+  } else if (!(event == "signoff" ? step.has_signoff : step.has_checkpoint)) {
+    throw std::runtime_error(fmt::format("the step {} has no {}", step.name, event));
+  } else if (step.state == "waiting") {
     // A gate passed ahead of the steps before it would vouch for work not yet done.
-    require_released(step);
+    step.require_released();
   }
-  const bool due = event == "done" ? step.text("state") != "done"
-                                   : std::ranges::count(step.at("waits_for").as_array(), Json(event)) > 0;
-  if (!due) return reported(run, what + " was already recorded");
-  const Json entry = Json::object({{"step", name}, {"event", event}, {"by", user_name()}, {"note", note}});
-  return reported(session.commit(Edit(run).append("events", entry).resting_on("events")), what + " is recorded");
+  const bool due =
+      event == "done" ? step.state != "done" : std::ranges::count(step.waits_for.value_or(Texts()), event) > 0;
+  if (!due) return reported(run.record, what + " was already recorded");
+  const Json entry = Json::object({{"step", step.name}, {"event", event}, {"by", person}, {"note", note}});
+  return reported(session.commit(Edit(run.record).append("events", entry).resting_on("events")), what + " is recorded");
 }
 
 Json describe_run(Session& session, const Record& run, bool whole) {
-  return whole ? values_with(session, run, {"events", "landed"}).add("steps", progress_of(session, run)) : run.values();
+  return whole ? values_with(session, run, {"events", "landed"}).add("steps", to_json(plan_run_of(session, run).steps))
+               : run.values();
 }
 
 }  // namespace
@@ -111,7 +104,8 @@ void add_planner(Commands& commands) {
                       "template",
                       "Save a graph of steps for later plans",
                       {kId, {"FILE", "The steps, as YAML"}},
-                      save_template});
+                      save_template,
+                      kPerson});
   commands.push_back({"planner",
                       "create",
                       "Make a goal's plan",
@@ -127,8 +121,12 @@ void add_planner(Commands& commands) {
                       "Save the checkpoint that a step waits for",
                       {kPlanRun, kStep, kText, kTextFile},
                       recording("checkpoint")});
-  commands.push_back(
-      {"planner", "signoff", "Release a step that waits for a person", {kPlanRun, kStep, kNote}, recording("signoff")});
+  commands.push_back({"planner",
+                      "signoff",
+                      "Release a step that waits for a person",
+                      {kPlanRun, kStep, kNote},
+                      recording("signoff"),
+                      kPerson});
   commands.push_back(
       {"planner", "done", "Finish a step that has no directive", {kPlanRun, kStep, kNote}, recording("done")});
   add_list_and_show(commands, {{"plans", {"id", "goal"}},

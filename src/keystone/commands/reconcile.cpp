@@ -1,9 +1,13 @@
 #include <fmt/format.h>
 
+#include <set>
+
 #include "base/address.h"
-#include "keystone/change.h"
+#include "base/text.h"
+#include "keystone/actions/auditing.h"
 #include "keystone/commands/commands.h"
-#include "keystone/forge.h"
+#include "keystone/forge/forge.h"
+#include "keystone/settings.h"
 #include "keystone/usage_export.h"
 #include "terminal/usage_error.h"
 
@@ -25,61 +29,73 @@ struct Report {
 };
 
 /// Empty if the forge and the records agree.
-std::string difference_of(const Git& git, const Change& change, const std::vector<Change>& all) {
-  const std::string target = git.fetch(change.where("remote"), change.where("target"));
-  if (change.permit_state() == "spent") {
-    if (!change.merge.has("proposal")) return "the permit is spent, but Ledger has no proposal; run `keystone verify`";
-    const std::string found =
-        open_forge(git, change.permit.value("merge"), change.merge.value("proposal").at("forge"))->find_merge();
-    const std::string recorded = change.outcome() == "merged" ? change.merge.text("outcome", "merge_commit") : "";
-    if (change.outcome().empty()) {
+std::string difference_of(const Workspace& workspace, const Change& change, const std::vector<Change>& all) {
+  const Git git = workspace.git();
+  const Assignment& where = change.directive.where;
+  const std::string target = git.fetch(where.remote, where.target);
+  if (change.permit.state == "spent") {
+    if (!change.merge.record.has("proposal"))
+      return "the permit is spent, but Ledger has no proposal; run `keystone verify`";
+    const std::string found = open_forge(workspace, change.permit, change.merge.forge)->find_merge();
+    const std::string recorded = change.outcome() == "merged" ? change.merge.merge_commit : "";
+    if (change.outcome().empty())
       return fmt::format("the permit is spent with no outcome, and the commit is {}; run `keystone ledger merge`",
                          found.empty() ? "not merged" : "merged");
-    }
-    if (found != recorded) {
+    if (found != recorded)
       return fmt::format("Ledger has {}, but the forge has {}", recorded.empty() ? "no merge" : "the merge " + recorded,
                          found.empty() ? "none" : found);
-    }
-    if (!recorded.empty()) {
+    if (!recorded.empty())
       return !target.empty() && git.is_ancestor(recorded, target)
                  ? ""
-                 : fmt::format("{} no longer has the merge {}", change.where("target"), recorded);
-    }
+                 : fmt::format("{} no longer has the merge {}", where.target, recorded);
   }
-  const auto came_with_another = [&](const std::string& commit) {
-    return std::ranges::any_of(all, [&](const Change& other) {
-      const std::string merged =
-          other.outcome() == "merged" ? git.commit_of(other.merge.text("outcome", "commit")) : "";
-      return !merged.empty() && other.where("target") == change.where("target") &&
-             other.where("branch") == change.where("branch") && git.is_ancestor(commit, merged);
+  for (const Run& run : change.runs) {
+    if (target.empty() || run.result.commits.empty() || !git.is_ancestor(run.result.head, target)) continue;
+    const auto carrier = std::ranges::find_if(all, [&](const Change& other) {
+      return other.outcome() == "merged" && other.directive.where.target == where.target &&
+             !git.commit_of(other.merge.merge_commit).empty() &&
+             git.is_ancestor(run.result.head, other.merge.merge_commit) &&
+             !git.is_ancestor(run.result.head, base_of_merge(git, other));
     });
-  };
-  for (const Record& run : change.runs) {
-    const Json& commits = member(run.value("result"), "commits");
-    if (target.empty() || commits.is_null() || commits.as_array().empty()) continue;
-    if (const std::string head = run.text("result", "head");
-        git.is_ancestor(head, target) && !came_with_another(head)) {
-      return fmt::format("{} has {}, the work of the run {}, but Ledger merged nothing", change.where("target"),
-                         short_commit(head), run.id());
-    }
+    const std::string work =
+        fmt::format("{} has {}, the work of the run {}", where.target, short_commit(run.result.head), run.id);
+    if (carrier == all.end()) return work + ", but Ledger merged nothing";
+    // A later directive on the same branch took the work over.
+    if (carrier->directive.where.branch != where.branch)
+      return fmt::format("{}, which came with the merge of {}", work, carrier->directive.id);
   }
   return "";
 }
 
-void compare_merges(const Workspace& workspace, Report& report) {
+void compare_merges(const Workspace& workspace, const std::string& since, Report& report) {
   std::vector<Change> changes;
   {
     Session session(workspace, "vantage", {}, kPath);
-    for (const Record& directive : session.list("directives")) changes.emplace_back(session, directive);
+    for (Directive& directive : directives_in(session)) changes.push_back(read_change(session, std::move(directive)));
   }
+  const auto compare = [&](const std::string& subject, const std::function<void()>& comparison) {
+    try {
+      comparison();
+    } catch (const std::runtime_error& error) {
+      report.add(subject, fmt::format("it could not be compared: {}", error.what()));
+    }
+  };
+  std::set<std::string> remotes;
+  if (const Settings settings = settings_of(workspace); !settings.since.empty()) remotes.insert(settings.remote);
   for (const Change& change : changes) {
     ++report.compared;
-    try {
-      const std::string difference = difference_of(Git(workspace.repository()), change, changes);
-      if (!difference.empty()) report.add(change.directive.name(), difference);
-    } catch (const std::runtime_error& error) {
-      report.add(change.directive.name(), fmt::format("it could not be compared: {}", error.what()));
-    }
+    remotes.insert(change.directive.where.remote);
+    compare(change.directive.record.name(), [&] {
+      const std::string difference = difference_of(workspace, change, changes);
+      if (!difference.empty()) report.add(change.directive.record.name(), difference);
+    });
+  }
+  for (const std::string& remote : remotes) {
+    compare(remote, [&] {
+      for (const Audit& audit : audit_targets(workspace.git(), remote, read_dossier(workspace, remote), since)) {
+        for (const Commit& commit : audit.unapproved) report.add(audit.target, "nobody approved " + commit.text());
+      }
+    });
   }
 }
 
@@ -92,7 +108,7 @@ std::map<std::string, Usage> recorded_usage(const Workspace& workspace, const Us
     if (!route.empty() && without_closing_slashes(call.text("request", "route")) != without_closing_slashes(route))
       continue;
     const Timestamp started = *parse_time(call.field("state").text("at"));
-    if (state_of_call(workspace, call) != call.text("state") && started >= billed.from && started < billed.until)
+    if (call_of(workspace, call).state != call.text("state") && started >= billed.from && started < billed.until)
       report.add(call.name(), kUnmatched);
     for (const Json& entry : session.entries(call, "attempts")) {
       const Json& attempt = member(entry, "value");
@@ -112,14 +128,23 @@ std::map<std::string, Usage> recorded_usage(const Workspace& workspace, const Us
 void compare_usage(const Workspace& workspace, const Input& input, Report& report) {
   const UsageExport billed = read_usage_export(input.text("--usage"));
   std::map<std::string, Usage> theirs;
-  for (const BilledLine& line : billed.lines) theirs[billed.names_calls ? line.id : line.model] += line.usage;
+  std::set<std::string> of_unknown_cost;
+  for (const BilledLine& line : billed.lines) {
+    const std::string& key = billed.names_calls ? line.id : line.model;
+    theirs[key] += line.usage;
+    if (!line.has_cost && !key.empty()) of_unknown_cost.insert(key);
+  }
   // Periods without calls come as lines with no model.
   if (theirs.contains("") && theirs.at("").json() == Usage().json()) theirs.erase("");
   if (theirs.contains("") && theirs.size() == 1) {
     throw std::runtime_error(input.text("--usage") + " names no model or call in any row; export it grouped by model");
   }
-  if (!billed.has_cost)
+  if (!billed.has_cost_column) {
     report.remarks.emplace_back("the export has no column named cost, so only tokens were compared");
+  } else if (!of_unknown_cost.empty()) {
+    report.remarks.push_back("the cost is unknown, so only tokens were compared, for: " +
+                             some_of({of_unknown_cost.begin(), of_unknown_cost.end()}));
+  }
   const std::map<std::string, Usage> ours = recorded_usage(workspace, billed, input.text("--route"), report);
   for (const auto& [key, usage] : ours) {
     if (!theirs.contains(key)) report.add(key, "hub has it, and the export does not");
@@ -134,7 +159,7 @@ void compare_usage(const Workspace& workspace, const Input& input, Report& repor
     const Json exported = usage.json();
     const Json recorded = ours.at(key).json();
     for (const auto& [name, amount] : exported.as_object()) {
-      if ((name == "cost" && !billed.has_cost) || (name == "calls" && !billed.counts_calls)) continue;
+      if ((name == "cost" && of_unknown_cost.contains(key)) || (name == "calls" && !billed.counts_calls)) continue;
       if (std::abs(amount.as_double() - recorded.at(name).as_double()) <= kCostTolerance) continue;
       report.add(
           key, fmt::format("{}: the export has {}, and hub has {}", name, compact(amount), compact(recorded.at(name))));
@@ -147,7 +172,7 @@ Outcome reconcile(const Input& input) {
   Report report;
   if (input.has("--route") && !input.has("--usage")) throw terminal::UsageError("--route needs --usage");
   if (input.has("--usage")) compare_usage(workspace, input, report);
-  compare_merges(workspace, report);
+  compare_merges(workspace, input.text(kSince.name), report);
   Outcome outcome{
       Json::object(
           {{"ok", report.differences.empty()}, {"compared", report.compared}, {"differences", report.differences}}),
@@ -166,7 +191,8 @@ void add_reconcile(Commands& commands) {
                       "reconcile",
                       "Compare the records with git or GitHub, and with a provider's usage export",
                       {{"--usage", "The export, as CSV", Argument::kOptional},
-                       {"--route", "Only hub's calls on this route", Argument::kOptional}},
+                       {"--route", "Only hub's calls on this route", Argument::kOptional},
+                       kSince},
                       reconcile});
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "keystone/commands/commands.h"
+#include "keystone/owners/remarks.h"
 #include "terminal/usage_error.h"
 
 namespace kslate::keystone {
@@ -10,11 +11,9 @@ namespace {
 const Argument kAs{"--as", "The researcher's name"};
 
 Json describe(Session& /*session*/, const Record& question, bool /*whole*/) {
-  static const std::map<std::string_view, std::string_view> states{
-      {"free", "queued"}, {"held", "claimed"}, {"lapsed", "abandoned"}, {"done", "closed"}};
   const Json& work = question.field("work");
   return question.values()
-      .add("state", states.at(work.text("state")))
+      .add("state", Question::of(question).state)
       .add("closed_by", member(member(question.field("findings"), "invocation"), "by"))
       .add("claimed_by", member(work, "instance"))
       .add("attempts", work.at("attempts"));
@@ -26,7 +25,7 @@ Outcome told(Session& session, const Record& question) {
 }
 
 Outcome ask(const Input& input) {
-  const std::string text = input.prose();
+  const std::string text = text_in(input);
   Session session(Workspace::open(), "scout", {"scout"}, {"goal", "run"});
   const Record place = session.find("questions", input.text("ID"));
   return told(session, session.create(place, Edit(place).put("question", text, Origin(session, input).cites)));
@@ -40,10 +39,10 @@ Outcome claim(const Input& input) {
   // Claiming again extends the claim that the researcher has, and takes no second one.
   for (const Record& question :
        input.has("ID") ? std::vector{session.get("questions", input.text("ID"))} : session.list("questions")) {
-    const Json& work = question.field("work");
-    if (work.text("state") == "done" && input.has("ID"))
+    const Question asked = Question::of(question);
+    if (asked.state == "closed" && input.has("ID"))
       throw std::runtime_error(fmt::format("the question {} is closed", in_quotes(question.id())));
-    const bool holds = work.text("state") == "held" && work.text("instance") == name;
+    const bool holds = asked.state == "claimed" && asked.researcher == name;
     if (holds || input.has("ID"))
       return told(session, session.commit(Edit(question).add(ops::kClaim, "work", Json(members).add("renew", holds))));
   }
@@ -54,7 +53,7 @@ Outcome claim(const Input& input) {
 }
 
 Outcome close(const Input& input) {
-  const std::string findings = input.prose();
+  const std::string findings = text_in(input);
   Session session(Workspace::open(), "scout", {"scout"});
   const Record question = session.get("questions", input.text("ID"));
   if (question.text("findings") == findings) return told(session, question);
@@ -62,7 +61,7 @@ Outcome close(const Input& input) {
                                      {"expected_version", question.version("findings")},
                                      {"invocation", Json::object({{"by", input.text(kAs.name)}})}});
   const Json release = Json::object({{"instance", input.text(kAs.name)}, {"lease_seconds", 0}, {"done", true}});
-  if (question.field("work").text("instance") != input.text(kAs.name)) {
+  if (Question::of(question).researcher != input.text(kAs.name)) {
     throw Refusal(Code::kNotHolder, fmt::format("{} has no claim on the question {}", in_quotes(input.text(kAs.name)),
                                                 in_quotes(question.id())));
   }
@@ -77,10 +76,10 @@ Outcome requeue(const Input& input) {
   Json::Array requeued;
   for (const Record& question :
        input.has("ID") ? std::vector{session.get("questions", input.text("ID"))} : session.list("questions")) {
-    const Json& work = question.field("work");
-    if (work.text("state") != "lapsed" && !(work.text("state") == "held" && input.has("ID"))) continue;
+    const Question asked = Question::of(question);
+    if (asked.state != "abandoned" && !(asked.state == "claimed" && input.has("ID"))) continue;
     const Json release = Json::object(
-        {{"instance", work.text("instance")}, {"lease_seconds", 0}, {"evidence", "requeued by " + user_name()}});
+        {{"instance", asked.researcher}, {"lease_seconds", 0}, {"evidence", "requeued by " + user_name()}});
     requeued.push_back(describe(session, session.commit(Edit(question).add(ops::kClaim, "work", release)), true));
   }
   return {Json::object({{"requeued", requeued}}), table(requeued, {"id", "state", "question"})};

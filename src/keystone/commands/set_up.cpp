@@ -2,8 +2,12 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include "base/text.h"
+#include "keystone/actions/reviewing.h"
 #include "keystone/commands/commands.h"
+#include "keystone/settings.h"
 #include "keystone/web_api.h"
+#include "terminal/usage_error.h"
 
 namespace kslate::keystone {
 namespace {
@@ -14,8 +18,58 @@ bool has_rows(const Workspace& workspace, std::string_view owner) {
          0;
 }
 
+/// The settings with what the flags change in them.
+Settings settings_in(const Workspace& workspace, const Input& input) {
+  Settings settings = settings_of(workspace);
+  for (const char* flag : {"--agent", "--check"}) {
+    if (std::ranges::any_of(input.all(flag), is_blank))
+      throw terminal::UsageError(fmt::format("{} needs a command", flag));
+  }
+  if (input.all("--check").size() > kMostChecks / 2)
+    throw terminal::UsageError(fmt::format("give up to {} of --check", kMostChecks / 2));
+  settings.agent = input.text("--agent", settings.agent);
+  if (input.has("--check")) settings.checks.clear();
+  for (const std::string& check : input.all("--check")) {
+    if (std::ranges::count(settings.checks, check) == 0) settings.checks.push_back(check);
+  }
+  settings.retries = input.count("--retries").value_or(settings.retries);
+  settings.timeout_seconds = input.seconds("--timeout", std::to_string(settings.timeout_seconds));
+  const Git git = workspace.git();
+  if (input.has("--remote")) git.check_remote(input.text("--remote"));
+  if (input.has("--target")) git.check_branch_name(input.text("--target"));
+  if (input.text("--remote", settings.remote) != settings.remote ||
+      input.text("--target", settings.target) != settings.target) {
+    settings.remote = input.text("--remote", settings.remote);
+    settings.target = input.text("--target");
+    settings.since.clear();
+  }
+  try {
+    settings = completed(workspace, settings);
+  } catch (const std::runtime_error&) {
+    // The owners work without a remote, but an agent's changes do not.
+    if (input.has("--agent") || input.has("--target")) throw;
+  }
+  if (settings.since.empty() && (input.has("--agent") || input.has("--target")))
+    throw std::runtime_error(fmt::format("{} has no {}; push it first", settings.remote,
+                                         settings.target.empty() ? "default branch" : "branch " + settings.target));
+  return settings;
+}
+
+Texts lines_after_init(const Workspace& workspace, const Settings& settings) {
+  const std::string opening = fmt::format("{} owners are set up in {}.", owners().size(), workspace.folder().string());
+  if (settings.agent.empty() && settings.checks.empty())
+    return {opening + " Next: keystone init --agent CMD --check CMD"};
+  Texts lines{opening, fmt::format("  target: {} on {}", settings.target, settings.remote)};
+  if (!settings.agent.empty()) lines.push_back("  agent:  " + masked_commands({settings.agent}).front());
+  for (const std::string& check : masked_commands(settings.checks)) lines.push_back("  check:  " + check);
+  lines.emplace_back(settings.checks.empty() ? "Next: keystone init --check CMD"
+                                             : "Next: keystone add ID 'what to do'");
+  return lines;
+}
+
 Outcome init(const Input& input) {
   const Workspace workspace = Workspace::locate();
+  const Settings settings = settings_in(workspace, input);
   std::map<std::string_view, std::string> gateways;
   for (const std::string& pair : input.all("--gateway")) {
     const std::pair<std::string, std::string> parts = absl::StrSplit(pair, absl::MaxSplits('=', 1));
@@ -29,7 +83,7 @@ Outcome init(const Input& input) {
     gateways[owner] = url;
   }
   // Written last, so that a first init that was cut short can be finished.
-  const auto complete = workspace.folder() / "initialized";
+  const auto complete = workspace.folder() / kInitializedFile;
   for (const Owner& owner : owners()) {
     const bool has_place = gateways.contains(owner.name) || !workspace.gateway_of(owner.name).empty() ||
                            workspace.has_local_store(owner.name);
@@ -37,11 +91,8 @@ Outcome init(const Input& input) {
     throw std::runtime_error(
         fmt::format("the store of {} is missing; restore it, or start it empty with --recreate", owner.name));
   }
-  std::filesystem::create_directories(workspace.folder());
-  if (const auto ignore = workspace.folder() / ".gitignore";
-      !std::filesystem::exists(ignore) || std::filesystem::is_empty(ignore)) {
-    File(ignore, O_WRONLY | O_CREAT, 0644).write("*\n");
-  }
+  workspace.create();
+  save(workspace, settings);
   for (const auto& [owner, url] : gateways) workspace.point_at_gateway(owner, url);
   Json::Array places;
   for (const Owner& owner : owners()) {
@@ -51,9 +102,8 @@ Outcome init(const Input& input) {
         Json::object({{"owner", owner.name}, {"store", url.empty() ? ".keystone/" + std::string(owner.name) : url}}));
   }
   File(complete, O_WRONLY | O_CREAT).sync();
-  return {Json::object({{"owners", places}}),
-          {fmt::format("{} owners are set up in {}. Next: keystone goal create ID 'why'", places.size(),
-                       workspace.folder().string())}};
+  return {Json::object({{"owners", places}, {"remote", settings.remote}, {"target", settings.target}}),
+          lines_after_init(workspace, settings)};
 }
 
 Outcome policy(const Input& input) {
@@ -69,11 +119,18 @@ void add_set_up(Commands& commands) {
   commands.push_back(
       {"",
        "init",
-       "Set up the owners' stores in this repository",
-       {{"--gateway", "OWNER=URL: keep that owner's records at a gateway; may be repeated", Argument::kMany},
+       "Set Keystone up in this repository, or change its settings",
+       {{"--agent", "claude, codex, gemini, or a shell command that reads its instructions", Argument::kOptional},
+        {"--check", "A shell command that every change must pass; may be repeated", Argument::kMany},
+        {"--remote", "The remote (default: origin)", Argument::kOptional},
+        {"--target", "The branch that changes land on (default: the remote's default)", Argument::kOptional},
+        {"--retries", "How often failed checks go back to the agent (default: 2)", Argument::kOptional},
+        {"--timeout", "The time limit of a run, and of a check (default: 2h)", Argument::kOptional},
+        {"--gateway", "OWNER=URL: keep that owner's records at a gateway; may be repeated", Argument::kMany},
         {"--recreate", "Replace a lost store by an empty one", Argument::kFlag},
         {"--moved", "The gateway already has the records of the owner's local store", Argument::kFlag}},
-       init});
+       init,
+       kPerson});
   commands.push_back(
       {"", "policy", "Print the owners' classes, for a gateway", {{"OWNER", "Only these", Argument::kMany}}, policy});
 }

@@ -1,9 +1,8 @@
 #include <absl/strings/ascii.h>
 
-#include <set>
-
 #include "base/crypto.h"
 #include "keystone/commands/commands.h"
+#include "keystone/owners/remarks.h"
 #include "terminal/usage_error.h"
 
 namespace kslate::keystone {
@@ -18,14 +17,12 @@ std::string normal_topic(std::string topic) {
 }
 
 Outcome add(const Input& input) {
-  const std::string text = input.prose();
+  const std::string text = text_in(input);
   Session session(Workspace::open(), "signal", {"signal"}, {"goal", "run"});
   const Origin origin(session, input);
   if (origin.run.empty()) throw terminal::UsageError("give --run");
-  const Json remark = Json::object({{"run", origin.run},
-                                    {"kind", input.choice("--kind", {"hindered", "helped"})},
-                                    {"topic", normal_topic(input.text("--topic", text))},
-                                    {"text", text}});
+  const Json remark = to_json(Signal{origin.run, input.choice("--kind", {"hindered", "helped"}),
+                                     normal_topic(input.text("--topic", text)), text});
   // Named by its content, so that saying it again adds nothing.
   const Record place = session.find("signals", sha256_hex(canonical(remark)).substr(0, kIdDigits));
   return reported(session.create(place, Edit(place).put("remark", remark, origin.cites)), remark.text("kind"));
@@ -33,21 +30,11 @@ Outcome add(const Input& input) {
 
 Outcome recurring(const Input& input) {
   Session session(Workspace::open(), "signal", {}, {"signal"});
-  std::map<std::pair<std::string, std::string>, std::set<std::string>> runs;
-  for (const Record& signal : session.list("signals")) {
-    runs[{signal.text("remark", "kind"), signal.text("remark", "topic")}].insert(signal.text("remark", "run"));
-  }
-  std::multimap<int64_t, Json, std::greater<>> by_count;
-  for (const auto& [key, ids] : runs) {
-    if (std::ssize(ids) < input.count("--min").value_or(2)) continue;
-    by_count.emplace(std::ssize(ids), Json::object({{"count", ids.size()},
-                                                    {"kind", key.first},
-                                                    {"topic", key.second},
-                                                    {"runs", Json::Array(ids.begin(), ids.end())}}));
-  }
-  Json::Array topics;
-  for (const auto& [count, topic] : by_count) topics.push_back(topic);
-  return {Json::object({{"recurring", topics}}), table(topics, {"count", "kind", "topic"})};
+  std::vector<Signal> signals;
+  for (const Record& record : session.list("signals"))
+    signals.push_back(record.decoded<Signal>("remark").value_or(Signal()));
+  const Json topics = to_json(recurring_topics(signals, input.count("--min").value_or(2)));
+  return {Json::object({{"recurring", topics}}), table(topics.as_array(), {"count", "kind", "topic"})};
 }
 
 }  // namespace

@@ -57,7 +57,7 @@ Json run_command(const Commands& commands, std::string_view name, const std::str
     if (argument.kind == Argument::kRequired)
       arguments[std::string(argument.name)] = {given.at(argument.name).as_string()};
   }
-  return command.run(Input(std::move(arguments))).data;
+  return carry_out(command, Input(std::move(arguments))).data;
 }
 
 struct Answer {
@@ -100,7 +100,10 @@ Outcome serve(const Commands& commands, const Input& input) {
   httplib::Server server;
   server.Get(".*", handle).Post(".*", handle).Put(".*", handle).set_payload_max_length(limits::kBodyBytes);
   // Its default would let a second server share the port, and an idle connection holds one of few threads.
-  server.set_socket_options([](socket_t) {}).set_keep_alive_max_count(1);
+  server.set_keep_alive_max_count(1).set_socket_options([](socket_t listener) {
+    const int yes = 1;
+    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+  });
   int port = wanted == 0 ? server.bind_to_any_port(kHost) : static_cast<int>(wanted);
   if (wanted != 0 && !server.bind_to_port(kHost, port)) port = -1;
   if (port < 0) throw std::runtime_error(fmt::format("cannot listen on {}:{}", kHost, wanted));

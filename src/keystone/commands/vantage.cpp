@@ -1,15 +1,11 @@
 #include <fmt/format.h>
 
-#include <future>
-
 #include <set>
-#include "keystone/change.h"
 
 #include "keystone/commands/commands.h"
-#include "keystone/git.h"
+#include "keystone/owners/remarks.h"
 #include "keystone/packs.h"
-#include "keystone/spending.h"
-#include "keystone/steps.h"
+#include "keystone/settings.h"
 
 namespace kslate::keystone {
 namespace {
@@ -20,32 +16,30 @@ constexpr std::string_view kInFlight = "in_flight";
 constexpr std::string_view kForPerson = "waiting_for_a_person";
 constexpr std::string_view kNext = "next";
 
-/// By directive: where its branch is, or why the remote did not say.
-using Heads = std::map<std::string, std::shared_future<std::string>>;
+/// By directive. One that is missing could not be read.
+using Looks = std::map<std::string, Look>;
 
-/// With no lock held, since a remote can be slow and a mere look must not keep writers waiting.
-Heads ask_remotes(const Workspace& workspace) {
+/// The remote is asked with no lock held, since it can be slow and a mere look must not keep writers waiting.
+Looks look_at_open_changes(const Workspace& workspace) {
   std::vector<Change> changes;
+  Authors authors;
   try {
     Session session(workspace, "vantage", {}, kPath);
-    for (const Record& directive : session.list("directives", Json::object({{"state", "open"}})))
-      changes.emplace_back(session, directive);
+    authors = read_authors(session);
+    for (Directive& directive : directives_in(session, "open"))
+      changes.push_back(read_change(session, std::move(directive)));
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the picture labels what is missing.
   }
-  Heads heads;
-  for (const Change& change : changes) {
-    if (change.runs.empty()) continue;
-    std::packaged_task<std::string()> ask([&] { return change.branch_head(workspace); });
-    heads[change.directive.id()] = ask.get_future();
-    ask();
-  }
-  return heads;
+  Looks looks;
+  for (const Change& change : changes) looks.emplace(change.directive.id, look_at(workspace, change, authors));
+  return looks;
 }
 
 /// Reads the owners, and writes to none.
 class Picture {
  public:
-  Picture(Session& session, Heads heads) : session_(session), heads_(std::move(heads)) {}
+  Picture(Session& session, Looks looks)
+      : session_(session), looks_(std::move(looks)), settings_(settings_of(session.workspace())) {}
 
   Json draw() {
     for (const Owner& owner : owners()) {
@@ -53,6 +47,7 @@ class Picture {
         session_.ask({.op = op<api::GetClass>(), .class_name = std::string(owner.classes.front().name)});
       });
     }
+    each("executions", Json::object({{"state", "running"}}), &Picture::add_run);
     each("directives", Json::object({{"state", "open"}}), &Picture::add_directive);
     each("plan-runs", {}, &Picture::add_plan_run);
     each("budgets", {}, &Picture::add_budget);
@@ -89,137 +84,171 @@ class Picture {
     return command.empty() ? item : item.add("command", fmt::format("keystone {}", command));
   }
 
-  void ask_approval(const Record& directive, std::string_view what, std::string_view verb, const Basis& basis) {
-    add(kForPerson, directive, what, fmt::format("{} {} --basis {}", verb, shell_word(directive.id()), basis.text()))
-        .add("basis", basis.text());
+  /// With an agent in the settings, the short way's command is the one to give.
+  std::string either(const std::string& short_way, const std::string& owners_way) const {
+    return settings_.agent.empty() || settings_.checks.empty() ? owners_way : short_way;
   }
 
-  void add_directive(const Record& directive) {
-    taken_steps_.emplace(directive.text("assignment", "plan_run"), directive.text("assignment", "step"));
-    for (const Citation& pack : directive.citations("content")) {
+  void add_run(const Record& record) {
+    const Run run = run_of(session_.workspace(), record);
+    const Duration age = system_now() - parse_time(record.time_of("start")).value_or(system_now());
+    if (run.state != "running") return;
+    add(kInFlight, record,
+        fmt::format("an agent is working on {}, for {} so far, under process {}", run.directive,
+                    format_duration(std::chrono::floor<std::chrono::seconds>(age)), run.start.pid));
+  }
+
+  void add_directive(const Record& record) {
+    const Directive directive = Directive::of(record);
+    taken_steps_.emplace(directive.where.plan_run, directive.where.step);
+    for (const Citation& pack : record.citations("content")) {
       look_at(pack.record, [&] {
-        for (const Json& change : changed_sources(session_, session_.get("packs", id_of(pack.record)))) {
+        for (const Json& change : changed_sources(session_, session_.get("packs", id_of(pack.record))))
           label(pack.record, "stale", fmt::format("{}: {}", change.text("source"), change.text("state")));
-        }
       });
     }
-    if (!is_approved(directive)) {
-      if (directive.has("approval")) label(directive.name(), "stale", "it was edited after its approval");
-      return ask_approval(directive, "approve the instructions", "dispatch approve",
-                          basis_of_directive(session_, directive));
-    }
-    const Change change(session_, directive);
-    const std::string id = shell_word(directive.id());
-    if (change.outcome() == "merged") {
-      add(kNext, directive, "it is merged; close it", "dispatch close " + id);
-    } else if (change.is_committed()) {
-      add(session_.workspace().is_occupied(change.merge.name()) ? kInFlight : kNext, directive,
-          "its permit is spent; finish the merge", "ledger merge " + id);
-    } else if (const Record* run = finished_run(change)) {
-      add_work(change, *run);
-    }
+    // Reading it again says why it could not be read. If that works, it is new, and is in the next picture.
+    if (!looks_.contains(directive.id)) read_change(session_, directive);
+    if (looks_.contains(directive.id)) add_change(looks_.at(directive.id));
   }
 
-  /// The newest run of the text as it stands, if that succeeded. Otherwise it adds what there is to say.
-  const Record* finished_run(const Change& change) {
-    const Record* run = nullptr;
-    for (const Record& candidate : change.runs) {
-      if (candidate.text("start", "directive_digest") == content_digest(change.directive)) run = &candidate;
-    }
-    const std::string state = run == nullptr ? "" : state_of_run(session_.workspace(), *run);
-    const auto start = [&](const std::string& id) {
-      return fmt::format("run start {} --directive {} -- COMMAND", id, shell_word(change.directive.id()));
-    };
-    if (state == "finished" && member(run->value("result"), "exit_status") == Json(0)) return run;
-    if (state == "running") {
-      add(kInFlight, *run, "an agent is working on " + change.directive.id());
-    } else if (state == "died") {
-      add(kNext, *run, "it died; run it again", start(shell_word(run->id())));
-    } else if (state == "finished") {
-      add(kForPerson, *run,
-          fmt::format("it ended with exit status {}", compact(member(run->value("result"), "exit_status"))),
-          start("NEW_ID"));
-    } else if (change.where("step").empty() ||
-               step_of(session_, session_.get("plan-runs", change.where("plan_run")), change.where("step"))
-                   .at("waits_for")
-                   .as_array()
-                   .empty()) {
-      add(kNext, change.directive, "run an agent on it", start("NEW_ID"));
-    }
-    return nullptr;
-  }
-
-  void add_work(const Change& change, const Record& run) {
-    const auto asked = heads_.find(change.directive.id());
-    const std::string head = asked == heads_.end() ? change.branch_head(session_.workspace()) : asked->second.get();
-    if (head.empty())
-      return label(change.where("branch"), "missing",
-                   fmt::format("{} has no such branch; push it", change.where("remote")));
-    const Record* review = change.review_of(head);
-    if (review == nullptr || review->text("subject", "directive_digest") != content_digest(change.directive)) {
-      for (const Record& other : change.reviews) {
-        if (other.text("subject", "commit") != head) {
-          label(other.name(), "stale",
-                fmt::format("{} has moved on to {}", change.where("branch"), short_commit(head)));
-        } else if (session_.workspace().is_occupied(other.name())) {
-          add(kInFlight, other, "its checks are running");
-          return;
-        }
+  void add_change(const Look& look) {
+    const Change& change = look.change;
+    const Record& record = change.directive.record;
+    const std::string id = shell_word(change.directive.id);
+    switch (look.state.stage) {
+      case Stage::kUnapproved: {
+        if (record.has("approval")) label(record.name(), "stale", "it was edited after its approval");
+        const std::string basis = basis_of(change.goal, change.directive).text();
+        add(kForPerson, record, "approve the instructions", fmt::format("dispatch approve {} --basis {}", id, basis))
+            .add("basis", basis);
+        break;
       }
-      add(kNext, change.directive, "review " + short_commit(head),
-          fmt::format("assurance review NEW_ID --run {} --check COMMAND", shell_word(run.id())));
-      return;
-    }
-    const Basis basis = change.basis(head);
-    const bool granted = change.permit_state() == "granted";
-    if (const auto obstacles = change.obstacles(session_, head); !obstacles.empty()) {
-      add(kForPerson, change.directive, fmt::format("it may not land: {}", fmt::join(obstacles, "; ")));
-    } else if (change.has_good_permit(head)) {
-      add(kNext, change.directive, "merge " + short_commit(head), "ledger merge " + shell_word(change.directive.id()));
-    } else {
-      if (granted) label(change.permit.name(), "stale", "what its grantor saw has changed");
-      ask_approval(change.directive,
-                   fmt::format("allow the merge of {} into {}", short_commit(head), change.where("target")),
-                   "identity grant", basis);
+      case Stage::kQueued:
+      case Stage::kDied:
+      case Stage::kFailed:
+        return ask_for_run(look);
+      case Stage::kUnreachable:
+        return label(record.name(), "missing", look.state.text());
+      case Stage::kChecking:
+      case Stage::kUnchecked:
+        return ask_for_review(look);
+      case Stage::kUnpushed:
+      case Stage::kEmpty:
+      case Stage::kConflict:
+      case Stage::kCheckFailed:
+      case Stage::kBlocked:
+        return add_obstacles(look);
+      case Stage::kReady:
+        if (change.permit.state == "granted")
+          label(change.permit.record.name(), "stale", "what its grantor saw has changed");
+        add(kForPerson, record,
+            fmt::format("allow the merge of {} into {}{}", short_commit(look.facts.head), change.directive.where.target,
+                        notes_on(look)),
+            either("land " + id, fmt::format("identity grant {} --basis {}", id, look.basis().text())))
+            .add("basis", look.basis().text());
+        break;
+      case Stage::kPermitted:
+        add(kNext, record, "merge " + short_commit(look.facts.head), either("land " + id, "ledger merge " + id));
+        break;
+      case Stage::kMerging:
+        add(change.merge.is_under_way ? kInFlight : kNext, record, "its permit is spent; finish the merge",
+            either("land " + id, "ledger merge " + id));
+        break;
+      case Stage::kMerged:
+        add(kNext, record, "it is merged; close it", either("land " + id, "dispatch close " + id));
+        break;
+      default:
+        break;
     }
   }
 
-  bool is_open(const std::string& goal) { return session_.get("goals", goal).text("state") == "open"; }
+  static std::string notes_on(const Look& look) {
+    return look.state.warnings.empty() ? "" : fmt::format(" (note: {})", fmt::join(look.state.warnings, "; "));
+  }
 
-  void add_plan_run(const Record& run) {
-    if (!is_open(run.text("start", "goal"))) return;
-    for (const Json& step : progress_of(session_, run)) {
-      const std::string name(step.text("name"));
-      const std::string place = fmt::format("{} {}", shell_word(run.id()), name);
-      if (step.text("state") == "ready" && !taken_steps_.contains({run.id(), name}))
-        add(kNext, run, fmt::format("the step {} is ready", name));
-      if (step.text("state") != "held") continue;
-      for (const Json& gate : step.at("waits_for").as_array()) {
-        gate == Json("signoff")
-            ? add(kForPerson, run, "sign off the step " + name, "planner signoff " + place)
-            : add(kNext, run, "save the checkpoint of " + name, fmt::format("planner checkpoint {} TEXT", place));
+  void ask_for_run(const Look& look) {
+    const Directive& directive = look.change.directive;
+    const Record budget = session_.find("budgets", directive.where.goal);
+    // The budget's own item says what stands in the way.
+    if (budget.exists() && !Budget::of(budget).reached(spent_on(session_, budget.id()).used).empty()) return;
+    const auto start = [&](const std::string& run) {
+      const std::string id = shell_word(directive.id);
+      return either("work " + id, fmt::format("run start {} --directive {} -- COMMAND", run, id));
+    };
+    if (const Run* run = look.change.present_run(); run == nullptr) {
+      add(kNext, directive.record, "run an agent on it", start("NEW_ID"));
+    } else if (run->state == "died") {
+      add(kNext, run->record, "it died; run it again", start(shell_word(run->id)));
+    } else {
+      add(kForPerson, run->record, run->is_redacted ? "it was redacted" : "it failed: " + run->result.ending(),
+          start("NEW_ID"));
+    }
+  }
+
+  void ask_for_review(const Look& look) {
+    const Change& change = look.change;
+    const Facts& facts = look.facts;
+    for (const Review& review : change.reviews) {
+      if (review.subject.commit != facts.head)
+        label(review.record.name(), "stale",
+              fmt::format("{} has moved on to {}", change.directive.where.branch, short_commit(facts.head)));
+      if (review.is_running) add(kInFlight, review.record, "its checks are running");
+    }
+    if (look.state.stage == Stage::kChecking) return;
+    const Texts due = due_checks(standings(change.reviews, facts.candidate(), facts.required), facts.required);
+    std::string checks = due.empty() ? " --check COMMAND" : "";
+    for (size_t index = facts.required.size(); index < due.size(); ++index)
+      checks += " --check " + shell_word(due[index]);
+    add(kNext, change.directive.record, "review " + short_commit(facts.head),
+        either("work " + shell_word(change.directive.id),
+               fmt::format("assurance review NEW_ID --run {}{}", shell_word(change.present_run()->id), checks)));
+  }
+
+  void add_obstacles(const Look& look) {
+    const Directive& directive = look.change.directive;
+    if (next_move(look.change, look.facts, look.state.stage, settings_.retries, false) != Move::kNothing &&
+        !either("work", "").empty()) {
+      add(kNext, directive.record, look.state.text(), "work");
+    } else if (look.facts.head.empty()) {
+      label(directive.where.branch, "missing", fmt::format("{} has no such branch; push it", directive.where.remote));
+    } else {
+      add(kForPerson, directive.record, "it may not land: " + look.state.text());
+    }
+  }
+
+  void add_plan_run(const Record& record) {
+    const PlanRun run = plan_run_of(session_, record);
+    if (!goal_named(session_, run.goal).is_open()) return;
+    for (const Step& step : run.steps) {
+      const std::string place = fmt::format("{} {}", shell_word(run.id), step.name);
+      if (step.state == "ready" && !taken_steps_.contains({run.id, step.name}))
+        add(kNext, record, fmt::format("the step {} is ready", step.name));
+      for (const std::string& gate : step.state == "held" ? step.waits_for.value_or(Texts()) : Texts()) {
+        if (gate == "signoff") add(kForPerson, record, "sign off the step " + step.name, "planner signoff " + place);
+        if (gate == "checkpoint")
+          add(kNext, record, "save the checkpoint of " + step.name, fmt::format("planner checkpoint {} TEXT", place));
       }
     }
   }
 
   void add_budget(const Record& budget) {
-    const auto reached = is_open(budget.id()) ? limits_reached(budget.value("plan"), used_by(session_, budget.id()))
-                                              : std::vector<std::string>();
+    if (!goal_named(session_, budget.id()).is_open()) return;
+    const Texts reached = Budget::of(budget).reached(spent_on(session_, budget.id()).used);
     if (!reached.empty()) add(kForPerson, budget, fmt::format("it is used up: {}", fmt::join(reached, "; ")));
   }
 
-  void add_question(const Record& question) {
-    const Json& work = question.field("work");
-    if (work.text("state") == "held")
-      add(kInFlight, question, fmt::format("{} is researching it", work.text("instance")));
-    if (work.text("state") == "free" || work.text("state") == "lapsed") {
-      add(kNext, question, work.text("state") == "free" ? "it is queued" : "it was abandoned",
-          fmt::format("scout claim {} --as NAME", shell_word(question.id())));
-    }
+  void add_question(const Record& record) {
+    const Question question = Question::of(record);
+    if (question.state == "claimed") add(kInFlight, record, question.researcher + " is researching it");
+    if (question.state == "queued" || question.state == "abandoned")
+      add(kNext, record, question.state == "queued" ? "it is queued" : "it was abandoned",
+          fmt::format("scout claim {} --as NAME", shell_word(record.id())));
   }
 
   Session& session_;
-  Heads heads_;
+  Looks looks_;
+  Settings settings_;
   std::map<std::string_view, Json::Array> items_;
   Json::Array sources_;
   /// The plan runs and steps that have an open directive.
@@ -228,9 +257,9 @@ class Picture {
 
 Outcome status(const Input& /*input*/) {
   const Workspace workspace = Workspace::open();
-  Heads heads = ask_remotes(workspace);
+  Looks looks = look_at_open_changes(workspace);
   Session session(workspace, "vantage", {}, owner_names());
-  Outcome outcome{Picture(session, std::move(heads)).draw()};
+  Outcome outcome{Picture(session, std::move(looks)).draw()};
   for (const auto& [list, title] :
        {std::pair{kInFlight, "In flight"}, {kForPerson, "Waiting for a person"}, {kNext, "Next"}}) {
     const Json::Array& items = outcome.data.at(list).as_array();
@@ -245,6 +274,15 @@ Outcome status(const Input& /*input*/) {
   for (const Json& source : sources)
     outcome.lines.push_back(
         fmt::format("  {} is {}: {}", source.text("source"), source.text("state"), source.text("detail")));
+  return outcome;
+}
+
+Outcome show_change(const Input& input) {
+  const Workspace workspace = Workspace::open();
+  const Overview shown = overview_of(workspace, look_at(workspace, "vantage", input.text(kDirective.name)));
+  Outcome outcome{to_json(shown), table(to_json(shown.stages).as_array(), {"owner", "state", "what"})};
+  for (const std::string& warning : shown.warnings) outcome.lines.push_back("note: " + warning);
+  if (shown.approval) outcome.lines.push_back("basis: " + shown.basis);
   return outcome;
 }
 

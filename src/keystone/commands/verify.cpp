@@ -1,10 +1,11 @@
 #include <fmt/format.h>
 
 #include <deque>
+#include <set>
 
 #include "client/citation_check.h"
-#include "keystone/change.h"
 #include "keystone/commands/commands.h"
+#include "keystone/forge/forge.h"
 #include "keystone/trail.h"
 #include "policy/policy.h"
 
@@ -149,6 +150,27 @@ int64_t check_store(Session& session, const Owner& owner, Trail& trail) {
   return rows;
 }
 
+/// Adds to `problems` the merges that git shows this clone to have made, and of which Ledger has no record. Returns a
+/// remark on those that other clones made.
+std::string check_against_git(Session& session, Problems& problems) {
+  const std::string clone = session.workspace().clone_id();
+  int64_t elsewhere = 0;
+  for (const MarkedMerge& marked : marked_merges(session.workspace().git())) {
+    const bool is_id = !marked.directive.empty() && marked.directive.find('/') == std::string::npos;
+    const Merge merge = is_id ? Merge::of(session.find("merges", marked.directive)) : Merge();
+    if (merge.merge_commit == marked.commit || (merge.record.exists() && merge.outcome != "merged")) continue;
+    if (marked.clone.empty() || marked.clone == clone) {
+      problems.push_back(fmt::format("{}: git has its merge {}, and the records of that are missing", marked.directive,
+                                     short_commit(marked.commit)));
+    } else {
+      ++elsewhere;
+    }
+  }
+  if (elsewhere == 0) return "";
+  return fmt::format("the records of {} are missing here, since another clone made them; `keystone audit` covers those",
+                     terminal::counted(elsewhere, "merge", "merges"));
+}
+
 Outcome verify(const Input& /*input*/) {
   Session session(Workspace::open(), "vantage", {}, owner_names());
   Problems problems;
@@ -176,6 +198,7 @@ Outcome verify(const Input& /*input*/) {
   }
   const bool path_is_read = std::ranges::none_of(kPath, [&](std::string_view owner) { return unread.contains(owner); });
   const Json::Array changes = path_is_read ? check_changes(trail, problems) : Json::Array();
+  const std::string remark = unread.contains("ledger") ? "" : check_against_git(session, problems);
   Outcome outcome{Json::object({{"ok", problems.empty()},
                                 {"stores", owners().size() - unread.size()},
                                 {"rows", rows},
@@ -190,6 +213,10 @@ Outcome verify(const Input& /*input*/) {
         fmt::format("{}: {} owners agree", change.text("directive"), change.at("derived").as_object().size()));
     for (const char* fact : kFacts)
       outcome.lines.push_back(fmt::format("  {:<17} {}", fact, change.at("derived").at("ledger").text(fact)));
+  }
+  if (!remark.empty()) {
+    outcome.data.add("remarks", Json::Array(1, remark));
+    outcome.lines.push_back(remark);
   }
   for (const std::string& problem : problems) outcome.lines.push_back("FAILED " + problem);
   if (outcome.ok)

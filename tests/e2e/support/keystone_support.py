@@ -72,7 +72,7 @@ class Project:
         (project.folder / "home" / ".gitconfig").write_text(GIT_CONFIG)
         project.git("init", "-q", "--template=", "--bare", project.remote)
         project.git("init", "-q", "--template=")
-        project.git("remote", "add", "origin", project.remote)
+        project.git("remote", "add", "origin", "../remote.git")
         (project.work / "README").write_text("A project.\n")
         project.git("add", ".")
         project.git("commit", "-q", "-m", "Begin")
@@ -83,12 +83,10 @@ class Project:
 
     def copy(self, folder):
         shutil.copytree(self.folder, folder, symlinks=True, dirs_exist_ok=True)
-        twin = Project(folder)
-        twin.git("remote", "set-url", "origin", twin.remote)
-        return twin
+        return Project(folder)
 
     def store(self, owner):
-        return self.work / ".keystone" / owner
+        return self.work / ".git" / "keystone" / owner
 
     def rows(self, owner):
         """The headers of the rows in an owner's local store, oldest first."""

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/process.h"
+
+namespace kslate::keystone {
+
+/// The values that must stay out of the records: those of variables and flags whose names say that they are secret,
+/// and the passwords in URLs.
+class Secrets {
+ public:
+  /// `command` may give more of them, as `--api-key VALUE` or `NAME=VALUE`.
+  explicit Secrets(const std::vector<std::string>& command = {},
+                   const std::map<std::string, std::string>& variables = own_environment());
+
+  /// A variable's value becomes `${NAME}`, so a shell command still means the same.
+  std::string masked(std::string_view text) const;
+  std::vector<std::string> masked(std::vector<std::string> texts) const;
+  /// How many bytes at the end of the text may be the start of a secret.
+  size_t unfinished_in(std::string_view text) const;
+  /// By value, what stands in its place.
+  const std::map<std::string, std::string>& masks() const { return masks_; }
+
+ private:
+  void add(const std::string& value, const std::string& mask);
+  void add_passwords_in(const std::string& text);
+
+  std::map<std::string, std::string> masks_;
+};
+
+/// Shell commands as records have them.
+std::vector<std::string> masked_commands(std::vector<std::string> commands);
+
+}  // namespace kslate::keystone
