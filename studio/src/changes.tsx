@@ -20,12 +20,17 @@ interface Stage {
 
 interface Change {
   id: string;
+  state: string;
   instructions: string;
   commit: string;
   stages: Stage[];
   obstacles: string[];
-  checks: { command: string; exit_status: number; output: string }[];
-  findings: { number: number; text: string; blocking: boolean; resolution?: string }[];
+  warnings: string[];
+  /** `failure` says why a check was ended, or has no result. */
+  checks: { command: string; exit_status?: number; failure?: string; output?: string }[];
+  /** Each review numbers its own. */
+  findings: { review: string; number: number; text: string; blocking?: boolean; resolution?: string }[];
+  files: { path: string; status: string; kind?: string; added?: number; removed?: number }[];
   diff?: string;
   diff_truncated?: boolean;
   /** What a person can decide now. */
@@ -171,6 +176,26 @@ function Patch({ text }: { text: string }): JSX.Element {
   );
 }
 
+function Files({ files }: { files: Change["files"] }): JSX.Element {
+  return (
+    <Card title="Files">
+      <Table columns={["File", "Change", "Lines"]}>
+        {files.map(({ path, status, kind, added = 0, removed = 0 }) => (
+          <tr key={path}>
+            <th scope="row">
+              <bdi>{path}</bdi>
+            </th>
+            <td>
+              {status} {kind && <Badge text={kind} />}
+            </td>
+            <td class="faint">{added + removed > 0 && `+${added} −${removed}`}</td>
+          </tr>
+        ))}
+      </Table>
+    </Card>
+  );
+}
+
 function WhatChanged({ seen }: { seen: Change }): JSX.Element {
   const loaded = useLoad(seen.id, () => command<Change>("vantage/change", { DIRECTIVE: seen.id }));
   return (
@@ -196,8 +221,8 @@ function WhatChanged({ seen }: { seen: Change }): JSX.Element {
                 <b>{owner}</b>: <bdi>{what}</bdi>
               </li>
             ))}
-          {now.findings.slice(seen.findings.length).map(({ number, text }) => (
-            <li key={number}>
+          {now.findings.filter(({ review, number }) => !seen.findings.some((old) => old.review === review && old.number === number)).map(({ review, number, text }) => (
+            <li key={`${review} ${number}`}>
               <b>A new finding</b>: <bdi>{text}</bdi>
             </li>
           ))}
@@ -258,6 +283,7 @@ function Opened({ change, refresh }: { change: Change; refresh: () => void }): J
               <Value of={{ value: shown.instructions }} />
             </div>
           </Card>
+          {shown.files.length > 0 && <Files files={shown.files} />}
           <Card title="Diff" aside={shown.commit && <code>{shown.commit.slice(0, 12)}</code>}>
             {shown.diff_truncated && (
               <Notice tone="warn">The diff is too long to show whole. Read the rest with git.</Notice>
@@ -266,12 +292,17 @@ function Opened({ change, refresh }: { change: Change; refresh: () => void }): J
           </Card>
         </div>
         <div class="side">
-          <Card title="Decision">
+          <Card title="Decision" aside={<Badge text={shown.state} />}>
             <div class="padded">
               {shown.obstacles.map((obstacle) => (
                 <p key={obstacle} class="cause">
                   <bdi>{obstacle}</bdi>
                 </p>
+              ))}
+              {shown.warnings.map((warning) => (
+                <Notice key={warning} tone="warn">
+                  Take note: <bdi>{warning}</bdi>
+                </Notice>
               ))}
               {approval && !action.done ? (
                 <>
@@ -292,12 +323,12 @@ function Opened({ change, refresh }: { change: Change; refresh: () => void }): J
           <Card title="Checks and findings">
             {!shown.checks.length && !shown.findings.length && <Empty>This commit has no review.</Empty>}
             <ul class="work">
-              {shown.checks.map(({ command, exit_status, output }, index) => (
+              {shown.checks.map(({ command, exit_status, failure, output = "" }, index) => (
                 <li key={index}>
                   <details>
                     <summary>
-                      <Badge text={exit_status ? "failed" : "passed"} tone={exit_status ? "bad" : "good"} />{" "}
-                      <code>{command}</code>
+                      {exit_status === 0 && !failure ? <Badge text="passed" tone="good" /> : <Badge text="failed" tone="bad" />}{" "}
+                      <code>{command}</code> <bdi class="faint">{failure}</bdi>
                     </summary>
                     <Value of={{ value: output }} />
                   </details>

@@ -90,6 +90,8 @@ browserSuite("keystone studio", (test) => {
     deliver("first", MARKUP);
     await lists(card(page, "Diff").locator("ins"), [`+${MARKUP}`]);
     await shows(card(page, "Checks and findings"), "passed test -f greeting.txt");
+    await shows(card(page, "Files"), "greeting.txt added +1 −0");
+    await shows(card(page, "Decision"), "ready", "Take note: it changes what the check `test -f greeting.txt`");
     await button(page, "Allow the merge").waitFor();
     deliver("second", "unseen");
     await shows(main, "This has changed since you opened it.");
