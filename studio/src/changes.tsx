@@ -221,11 +221,15 @@ function WhatChanged({ seen }: { seen: Change }): JSX.Element {
                 <b>{owner}</b>: <bdi>{what}</bdi>
               </li>
             ))}
-          {now.findings.filter(({ review, number }) => !seen.findings.some((old) => old.review === review && old.number === number)).map(({ review, number, text }) => (
-            <li key={`${review} ${number}`}>
-              <b>A new finding</b>: <bdi>{text}</bdi>
-            </li>
-          ))}
+          {now.findings
+            .filter(
+              ({ review, number }) => !seen.findings.some((old) => old.review === review && old.number === number),
+            )
+            .map(({ review, number, text }) => (
+              <li key={`${review} ${number}`}>
+                <b>A new finding</b>: <bdi>{text}</bdi>
+              </li>
+            ))}
         </ul>
       )}
     </Await>
@@ -327,7 +331,11 @@ function Opened({ change, refresh }: { change: Change; refresh: () => void }): J
                 <li key={index}>
                   <details>
                     <summary>
-                      {exit_status === 0 && !failure ? <Badge text="passed" tone="good" /> : <Badge text="failed" tone="bad" />}{" "}
+                      {exit_status === 0 && !failure ? (
+                        <Badge text="passed" tone="good" />
+                      ) : (
+                        <Badge text="failed" tone="bad" />
+                      )}{" "}
                       <code>{command}</code> <bdi class="faint">{failure}</bdi>
                     </summary>
                     <Value of={{ value: output }} />
