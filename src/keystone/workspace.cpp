@@ -32,6 +32,10 @@ Workspace Workspace::locate() {
   if (const std::string named = environment("KEYSTONE_DIR"); !named.empty()) {
     const fs::path folder = (fs::weakly_canonical(fs::absolute(named)) / "").parent_path();
     const fs::path main = main_tree_of(folder.parent_path());
+    // The link's name stands for the usual place, even while the link is gone.
+    if (const fs::path shared = folder.parent_path() / ".git";
+        folder.filename() == kLinkName && fs::is_directory(shared))
+      return Workspace(shared / "keystone", folder.parent_path()).with_old_stores_moved();
     return {folder, main.empty() ? folder.parent_path() : main};
   }
   const Finished found = Git("").attempt({"rev-parse", "--path-format=absolute", "--git-common-dir"});

@@ -37,6 +37,10 @@ Check check_may_stop(const Catalog& catalog, const Principal& who, const Stop& s
                                                      who.identity, place));
     }
     if (auto refusal = check_strength(*definition, nullptr, who)) return refusal;
+    // A stop releases claims, which a weaker credential could not do by itself.
+    for (const Field& field : definition->fields) {
+      if (auto refusal = check_strength(*definition, field.mode == Mode::kTask ? &field : nullptr, who)) return refusal;
+    }
   }
   if (has_role || stop.lifted) return {};
   return Refusal(Code::kNotFound, fmt::format("{} has no role in any class; check its name", stop.identity));

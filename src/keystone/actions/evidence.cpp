@@ -111,7 +111,8 @@ void add_own(const Workspace& workspace, const std::string& remote, Dossier& dos
   }
   for (const Change& change : merged_changes(workspace, remote, dossier)) {
     if (git.commit_of(change.merge.merge_commit).empty()) git.fetch(remote, change.directive.where.target);
-    const Evidence evidence = evidence_of(git, change);
+    Evidence evidence = evidence_of(git, change);
+    evidence.clone = workspace.clone_id();
     add_start(evidence.target, evidence.base);
     dossier.merges[evidence.merge_commit] = evidence;
     dossier.unpublished[evidence.merge_commit + ".json"] = to_json(evidence);
@@ -128,6 +129,12 @@ Dossier read_dossier(const Workspace& workspace, const std::string& remote) {
   return dossier;
 }
 
+std::map<std::string, Evidence> last_published(const Git& git) {
+  Dossier dossier{git.commit_of(kEvidenceRef)};
+  if (!dossier.commit.empty()) read_published(git, dossier);
+  return dossier.merges;
+}
+
 void publish_evidence(const Workspace& workspace, const std::string& remote) {
   const Git git = workspace.git();
   Dossier dossier = read_dossier(workspace, remote);
@@ -137,9 +144,12 @@ void publish_evidence(const Workspace& workspace, const std::string& remote) {
       entries.push_back(
           fmt::format("100644 blob {}\t{}", git.run({"hash-object", "-w", "--stdin"}, pretty(content) + '\n'), name));
     const std::string tree = git.run({"mktree"}, fmt::format("{}\n", fmt::join(entries, "\n")));
-    const Finished push = git.push(remote, git.commit_tree(tree, {dossier.commit}, "Add the evidence of merges"),
-                                   kEvidenceRef, dossier.commit);
-    if (push.status == 0) return;
+    const std::string commit = git.commit_tree(tree, {dossier.commit}, "Add the evidence of merges");
+    const Finished push = git.push(remote, commit, kEvidenceRef, dossier.commit);
+    if (push.status == 0) {
+      git.attempt({"update-ref", kEvidenceRef, commit});
+      return;
+    }
     const std::string before = dossier.commit;
     dossier = read_dossier(workspace, remote);
     if (dossier.commit == before || attempts == kAttempts)

@@ -36,6 +36,8 @@ struct Evidence {
   std::string merge_commit;
   /// The tree that the checks saw; empty if the review does not say.
   std::string tree;
+  /// Which clone has its records.
+  std::string clone;
   /// Of the rows in the owners' stores.
   std::map<std::string, std::string> digests;
 
@@ -55,6 +57,7 @@ struct Evidence {
     visit("commit", self.commit);
     visit("merge_commit", self.merge_commit);
     visit("tree", self.tree);
+    visit("clone", self.clone);
     visit("digests", self.digests);
   }
 };
@@ -73,6 +76,9 @@ struct Dossier {
 
 /// The workspace need not exist.
 Dossier read_dossier(const Workspace& workspace, const std::string& remote);
+
+/// The evidence as this clone last published it. It needs no remote.
+std::map<std::string, Evidence> last_published(const Git& git);
 
 /// Publishes every merge into that remote that is not yet.
 void publish_evidence(const Workspace& workspace, const std::string& remote);

@@ -26,17 +26,15 @@ Review run_checks(const Workspace& workspace, const Review& review, const std::s
                   const std::string& commit, Texts typed, const Echo& echo) {
   const Settings settings = settings_of(workspace);
   typed.insert(typed.end(), settings.checks.begin(), settings.checks.end());
-  const Texts masked = masked_commands(typed);
   const std::string& name = review.record.name();
   stop_job(workspace, name);
   const Checkout checkout(workspace.git(), remote, commit, workspace.tree_for(name));
   const Texts commands = review.subject.all_checks();
   Verdict verdict{review.subject.commit, true};
   for (const std::string& command : commands) {
-    const size_t index = std::ranges::find(masked, command) - masked.begin();
     const Output output =
         run_job(workspace, {.record = name,
-                            .command = {"sh", "-c", "--", index < typed.size() ? typed[index] : command},
+                            .command = {"sh", "-c", "--", unmasked_command(command, typed)},
                             .folder = checkout.folder(),
                             .environment = {{"KEYSTONE_REVIEW", review.id}, {"PWD", checkout.folder()}},
                             .limit_seconds = settings.timeout_seconds,

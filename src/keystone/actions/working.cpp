@@ -42,7 +42,6 @@ Rest drive(const Workspace& workspace, const WorkOrder& order, const std::string
            bool insists) {
   const auto mark = workspace.try_occupy(work_mark(id));
   Rest rest{{id}};
-  bool has_moved = false;
   try {
     Move last = Move::kNothing;
     for (int repeats = 0;; insists = false) {
@@ -51,12 +50,11 @@ Rest drive(const Workspace& workspace, const WorkOrder& order, const std::string
       const Settings settings = settings_of(workspace);
       const Move move = mark ? next_move(look.change, look.facts, stage, settings.retries, insists) : Move::kNothing;
       const bool is_stuck = stage > Stage::kRunning && stage < Stage::kReady && stage != Stage::kChecking;
-      rest = {
-          {id, std::string(name_of(stage)), look.state.text(), is_stuck && (has_moved || stage == Stage::kUnreachable)},
-          fingerprint_of(look.change)};
+      rest = {{id, std::string(name_of(stage)), look.state.text(), is_stuck,
+               look.change.step && look.change.step->state == "held"},
+              fingerprint_of(look.change)};
       repeats = move == std::exchange(last, move) && move != Move::kRunForChecks ? repeats + 1 : 0;
       if (move == Move::kNothing || repeats == kMostRepeats) return rest;
-      has_moved = true;
       make_move(workspace, settings, look, move, budget_shares,
                 [&](const std::string& news) { order.report(id, news); });
     }
@@ -135,7 +133,6 @@ class Scheduler {
       if (job.wait_for(0s) != std::future_status::ready) continue;
       Rest rest = job.get();
       const Progress& before = rests_[id].progress;
-      if (rest.progress.what == before.what) rest.progress.has_failed |= before.has_failed;
       if (rest.progress.what != before.what) order_.report(id, news_of(rest.progress));
       rests_[id] = std::move(rest);
       ended.push_back(id);

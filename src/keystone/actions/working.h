@@ -21,8 +21,10 @@ struct Progress {
   /// The name of a Stage.
   std::string state;
   std::string what;
-  /// It was worked on, and needs more than an approval.
+  /// It needs more than an approval.
   bool has_failed = false;
+  /// Only its step's checkpoint or sign-off holds it.
+  bool is_held = false;
 
   static void members(auto& self, auto&& visit) {
     visit("id", self.id);

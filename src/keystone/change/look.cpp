@@ -32,8 +32,7 @@ void ask_git(const Git& git, const Change& change, Facts& facts) {
                     : changed_files(git, facts.base, facts.merged.tree);
 }
 
-}  // namespace
-
+/// Of the work of the directives that have not been merged.
 Authors read_authors(Session& session) {
   std::vector<Run> runs;
   for (const char* state : {"open", "dropped"}) {
@@ -43,7 +42,7 @@ Authors read_authors(Session& session) {
   return Authors(std::move(runs));
 }
 
-Look look_at(const Workspace& workspace, Change change, Authors authors) {
+Look look_with(const Workspace& workspace, Change change, Authors authors) {
   Facts facts{.authors = std::move(authors), .required = masked_commands(settings_of(workspace).checks)};
   if (change.is_committed()) {
     facts.head = change.permit.action.commit;
@@ -58,12 +57,27 @@ Look look_at(const Workspace& workspace, Change change, Authors authors) {
   return {std::move(change), std::move(facts), std::move(state)};
 }
 
+}  // namespace
+
 Look look_at(const Workspace& workspace, std::string_view actor, const std::string& directive) {
   auto session = std::make_unique<Session>(workspace, actor, Owners(), kPath);
   Change change = read_change(*session, directive_named(*session, directive));
   Authors authors = change.runs.empty() || change.is_committed() ? Authors() : read_authors(*session);
   session.reset();
-  return look_at(workspace, std::move(change), std::move(authors));
+  return look_with(workspace, std::move(change), std::move(authors));
+}
+
+std::vector<Look> look_at_open_changes(const Workspace& workspace) {
+  auto session = std::make_unique<Session>(workspace, "vantage", Owners(), kPath);
+  const Authors authors = read_authors(*session);
+  std::vector<Change> changes;
+  for (Directive& directive : directives_in(*session, "open"))
+    changes.push_back(read_change(*session, std::move(directive)));
+  session.reset();
+  std::vector<Look> looks;
+  looks.reserve(changes.size());
+  for (Change& change : changes) looks.push_back(look_with(workspace, std::move(change), authors));
+  return looks;
 }
 
 }  // namespace kslate::keystone

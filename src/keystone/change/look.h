@@ -13,11 +13,8 @@ struct Look {
   State state;
 };
 
-/// Of the work of the directives that have not been merged.
-Authors read_authors(Session& session);
-
-/// Both ask the remote, so the caller must hold no store's lock.
-Look look_at(const Workspace& workspace, Change change, Authors authors);
+/// Both ask the remote, which can be slow. They hold no store's lock meanwhile, and nor may their caller.
 Look look_at(const Workspace& workspace, std::string_view actor, const std::string& directive);
+std::vector<Look> look_at_open_changes(const Workspace& workspace);
 
 }  // namespace kslate::keystone

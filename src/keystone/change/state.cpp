@@ -125,7 +125,7 @@ void add_check_obstacles(const Change& change, const Facts& facts, State& state)
       add(Stage::kUnchecked, "a required check has not run on it: " + command);
     }
     if (const Texts named = files_named_by(command, paths_of(facts)); !named.empty())
-      state.warnings.push_back(fmt::format("it changes what the check `{}` runs: {}", command, listed(named)));
+      state.warnings.push_back(fmt::format("it changes what the check `{}` names: {}", command, listed(named)));
   }
 }
 

@@ -88,7 +88,7 @@ Outcome plan(const Input& input) {
       earlier.exists() && earlier.value("graph") != to_json(graph))
     throw std::runtime_error(fmt::format("there is another plan {} already; name this one with --id", id));
   if (!input.has("--goal") && !Session(workspace, "goal", {}, {"goal"}).find("goals", id).exists())
-    create_goal(workspace, id, graph.goal.empty() ? "Carry out the plan " + id + '.' : graph.goal);
+    create_goal(workspace, id, graph.purpose.empty() ? "Carry out the plan " + id + '.' : graph.purpose);
   {
     Session session(workspace, "planner", {"planner"}, {"goal"});
     create_plan(session, id, goal, to_json(graph));

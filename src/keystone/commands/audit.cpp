@@ -54,6 +54,7 @@ Outcome audit(const Input& input) {
         each.unapproved.empty() ? "none that is"
                                 : terminal::counted(std::ssize(each.unapproved), "that is", "that are")));
   }
+  if (!ok) lines.emplace_back("Once you have looked into it, --since COMMIT audits only what came after.");
   Texts unpublished;
   for (const auto& [merge, evidence] : found.dossier.merges) {
     if (!found.dossier.unpublished.contains(merge + ".json")) continue;

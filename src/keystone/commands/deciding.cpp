@@ -93,6 +93,15 @@ Outcome rework(const Input& input) {
           {fmt::format("{}: sent back. `keystone work` gives it to the agent", directive.id)}};
 }
 
+/// Whether another step of its plan waits for it.
+bool is_needed(const Workspace& workspace, const Directive& directive) {
+  if (directive.where.plan_run.empty()) return false;
+  Session session(workspace, "vantage", {}, {"planner"});
+  return std::ranges::any_of(
+      plan_run_of(session, session.get("plan-runs", directive.where.plan_run)).steps,
+      [&](const Step& step) { return std::ranges::count(step.needs, directive.where.step) > 0; });
+}
+
 Outcome reject(const Input& input) {
   const std::string reason = input.has(kText.name) || input.has(kTextFile.name) ? input.prose() : "";
   const Workspace workspace = Workspace::open();
@@ -105,7 +114,7 @@ Outcome reject(const Input& input) {
   AgentTree(workspace, directive).remove();
   Outcome outcome{directive.record.values(), {directive.id + ": rejected"}};
   if (!change.runs.empty()) outcome.lines.front() += ". Its work stays on the branch " + directive.where.branch;
-  if (change.step) {
+  if (is_needed(workspace, directive)) {
     outcome.lines.push_back(fmt::format("Steps that need it wait. To go on without it: keystone planner done {} {}",
                                         shell_word(directive.where.plan_run), directive.where.step));
   }

@@ -46,14 +46,17 @@ std::vector<Argument> forge_arguments() {
   return {{"--github", "OWNER/REPOSITORY: merge through a pull request, with GITHUB_TOKEN", Argument::kOptional},
           {"--pull", "Its number (default: the branch's open one, or a new one)", Argument::kOptional},
           {"--merge-method", "merge, squash or rebase (default: the first that GitHub allows)", Argument::kOptional},
+          {"--bypass-rules", "The token may merge a pull request that the target's rules block", Argument::kFlag},
           {"--github-api", "The API's URL (default: GITHUB_API_URL, or GitHub's own)", Argument::kOptional}};
 }
 
 std::optional<ForgeSettings> forge_in(const Input& input) {
   const std::string repository = input.text("--github");
   if (repository.empty()) {
-    if (input.has("--pull") || input.has("--github-api") || input.has("--merge-method"))
-      throw terminal::UsageError("--pull, --merge-method and --github-api need --github");
+    for (const Argument& argument : forge_arguments()) {
+      if (argument.name != "--github" && input.has(argument.name))
+        throw terminal::UsageError(fmt::format("{} needs --github", argument.name));
+    }
     return std::nullopt;
   }
   const auto is_part = [](std::string_view part) {
@@ -63,9 +66,12 @@ std::optional<ForgeSettings> forge_in(const Input& input) {
     throw terminal::UsageError("give --github as OWNER/REPOSITORY");
   const std::string from_environment = environment("GITHUB_API_URL");
   const std::string api = input.text("--github-api", from_environment.empty() ? kGitHubApi : from_environment);
-  return ForgeSettings{"github", checked_base_url("--github-api", api), repository,
+  return ForgeSettings{"github",
+                       checked_base_url("--github-api", api),
+                       repository,
                        input.has("--merge-method") ? input.choice("--merge-method", {"merge", "squash", "rebase"}) : "",
-                       input.count("--pull")};
+                       input.count("--pull"),
+                       input.has("--bypass-rules")};
 }
 
 void add_ledger(Commands& commands) {

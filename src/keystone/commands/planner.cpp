@@ -128,7 +128,7 @@ void add_planner(Commands& commands) {
                       recording("signoff"),
                       kPerson});
   commands.push_back(
-      {"planner", "done", "Finish a step that has no directive", {kPlanRun, kStep, kNote}, recording("done")});
+      {"planner", "done", "Finish a step that has no directive", {kPlanRun, kStep, kNote}, recording("done"), kPerson});
   add_list_and_show(commands, {{"plans", {"id", "goal"}},
                                {"plan-templates", {"id"}},
                                {"plan-runs", {"id", "start.plan", "start.goal"}, describe_run}});

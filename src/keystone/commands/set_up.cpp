@@ -1,6 +1,7 @@
 #include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "base/text.h"
 #include "keystone/actions/reviewing.h"
@@ -18,6 +19,21 @@ bool has_rows(const Workspace& workspace, std::string_view owner) {
          0;
 }
 
+/// The command runs in a fresh work tree. So if its script is here but not in git, it gets the script's full path.
+std::string anchored(const Git& git, const std::string& command) {
+  static const RE2 script(R"(^((?:(?:ba|da|z)?sh|python[\d.]*|node|ruby|perl)\s+(?:-\w+\s+)*)?([\w./+-]+)(\s|$))");
+  std::string interpreter;
+  std::string file;
+  if (!RE2::PartialMatch(command, script, &interpreter, &file) || file.starts_with('/') ||
+      !std::filesystem::is_regular_file(file))
+    return command;
+  const bool is_on_path = interpreter.empty() && file.find('/') == std::string::npos;
+  const bool is_tracked = git.attempt({"ls-files", "--error-unmatch", "--", file}).status == 0;
+  if (is_on_path || is_tracked) return command;
+  return interpreter + terminal::shell_word(std::filesystem::absolute(file).lexically_normal()) +
+         command.substr(interpreter.size() + file.size());
+}
+
 /// The settings with what the flags change in them.
 Settings settings_in(const Workspace& workspace, const Input& input) {
   Settings settings = settings_of(workspace);
@@ -27,14 +43,15 @@ Settings settings_in(const Workspace& workspace, const Input& input) {
   }
   if (input.all("--check").size() > kMostChecks / 2)
     throw terminal::UsageError(fmt::format("give up to {} of --check", kMostChecks / 2));
-  settings.agent = input.text("--agent", settings.agent);
+  const Git git = workspace.git();
+  if (input.has("--agent")) settings.agent = anchored(git, input.text("--agent"));
   if (input.has("--check")) settings.checks.clear();
-  for (const std::string& check : input.all("--check")) {
+  for (const std::string& given : input.all("--check")) {
+    const std::string check = anchored(git, given);
     if (std::ranges::count(settings.checks, check) == 0) settings.checks.push_back(check);
   }
   settings.retries = input.count("--retries").value_or(settings.retries);
   settings.timeout_seconds = input.seconds("--timeout", std::to_string(settings.timeout_seconds));
-  const Git git = workspace.git();
   if (input.has("--remote")) git.check_remote(input.text("--remote"));
   if (input.has("--target")) git.check_branch_name(input.text("--target"));
   if (input.text("--remote", settings.remote) != settings.remote ||

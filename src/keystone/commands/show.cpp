@@ -35,8 +35,18 @@ std::string line_of(const ChangedFile& file) {
   return fmt::format("  {:<8}{}{}{}", file.status, file.path, file.kind.empty() ? "" : " (" + file.kind + ')', size);
 }
 
+Outcome list_open(const Workspace& workspace) {
+  Json::Array rows;
+  for (const Look& look : look_at_open_changes(workspace))
+    rows.push_back(Json::object(
+        {{"id", look.change.directive.id}, {"state", name_of(look.state.stage)}, {"what", look.state.text()}}));
+  return {Json::object({{"changes", rows}}),
+          rows.empty() ? Texts{"No change is open."} : table(rows, {"id", "state", "what"})};
+}
+
 Outcome show(const Input& input) {
   const Workspace workspace = Workspace::open();
+  if (!input.has("ID")) return list_open(workspace);
   const Overview shown = overview_of(workspace, look_at(workspace, "vantage", input.text("ID")));
   return {to_json(shown), lines_of(shown)};
 }
@@ -80,7 +90,9 @@ Texts lines_of(const Overview& overview) {
                           overview.where.target)};
   add_quoted(lines, overview.instructions);
   lines.emplace_back();
-  std::ranges::move(table(to_json(overview.stages).as_array(), {"owner", "state", "what"}), std::back_inserter(lines));
+  std::vector<Milestone> stages = overview.stages;
+  std::erase_if(stages, [](const Milestone& stage) { return stage.owner == "planner" && stage.record.empty(); });
+  std::ranges::move(table(to_json(stages).as_array(), {"owner", "state", "what"}), std::back_inserter(lines));
   Texts diff;
   add_quoted(diff, overview.patch.text);
   add_section(lines, overview.patch.is_cut ? "Diff, with long files cut short" : "Diff", diff);
@@ -110,8 +122,11 @@ Texts lines_of(const Overview& overview) {
 }
 
 void add_show(Commands& commands) {
-  commands.push_back(
-      {"", "show", "Show a change with its diff, checks and findings; --json adds its basis", {kChange}, show});
+  commands.push_back({"",
+                      "show",
+                      "List the open changes, or show one with its diff, checks and findings",
+                      {{"ID", "The change; --json adds its basis", Argument::kOptional}},
+                      show});
   commands.push_back({"", "logs", "Show what a change's agents and checks have printed", {kChange}, logs});
 }
 

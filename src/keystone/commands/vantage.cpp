@@ -19,19 +19,12 @@ constexpr std::string_view kNext = "next";
 /// By directive. One that is missing could not be read.
 using Looks = std::map<std::string, Look>;
 
-/// The remote is asked with no lock held, since it can be slow and a mere look must not keep writers waiting.
-Looks look_at_open_changes(const Workspace& workspace) {
-  std::vector<Change> changes;
-  Authors authors;
+Looks readable_looks(const Workspace& workspace) {
+  Looks looks;
   try {
-    Session session(workspace, "vantage", {}, kPath);
-    authors = read_authors(session);
-    for (Directive& directive : directives_in(session, "open"))
-      changes.push_back(read_change(session, std::move(directive)));
+    for (const Look& look : look_at_open_changes(workspace)) looks.emplace(look.change.directive.id, look);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the picture labels what is missing.
   }
-  Looks looks;
-  for (const Change& change : changes) looks.emplace(change.directive.id, look_at(workspace, change, authors));
   return looks;
 }
 
@@ -257,7 +250,7 @@ class Picture {
 
 Outcome status(const Input& /*input*/) {
   const Workspace workspace = Workspace::open();
-  Looks looks = look_at_open_changes(workspace);
+  Looks looks = readable_looks(workspace);
   Session session(workspace, "vantage", {}, owner_names());
   Outcome outcome{Picture(session, std::move(looks)).draw()};
   for (const auto& [list, title] :

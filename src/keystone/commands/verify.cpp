@@ -4,6 +4,7 @@
 #include <set>
 
 #include "client/citation_check.h"
+#include "keystone/actions/evidence.h"
 #include "keystone/commands/commands.h"
 #include "keystone/forge/forge.h"
 #include "keystone/trail.h"
@@ -155,7 +156,13 @@ int64_t check_store(Session& session, const Owner& owner, Trail& trail) {
 std::string check_against_git(Session& session, Problems& problems) {
   const std::string clone = session.workspace().clone_id();
   int64_t elsewhere = 0;
-  for (const MarkedMerge& marked : marked_merges(session.workspace().git())) {
+  std::vector<MarkedMerge> known = marked_merges(session.workspace().git());
+  // A merge that GitHub made has no such message.
+  for (const auto& [commit, evidence] : last_published(session.workspace().git())) {
+    if (std::ranges::count(known, commit, &MarkedMerge::commit) == 0)
+      known.push_back({commit, evidence.directive, evidence.clone});
+  }
+  for (const MarkedMerge& marked : known) {
     const bool is_id = !marked.directive.empty() && marked.directive.find('/') == std::string::npos;
     const Merge merge = is_id ? Merge::of(session.find("merges", marked.directive)) : Merge();
     if (merge.merge_commit == marked.commit || (merge.record.exists() && merge.outcome != "merged")) continue;

@@ -24,6 +24,7 @@ std::string advice_on(const Progress& progress) {
   if (is({Stage::kReady, Stage::kPermitted, Stage::kMerging, Stage::kMerged})) return "keystone land " + id;
   if (is({Stage::kFailed, Stage::kCheckFailed, Stage::kEmpty}))
     return fmt::format("keystone logs {0}, then rework {0} 'why' or work {0}", id);
+  if (progress.is_held) return "keystone vantage status, for what its step waits for";
   return is({Stage::kWaiting, Stage::kRunning, Stage::kChecking}) ? "" : "keystone show " + id;
 }
 

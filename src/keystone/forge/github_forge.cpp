@@ -92,9 +92,9 @@ class GitHubForge final : public Forge {
                                        {"rebase", "allow_rebase_merge"}}) {
       if (member(repository, flag) != Json(false)) allowed.emplace_back(method);
     }
-    const Json rules = read_if_there("/rules/branches/" + net::url_escaped(action_.target));
+    const Json rules = read_if_there("/rules/branches/" + net::url_escaped(action_.target) + "?per_page=100");
     for (const Json& rule : rules.is_array() ? rules.as_array() : Json::Array()) {
-      if (rule.text("type") == "merge_queue")
+      if (rule.text("type") == "merge_queue" && !settings_.bypasses_rules)
         throw std::runtime_error(fmt::format(
             "{} takes changes only through GitHub's merge queue, which Keystone does not use", action_.target));
       const Json& methods = member(member(rule, "parameters"), "allowed_merge_methods");
@@ -118,8 +118,13 @@ class GitHubForge final : public Forge {
     if (pull.text("state") != "open") throw std::runtime_error(name() + " is closed");
     if (member(pull, "draft") == Json(true)) throw std::runtime_error(name() + " is a draft");
     if (member(pull, "mergeable") == Json(false)) throw std::runtime_error(name() + " has conflicts");
-    if (const std::string_view state = pull.text("mergeable_state"); state == "blocked" || state == "behind")
-      throw std::runtime_error(fmt::format("{} is {}: the rules of {} are not yet met", name(), state, action_.target));
+    // GitHub says this whoever asks.
+    const std::string_view state = pull.text("mergeable_state");
+    if ((state == "blocked" || state == "behind") && !settings_.bypasses_rules) {
+      throw std::runtime_error(
+          fmt::format("{} is {}: the rules of {} are not yet met. If the token may bypass them, add --bypass-rules",
+                      name(), state, action_.target));
+    }
     return !member(pull, "mergeable").is_null();
   }
 

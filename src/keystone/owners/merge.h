@@ -13,6 +13,8 @@ struct ForgeSettings {
   /// Empty for the first that the repository allows.
   std::string method;
   std::optional<int64_t> pull;
+  /// The token may merge a pull request that the target's rules block.
+  bool bypasses_rules = false;
 
   static void members(auto& self, auto&& visit) {
     visit("kind", self.kind);
@@ -20,6 +22,7 @@ struct ForgeSettings {
     visit("repository", self.repository);
     visit("method", self.method);
     visit("pull", self.pull);
+    visit("bypass_rules", self.bypasses_rules);
   }
 };
 

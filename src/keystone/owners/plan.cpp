@@ -49,7 +49,7 @@ Graph load_graph(const SourceFile& file) {
   if (all.entries().empty() || all.entries().size() > kMostSteps)
     all.fail(fmt::format("a plan has from 1 to {} steps", kMostSteps));
   Graph graph;
-  if (const Node* goal = documents.front().find("goal")) graph.goal = goal->text();
+  if (const Node* goal = documents.front().find("goal")) graph.purpose = goal->text();
   for (const Node& node : all.entries()) graph.steps.push_back(read_step(node, all));
   std::vector<std::string> path;
   std::set<std::string> cleared;

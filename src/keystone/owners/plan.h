@@ -32,12 +32,12 @@ struct Step {
 };
 
 struct Graph {
-  /// The purpose, for a plan that makes its own goal.
-  std::string goal;
+  /// For a plan that makes its own goal.
+  std::string purpose;
   std::vector<Step> steps;
 
   static void members(auto& self, auto&& visit) {
-    visit("goal", self.goal);
+    visit("purpose", self.purpose);
     visit("steps", self.steps);
   }
 };

@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <set>
+
 #include "base/text.h"
 #include "json/json.h"
 
@@ -17,6 +19,7 @@ constexpr size_t kLeastBytes = 4;
 /// For one line of a longer value, and for a value that only a command's words give away.
 constexpr size_t kLeastPartBytes = 8;
 constexpr const char* kMask = "(secret)";
+constexpr const char* kMaskedNote = " # masked:";
 
 bool is_secret_name(const std::string& name) {
   static const RE2 secret(
@@ -88,8 +91,33 @@ size_t Secrets::unfinished_in(std::string_view text) const {
 }
 
 std::vector<std::string> masked_commands(std::vector<std::string> commands) {
-  for (std::string& command : commands) command = Secrets({command}).masked(command);
+  for (std::string& command : commands) {
+    const Secrets secrets({command});
+    std::set<std::string> used;
+    for (const auto& [value, mask] : secrets.masks()) {
+      if (command.find(value) != std::string::npos) used.insert(mask);
+    }
+    if (!used.empty() && command.find(kMaskedNote) == std::string::npos)
+      command = fmt::format("{}{} {}", secrets.masked(command), kMaskedNote, fmt::join(used, " "));
+  }
   return commands;
+}
+
+std::string unmasked_command(const std::string& recorded, const std::vector<std::string>& typed) {
+  const size_t note = recorded.find(kMaskedNote);
+  if (note == std::string::npos) return recorded;
+  std::map<std::string, std::string> values;
+  for (const auto& [name, value] : own_environment()) {
+    if (const std::string mask = "${" + name + '}'; recorded.find(mask, note) != std::string::npos)
+      values[mask] = std::string(absl::StripAsciiWhitespace(value));
+  }
+  std::vector<std::string> candidates = typed;
+  candidates.push_back(absl::StrReplaceAll(recorded.substr(0, note), values));
+  for (const std::string& candidate : candidates) {
+    if (candidate != recorded && masked_commands({candidate}).front() == recorded) return candidate;
+  }
+  throw std::runtime_error(
+      "this check held a secret that is not at hand; review with it again, or have it read a variable: " + recorded);
 }
 
 }  // namespace kslate::keystone

@@ -17,7 +17,7 @@ class Secrets {
   explicit Secrets(const std::vector<std::string>& command = {},
                    const std::map<std::string, std::string>& variables = own_environment());
 
-  /// A variable's value becomes `${NAME}`, so a shell command still means the same.
+  /// A variable's value becomes `${NAME}`.
   std::string masked(std::string_view text) const;
   std::vector<std::string> masked(std::vector<std::string> texts) const;
   /// How many bytes at the end of the text may be the start of a secret.
@@ -32,7 +32,10 @@ class Secrets {
   std::map<std::string, std::string> masks_;
 };
 
-/// Shell commands as records have them.
+/// Shell commands as records have them. One that held a secret ends in a comment that says so.
 std::vector<std::string> masked_commands(std::vector<std::string> commands);
+/// The command that such a record stands for: one of `typed`, or else with the environment's values put back. Throws if
+/// that cannot be done.
+std::string unmasked_command(const std::string& recorded, const std::vector<std::string>& typed);
 
 }  // namespace kslate::keystone
