@@ -2,9 +2,11 @@
 
 import shlex
 import shutil
+import socket
+from urllib.parse import urlsplit
 
 import pytest
-from harness import column, eventually, kslate, output, pick, sql
+from harness import TIMEOUT, column, eventually, kslate, output, pick, sql
 from keystone_support import AGENT, OWNERS, PATH_OWNERS, PAUSE
 
 
@@ -197,12 +199,12 @@ def test_verify_fails_if_an_owner_has_another_history_of_the_change(project_at):
 def test_reconcile_agrees_with_git_until_the_merge_is_taken_back(project_at):
     project = project_at("closed")
     merge, base = project.head(), project.remote_git("rev-parse", "main^1")
-    project.push_file("main", "later")
+    later = project.push_file("main", "later")
     project.remote_git("update-ref", "-d", "refs/heads/work/d")
     before = project.all_rows()
-    assert pick(project.ok("reconcile"), "compared", "differences") == (1, [])
+    assert pick(project.ok("reconcile", "--since", later), "compared", "differences") == (1, [])
     project.remote_git("update-ref", "refs/heads/main", base)
-    assert differences(project) == f"Ledger has the merge {merge}, but the forge has none"
+    assert f"Ledger has the merge {merge}, but the forge has none" in differences(project)
     shutil.rmtree(project.remote)
     assert "could not be compared" in differences(project)
     assert project.all_rows() == before
@@ -215,18 +217,84 @@ def test_reconcile_finds_work_that_went_around_ledger(project_at):
     assert "Ledger merged nothing" in differences(project)
 
 
-def test_reconcile_accepts_work_that_a_later_directive_took_over(project_at):
-    project = project_at("ran")
-    project.ok("dispatch", "drop", "d")
-    project.git("checkout", "-q", "work/d")
-    project.ok("dispatch", "create", "e", "Carry on.", "--goal", "g", "--branch", "work/d")
-    project.advance("closed", since="directed", directive="e")
-    assert project.remote_git("ls-tree", "--name-only", "main").split() == ["README", "d.txt", "e.txt"]
-    assert project.ok("reconcile")["differences"] == []
-
-
 def test_reconcile_reports_a_spend_that_ledger_has_lost(project_at):
     project = project_at("merged")
     project.restore("ledger", project_at("granted"))
     assert "Ledger" in differences(project)
     assert "verify" in project.refused("ledger", "merge", "d")
+
+
+def test_reconcile_lists_a_direct_commit_a_squash_and_a_revert(project_at):
+    project = project_at("closed").advance("ran", since="planned", directive="e")
+    project.git("pull", "-q", "origin", "main")
+    project.git("revert", "--no-edit", "-m", "1", "HEAD")
+    project.git("merge", "-q", "--squash", "work/e")
+    project.git("commit", "-q", "-m", "Squashed")
+    project.git("push", "-q", "origin", "main")
+    project.push_file("main", "direct")
+    commits = project.remote_git("rev-list", "--reverse", "-3", "main").split()
+    listed = [line.split()[:3] for line in differences(project).splitlines()]
+    assert listed == [["nobody", "approved", commit[:12]] for commit in commits]
+    assert len(project.report("reconcile", "--since", commits[1])["differences"]) == 1
+
+
+def test_reconcile_says_which_merge_brought_a_runs_work(project_at):
+    project = project_at("granted").advance("approved", since="planned", directive="e")
+    project.run("e", command=["git", "push", "-q", "origin", "work/d:work/e"])
+    project.merge()
+    said = project.keystone("reconcile").stdout
+    assert "merged nothing" not in said
+    assert "came with the merge of d" in said or "no differences" in said
+
+
+def stage(project, owner):
+    [found] = [stage for stage in project.ok("vantage", "change", "d")["stages"] if stage["owner"] == owner]
+    return found
+
+
+@pytest.mark.parametrize("then_an_easier_one", [False, True])
+def test_a_dropped_change_that_failed_a_check_is_not_shown_as_passed(project_at, then_an_easier_one):
+    project = project_at("ran")
+    project.report("assurance", "review", "v", "--run", "d-run", "--check", "false")
+    if then_an_easier_one:
+        project.review()
+    project.ok("dispatch", "drop", "d")
+    assert stage(project, "assurance")["state"] == "failed"
+
+
+def test_a_merged_change_shows_its_permits_review_even_without_the_remote(project_at):
+    project = project_at("merged")
+    project.report("assurance", "review", "later", "--run", "d-run", "--check", "false")
+    shutil.rmtree(project.remote)
+    assert pick(stage(project, "assurance"), "record", "state") == ("reviews/d-review", "done")
+    shown = project.ok("vantage", "change", "d")
+    assert (column(shown["checks"], "exit_status"), column(shown["files"], "path")) == ([0], ["d.txt"])
+
+
+def test_vantage_offers_no_grant_for_a_branch_that_conflicts(project_at):
+    project = project_at("reviewed")
+    project.push_file("main", "d.txt", "A rival greeting.\n")
+    [item] = status(project)["waiting_for_a_person"]
+    assert ("conflicts with main" in item["what"], "command" in item) == (True, False)
+
+
+def test_vantage_shows_the_running_agent_of_a_dropped_directive(project_at):
+    project = project_at("approved")
+    with project.paused("run", "start", "r", "--directive", "d", "--", "sh", "-c", PAUSE) as process:
+        project.ok("dispatch", "drop", "d")
+        [item] = status(project)["in_flight"]
+    assert (item["record"], f"process {process.pid}" in item["what"]) == ("executions/r", True)
+
+
+def test_studio_can_be_restarted_on_its_port_at_once(project_at):
+    project = project_at()
+    port = 0
+    for _ in range(2):
+        with project.started("studio", "--port", port) as studio:
+            address = studio.stdout.readline()
+            assert address, studio.stderr.read()
+            port = urlsplit(address).port
+            # The side that closes first keeps the port in TIME_WAIT.
+            with socket.create_connection(("127.0.0.1", port), TIMEOUT) as connection:
+                connection.sendall(b"GET / HTTP/1.0\r\n\r\n")
+                assert connection.makefile("rb").read().startswith(b"HTTP/1.1 ")

@@ -47,7 +47,7 @@ def delivered(tmp_path_factory):
 @pytest.fixture
 def work(delivered, tmp_path):
     """A copy that the test may damage."""
-    return shutil.copytree(delivered / "work", tmp_path / "work")
+    return shutil.copytree(delivered / "work", tmp_path / "work", symlinks=True)
 
 
 def test_the_change_is_merged_once_and_its_branch_is_gone(delivered):

@@ -105,3 +105,15 @@ def test_a_bad_gateway_setting_changes_nothing(project_at, pair):
     project = project_at()
     assert project.keystone("init", "--gateway", pair).returncode in (1, 2)
     assert not list(project.work.glob(".keystone/*/gateway"))
+
+
+def test_a_redacted_run_is_shown_as_redacted(hosted):
+    project, gateway = hosted("run")
+    project.advance("reviewed")
+    run = gateway.client("run").record("executions/d-run")
+    for field in ("result", "start"):
+        [row] = [row for row in run.history() if row.get("field") == field]
+        run.redact(row["seq"]).ok()
+        stages = project.ok("vantage", "change", "d")["stages"]
+        assert [stage["what"] for stage in stages if stage["owner"] == "run"] == ["redacted"]
+    project.advance("merged", since="reviewed")

@@ -1,6 +1,7 @@
 """Ledger and reconcile through GitHub's pull-request API."""
 
 import json
+import shutil
 
 import pytest
 from harness import TIMEOUT, column, pick
@@ -8,6 +9,7 @@ from keystone_mocks import (
     ESCAPES,
     GITHUB_TOKEN,
     REPOSITORY,
+    Answer,
     GitHub,
     Pause,
     break_off,
@@ -83,7 +85,7 @@ def test_the_branchs_open_pull_request_is_the_one_merged(project, github, merge)
     ours = github.open()
     github.open(base="release")
     github.open("release")
-    github.knows_mergeable = False
+    github.undecided_answers = 2
     record = project.ok(*merge)
     assert record["proposal"]["forge"]["pull"] == ours.number
     assert project.merges() == [ours.merge_commit]
@@ -114,7 +116,7 @@ def test_a_pull_request_that_is_not_the_permitted_merge_spends_nothing(project, 
     for number, cause in enumerate(["not at the reviewed commit", "into release, not main", "is closed", "404"], 1):
         assert cause in project.refused(*merge, "--pull", number)
     project.push_file("main", "d.txt", "Something else.\n")
-    assert "has conflicts" in project.refused(*merge)
+    assert "conflicts with main" in project.refused(*merge)
     assert permit_state(project) == "granted"
     assert github.sent("PUT") == []
 
@@ -281,7 +283,7 @@ def test_reconcile_finds_a_merge_made_after_ledger_gave_up(project, github, merg
     assert project.ok("ledger", "abandon", "d", "No checks run")["outcome"]["outcome"] == "failed"
     assert project.ok("reconcile")["ok"]
     commit = github.merge(github.pulls[0])
-    assert differences(project) == f"Ledger has no merge, but the forge has {commit}"
+    assert f"Ledger has no merge, but the forge has {commit}" in differences(project)
 
 
 def test_reconcile_does_not_pass_what_it_cannot_see_or_what_was_rewound(project, github, merge):
@@ -313,3 +315,64 @@ def test_bad_flags_are_refused_before_any_request(project, github):
     complaint = project.refused("ledger", "merge", "d", "--github", REPOSITORY, "--github-api", with_password, status=2)
     assert "hunter2" not in complaint
     assert (github.requests, project.merges()) == ([], [])
+
+
+def test_a_method_that_the_repository_allows_is_used(project, github, merge):
+    github.methods = ["squash"]
+    assert "allows only these merge methods: squash" in project.refused(*merge, "--merge-method", "merge")
+    assert permit_state(project) == "granted"
+    assert project.ok(*merge)["outcome"]["merge_commit"] == project.head()
+    assert [request.body["merge_method"] for request in github.sent("PUT")] == ["squash"]
+
+
+def test_the_method_can_be_changed_after_the_spend(project, github, merge):
+    github.on_next("PUT", preceded_by(lambda: github.methods.remove("merge")))
+    assert "HTTP 405" in project.refused(*merge)
+    assert project.ok(*merge, "--merge-method", "squash")["outcome"]["merge_commit"] == project.head()
+    project.close()
+    assert project.ok("verify")["ok"]
+
+
+def test_the_targets_rules_are_heeded_before_the_spend(project, github, merge):
+    github.rules = [{"type": "merge_queue", "parameters": {"merge_method": "MERGE"}}]
+    assert "merge queue" in project.refused(*merge)
+    github.rules = [
+        {"type": "required_linear_history"},
+        {"type": "pull_request", "parameters": {"allowed_merge_methods": ["merge", "squash"]}},
+    ]
+    github.undecided_answers, github.mergeable_state = 2, "blocked"
+    assert "--bypass-rules" in project.refused(*merge)
+    assert (permit_state(project), github.sent("PUT")) == ("granted", [])
+    assert project.ok(*merge, "--bypass-rules")["proposal"]["forge"]["method"] == "squash"
+
+
+def test_a_renamed_repository_is_followed(project, github, merge):
+    github.name = "other/gadgets"
+    github.open()
+    assert_merged_once(project, github, project.ok(*merge))
+    assert project.ok("reconcile")["ok"]
+
+
+def test_the_token_does_not_follow_a_redirect_out_of_the_api(project, github, merge):
+    with GitHub(project).running() as elsewhere:
+        github.on_next("GET", lambda _: Answer(301, {}, location=f"{elsewhere.url}/repos/{REPOSITORY}"))
+        assert "HTTP 301" in project.refused(*merge)
+    assert elsewhere.requests == []
+
+
+def test_a_target_that_moves_as_github_merges_is_checked_afterwards(tmp_path_factory):
+    project = prepared(tmp_path_factory, "ran")
+    project.settings["GITHUB_TOKEN"] = GITHUB_TOKEN
+    project.review(check="test ! -f rival")
+    project.grant()
+    with GitHub(project).running() as github:
+        github.on_next("PUT", preceded_by(lambda: project.push_file("main", "rival")))
+        complaint = project.refused("ledger", "merge", "d", "--github", REPOSITORY, "--github-api", github.url)
+    assert "now fails: test ! -f rival" in complaint
+
+
+def test_verify_says_that_the_records_of_a_merge_through_github_are_missing(project, merge):
+    project.ok(*merge, "--merge-method", "squash")
+    shutil.rmtree(project.stores)
+    project.ok("init")
+    assert "missing" in project.keystone("verify").stdout

@@ -343,3 +343,54 @@ def test_keys_that_an_agent_prints_are_not_kept(tmp_path_factory):
     project.settings["GITHUB_TOKEN"] = "ghp_m0ckT0kenOfTheTests"
     assert "KEYSTONE_RUN=d-run" in project.run(command=["env"])["result"]["output"]
     assert [key for key in project.settings.values() if key.encode() in stored_bytes(project)] == []
+
+
+def test_calls_at_once_reserve_the_most_that_they_can_cost(project, model):
+    project.ok("budget", "set", "g", "--cost", "1")
+    dear = ["--input-price", "0", "--output-price", "1000", "--max-tokens"]
+    pause = model.on_next("POST", Pause())
+    with project.started(*model.call("first", *dear, 900)) as first:
+        pause.wait()
+        assert project.ok("budget", "show", "g")["reserved"]["cost"] == 0.9
+        assert "no room" in project.refused(*model.call("second", *dear, 900))
+        pause.resume()
+        assert first.wait(TIMEOUT) == 0
+    budget = project.ok("budget", "show", "g")
+    assert (budget["used"]["cost"], "reserved" in budget, len(model.requests)) == (0.2, False, 1)
+    model.on_next("POST", lose_answer)
+    project.refused(*model.call("lost", *dear, 700))
+    assert "no room" in project.refused(*model.call("third", *dear, 200))
+
+
+def test_each_providers_usage_and_cost_is_read(project, model):
+    plain = {"prompt_tokens": 100_000, "completion_tokens": 1000, "total_tokens": 101_000}
+    byok = {"cost": 0.05, "is_byok": True, "cost_details": {"upstream_inference_cost": 1}}
+    for name, usage, output_tokens, cost in [
+        ("reasoning-inside", {"completion_tokens_details": {"reasoning_tokens": 600}}, 1000, 0.21),
+        ("reasoning-in-the-total", {"total_tokens": 104_000}, 4000, 0.24),
+        ("openai-cache", {"prompt_tokens_details": {"cached_tokens": 90_000}}, 1000, 0.075),
+        ("deepseek-cache", {"prompt_cache_hit_tokens": 90_000}, 1000, 0.075),
+        ("no-details", {"prompt_tokens_details": None}, 1000, 0.21),
+        ("xai", {"cost_in_usd_ticks": 25_000_000}, 1000, 0.0025),
+        ("perplexity", {"cost": {"total_cost": 0.4}}, 1000, 0.4),
+        ("deepinfra", {"estimated_cost": 0.3}, 1000, 0.3),
+        ("openrouter-own-key", byok, 1000, 1.05),
+    ]:
+        model.usage = plain | usage
+        used = project.ok(*model.call(name, *PRICES, "--cached-input-price", "0.5"))["used"]
+        assert pick(used, "input_tokens", "output_tokens", "cost") == (100_000, output_tokens, cost), name
+
+
+def test_a_reasoning_model_gets_its_limit_under_the_name_that_it_takes(project, model):
+    project.ok(*model.call("known", "--max-tokens", 50, "--options", '{"model": "o3-mini"}'))
+    complaint = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
+    model.on_next("POST", refuse(400, model_error(complaint, "invalid_request_error", "unsupported_parameter")))
+    project.ok(*model.call("deployed", "--max-tokens", 50))
+    limits = [[name for name in request.body if name.startswith("max_")] for request in model.requests]
+    assert limits == [["max_completion_tokens"], ["max_tokens"], ["max_completion_tokens"]]
+
+
+def test_other_servers_words_for_a_finished_reply_are_understood(project, model):
+    for reason in ("eos", "stop_sequence"):
+        model.finish_reason = reason
+        assert project.ok(*model.call(reason))["state"] == "finished"

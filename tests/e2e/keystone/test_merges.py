@@ -1,5 +1,6 @@
 """Keystone's identity, and its ledger on a git remote."""
 
+import json
 import signal
 from functools import partial
 
@@ -19,14 +20,15 @@ def assert_untouched(project):
     assert (project.spends(), project.merges()) == (0, [])
 
 
-def assert_merged_once(project, commit):
+def assert_merged_once(project, commit, unapproved=()):
     [merge] = project.merges()
     assert project.remote_git("rev-parse", f"{merge}^2") == commit
     outcome = project.ok("ledger", "show", "d")["outcome"]
     assert outcome == {"outcome": "merged", "commit": commit, "merge_commit": merge}
     project.close()
     assert project.ok("verify")["ok"]
-    assert project.ok("reconcile")["ok"]
+    differences = column(json.loads(project.keystone("reconcile", "--json").stdout)["differences"], "difference")
+    assert [text.partition(" by ")[0] for text in differences] == [f"nobody approved {one[:12]}" for one in unapproved]
 
 
 def kill_merge(project, script):
@@ -123,7 +125,8 @@ def test_the_permit_is_spent_once_and_on_no_other_commit(project_at):
     assert project.merge() == merged
     assert project.report(*MERGE, "--commit", pushed)["error"] == "ALREADY_SPENT"
     assert project.report("identity", "revoke", "d")["error"] == "ALREADY_SPENT"
-    basis = project.basis()
+    assert "it is merged" in project.obstacles()
+    basis = project.ok("vantage", "change", "d")["basis"].replace(commit, pushed)
     assert project.report("identity", "grant", "d", "--basis", basis)["error"] == "ALREADY_SPENT"
     assert project.spends() == 1
     assert_merged_once(project, commit)
@@ -140,7 +143,7 @@ def test_an_old_copy_of_identitys_store_does_not_bring_the_permit_back(project_a
 @pytest.mark.parametrize(
     ("script", "spends", "merges"),
     [
-        (f'[ "$1" = merge-tree ] && {{ {KILL}; }}', 0, 0),
+        (f'[ "$1" = commit-tree ] && {{ {KILL}; }}', 0, 0),
         (f'[ "$1" = push ] && {{ {KILL}; }}', 1, 0),
         (f'[ "$1" = push ] && {{ "$GIT" "$@"; {KILL}; }}', 1, 1),
     ],
@@ -153,14 +156,14 @@ def test_a_killed_merge_is_finished_by_running_it_again(project_at, script, spen
     assert (project.spends(), len(project.merges())) == (spends, merges)
     assert "has no merge" in project.refused("dispatch", "close", "d")
     assert project.ok("vantage", "status")["next"][0]["command"] == "keystone ledger merge d"
-    project.push_file("main", "meanwhile")
+    meanwhile = project.push_file("main", "meanwhile")
     if spends:
         assert "spent with no outcome" in project.report("reconcile")["differences"][0]["difference"]
         project.push_file("work/d", "unreviewed")
     project.merge()
     assert project.spends() == 1
     assert project.remote_git("ls-tree", "--name-only", "main").split() == ["README", "d.txt", "meanwhile"]
-    assert_merged_once(project, commit)
+    assert_merged_once(project, commit, [meanwhile])
 
 
 def test_a_merge_killed_at_each_call_of_git_in_turn_happens_once(project_at):
@@ -190,15 +193,16 @@ def test_a_target_that_moves_just_before_the_push_is_not_overwritten(project_at,
     move = once(f'"$GIT" --git-dir ../remote.git update-ref refs/heads/main {after}')
     project.ok(*MERGE, env=project.around_git(f'[ "$1" = push ] && {move}'))
     assert project.remote_git("rev-parse", "main^1") == after
-    assert_merged_once(project, project.head("work/d"))
+    assert_merged_once(project, project.head("work/d"), [] if rewound else [later])
 
 
-def test_a_merge_pushes_nothing_but_the_target(project_at):
+def test_a_merge_pushes_nothing_but_the_target_and_its_evidence(project_at):
     project = project_at("granted")
     project.git("tag", "-a", "-m", "Not for others", "private", "work/d")
     project.git("config", "push.followTags", "true")
     project.merge()
-    assert project.remote_git("for-each-ref", "--format=%(refname)").split() == ["refs/heads/main", "refs/heads/work/d"]
+    refs = project.remote_git("for-each-ref", "--format=%(refname)").split()
+    assert refs == ["refs/heads/main", "refs/heads/work/d", "refs/keystone/evidence"]
 
 
 def test_a_conflict_is_found_before_the_spend(project_at):
@@ -211,16 +215,17 @@ def test_a_conflict_is_found_before_the_spend(project_at):
 def test_a_conflict_after_the_spend_fails_the_merge_and_needs_a_new_permit(project_at):
     project = project_at("granted")
     kill_merge(project, f'[ "$1" = push ] && {{ {KILL}; }}')
-    project.push_file("main", "d.txt", "A rival greeting.\n")
+    rival = project.push_file("main", "d.txt", "A rival greeting.\n")
     for _ in range(2):
         assert project.report(*MERGE)["outcome"]["outcome"] == "failed"
     assert "has no merge" in project.refused("dispatch", "close", "d")
-    mended = project.push_file("work/d", "d.txt", "A rival greeting.\n")
+    project.push_file("work/d", "d.txt", "A rival greeting.\n")
+    mended = project.push_file("work/d", "another.txt")
     project.review(review="again")
     assert project.report(*MERGE)["outcome"]["outcome"] == "failed"
     project.advance("merged", since="reviewed")
     assert project.spends() == 2
-    assert_merged_once(project, mended)
+    assert_merged_once(project, mended, [rival])
 
 
 @pytest.mark.parametrize("abandoned", [False, True])

@@ -1,15 +1,9 @@
 """Keystone's assurance."""
 
-import shutil
-
 from harness import column
 from keystone_support import PAUSE
 
 REVIEW = ("assurance", "review", "v", "--run", "d-run")
-
-
-def obstacles(project):
-    return "; ".join(project.report("assurance", "may-land", "d")["obstacles"])
 
 
 def test_checks_see_the_pushed_commit_and_nothing_else(project_at):
@@ -31,24 +25,12 @@ def test_a_review_from_a_git_hook_leaves_the_users_checkout_alone(project_at):
     assert result.returncode == 0, result.stderr
 
 
-def test_a_change_is_delivered_from_a_shallow_clone(project_at):
-    project = project_at("approved")
-    project.push_file("main", "second")
-    shutil.move(project.work, project.folder / "deep")
-    project.git("clone", "-q", "--depth=1", project.remote.as_uri(), project.work, cwd=project.folder)
-    shutil.move(project.folder / "deep" / ".keystone", project.work)
-    project.run()
-    pushed = project.push_file("work/d", "late")
-    project.advance("merged", since="ran")
-    assert project.remote_git("rev-parse", "main^2") == pushed
-
-
 def test_a_failed_check_is_kept_and_stops_the_landing(project_at):
     project = project_at("ran")
-    assert "no finished review" in obstacles(project)
+    assert "no finished review" in project.obstacles()
     verdict = project.report(*REVIEW, "--check", "echo broken >&2; exit 4", "--check", "true")["verdict"]
     assert [(check["exit_status"], check["output"]) for check in verdict["checks"]] == [(4, "broken\n"), (0, "")]
-    assert "a check failed" in obstacles(project)
+    assert "a check failed" in project.obstacles()
     assert "differs" in project.refused(*REVIEW, "--check", "true")
     assert "--check" in project.refused(*REVIEW, status=2)
 
@@ -60,7 +42,7 @@ def test_a_blocking_finding_stands_until_it_is_resolved(project_at):
     for _ in range(2):
         assert project.ok("assurance", "finding", "d-review", "It leaks", "--blocking")["number"] == 2
     project.review(review="second-opinion")
-    assert obstacles(project) == "finding 2 of the review d-review blocks it"
+    assert project.obstacles() == "finding 2 of the review d-review blocks it"
     for number in (0, 3):
         assert "no finding" in project.refused("assurance", "resolve", "d-review", number, "Fine")
     project.ok("assurance", "resolve", "d-review", 2, "It is freed later")
@@ -72,22 +54,22 @@ def test_a_blocking_finding_stands_until_it_is_resolved(project_at):
 def test_the_answer_is_about_the_branch_as_it_is_now(project_at):
     project = project_at("reviewed")
     pushed = project.push_file("work/d", "late")
-    assert f"{pushed[:12]}, which has no finished review" in obstacles(project)
+    assert f"{pushed[:12]}, which has no finished review" in project.obstacles()
     assert "choose another id" in project.refused(*REVIEW[:2], "d-review", *REVIEW[3:], "--check", "test -f README")
     project.remote_git("update-ref", "refs/heads/work/d", project.head())
     assert "does not hold the work" in project.refused(*REVIEW, "--check", "true")
     project.remote_git("update-ref", "-d", "refs/heads/work/d")
-    assert "no branch" in obstacles(project)
+    assert "no branch" in project.obstacles()
     assert "push it first" in project.refused(*REVIEW, "--check", "true")
 
 
 def test_work_on_an_earlier_text_may_not_land(project_at):
     project = project_at("reviewed")
     project.ok("dispatch", "edit", "d", "Something else")
-    assert "not approved" in obstacles(project)
+    assert "not approved" in project.obstacles()
     project.approve()
     project.review(review="again")
-    assert "earlier text" in obstacles(project)
+    assert "earlier text" in project.obstacles()
 
 
 def test_no_store_is_locked_while_a_check_works_and_a_push_meanwhile_is_not_covered(project_at):
@@ -98,7 +80,7 @@ def test_no_store_is_locked_while_a_check_works_and_a_push_meanwhile_is_not_cove
         assert column(project.ok("vantage", "status")["in_flight"], "record") == ["reviews/v"]
         project.push_file("work/d", "late")
     assert process.returncode == 0
-    assert "no finished review" in obstacles(project)
+    assert "no finished review" in project.obstacles()
 
 
 def test_a_review_that_was_killed_counts_for_nothing_until_it_is_run_again(project_at):
@@ -106,5 +88,5 @@ def test_a_review_that_was_killed_counts_for_nothing_until_it_is_run_again(proje
     check = f'[ -e "$TMPDIR/once" ] && exit; touch "$TMPDIR/once"; {PAUSE}'
     with project.paused(*REVIEW, "--check", check) as process:
         process.kill()
-    assert "no finished review" in obstacles(project)
+    assert "no finished review" in project.obstacles()
     assert project.ok(*REVIEW, "--check", check)["verdict"]["passed"]

@@ -1,20 +1,14 @@
 """Keystone's run."""
 
+import os
+import signal
 from functools import partial
-from pathlib import Path
 
 import pytest
 from harness import column, eventually, pick, race
-from keystone_support import AGENT, INSTRUCTIONS, PAUSE
+from keystone_support import AGENT, INSTRUCTIONS, PAUSE, has_ended
 
 START = ("run", "start", "r", "--directive", "d", "--")
-
-
-def has_ended(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
-    except (FileNotFoundError, ProcessLookupError):
-        return True
 
 
 def test_only_an_approved_open_directive_whose_step_is_ready_is_run(project_at):
@@ -75,11 +69,6 @@ def test_the_end_of_long_binary_output_is_kept(project_at, byte):
     assert project.ok("verify")["ok"]
 
 
-def test_a_run_ends_with_its_agent_whatever_that_leaves_behind(project_at):
-    with project_at("approved").started(*START, "sh", "-c", "sleep 60 & echo done") as process:
-        assert process.wait(10) == 0
-
-
 def test_a_run_that_died_is_noticed_and_a_second_attempt_finishes_it(project_at):
     project = project_at("approved")
     once = f'[ -e "$TMPDIR/pid" ] && exit; {AGENT[-1]}; echo $$ > "$TMPDIR/pid"; {PAUSE}'
@@ -121,3 +110,52 @@ def test_one_run_started_many_times_at_once_runs_its_agent_once(project_at):
     assert all(result.returncode == 0 or "still going" in result.stderr for result in results)
     assert (project.work / "tally").read_text() == "ran\n"
     assert "another command" in project.refused(*START, "true")
+
+
+# It starts three children that write their ids: a plain one, one in a session of its own, and one that ignores SIGTERM.
+BROOD = """mkfifo "$TMPDIR/born"; exec 3<> "$TMPDIR/born"
+    child='echo $$ >> "$TMPDIR/children"; echo >&3; exec sleep 60'
+    sh -c "$child" & (setsid sh -c "$child" &); (trap '' TERM; sh -c "$child" &)
+    for child in 1 2 3; do read -r _ <&3; done; echo begun"""
+
+
+def children_have_ended(project):
+    return [has_ended(pid) for pid in (project.folder / "tmp" / "children").read_text().split()] == [True] * 3
+
+
+def test_a_run_leaves_no_child(project_at):
+    project = project_at("approved")
+    assert project.ok(*START, "sh", "-c", BROOD)["result"]["output"] == "begun\n"
+    assert children_have_ended(project)
+
+
+@pytest.mark.parametrize("kill", [os.kill, os.killpg])
+def test_a_killed_run_keeps_its_output_and_leaves_no_child(project_at, kill):
+    project = project_at("approved")
+    with project.started(*START, "sh", "-c", f"{BROOD}; exec sleep 60") as process:
+        assert process.stderr.readline() == "begun\n"
+        [listed] = project.ok("run", "list")["executions"]
+        assert (listed["pid"], "age_seconds" in listed) == (process.pid, True)
+        kill(process.pid, signal.SIGKILL)
+        eventually(partial(children_have_ended, project))
+    assert project.ok("run", "show", "r")["result"]["output"] == "begun\n"
+    assert project.ok("run", "reap")["died"][0]["result"]["output"] == "begun\n"
+
+
+def test_a_run_and_a_check_end_at_their_time_limit(project_at):
+    project = project_at("ran")
+    project.ok("init", "--timeout", "1s")
+    hang = "echo begun; sleep 60"
+    run = partial(project.report, *START, "sh", "-c", hang)
+    review = partial(project.report, "assurance", "review", "v", "--run", "d-run", "--check", hang)
+    ran, reviewed = race([run, review])
+    for result in (ran["result"], *reviewed["verdict"]["checks"]):
+        assert pick(result, "output", "failure") == ("begun\n", "it ran past the time limit of 1s")
+
+
+def test_no_run_starts_on_a_budget_that_is_used_up(project_at):
+    project = project_at("approved")
+    project.ok("budget", "set", "g", "--calls", "0")
+    assert "the budget of g is used up" in project.refused(*START, "touch", "ran")
+    assert project.rows("run") == []
+    assert "run start" not in project.text("vantage", "status")

@@ -59,9 +59,11 @@ def test_an_odd_branch_name_is_merged(project_at):
     project = project_at("planned")
     project.ok("dispatch", "create", "d", "Do it.", "--goal", "g", "--branch", branch)
     project.approve()
-    push = 'git update-ref "$1" $(git commit-tree -p HEAD -m Work HEAD:); git push -q origin "$1:$1"'
+    push = """git update-ref "$1" $(git commit-tree -p HEAD -m Work $(git mktree < /dev/null))
+        git push -q origin "$1:$1" """
     [commit] = project.run(command=["sh", "-ec", push, "agent", f"refs/heads/{branch}"])["result"]["commits"]
-    project.advance("merged", since="ran")
+    project.review(check="test ! -f README")
+    project.advance("merged", since="reviewed")
     assert project.remote_git("rev-parse", "refs/heads/main^2") == commit
     assert not (project.work / "gotcha").exists()
 

@@ -53,8 +53,27 @@ def period(days_ago=0):
         BY_CALL.replace("small", '"small, ""new""\nmodel"'),
         "Request ID,Model,Prompt Tokens,Completion Tokens,Cost\n" + "".join(reversed(LINES)),
         "generation_id,model_permaslug,tokens_prompt,tokens_completion,cost_total\n" + "".join(LINES),
+        BY_CALL.replace(",", ";").replace(".", ","),
+        BY_CALL.replace(",", "\t"),
+        "sep=;\r\n" + BY_CALL.replace(",", ";"),
+        "Usage in March, by call\n\n" + BY_CALL,
+        BY_CALL.replace("1200", '"1,200"').replace("0.5", "$0.5"),
     ],
-    ids=["plain", "windows", "bare-returns", "spaces", "empty-rows", "quotes", "titles", "openrouter"],
+    ids=[
+        "plain",
+        "windows",
+        "bare-returns",
+        "spaces",
+        "empty-rows",
+        "quotes",
+        "titles",
+        "openrouter",
+        "semicolons",
+        "tabs",
+        "sep-line",
+        "heading",
+        "formatted",
+    ],
 )
 def test_an_export_that_agrees_passes(logged, export):
     report = logged.ok(*reconcile(logged, export))
@@ -90,6 +109,21 @@ def test_sums_are_compared_by_model_within_the_exports_period(logged):
     assert differences(logged, earlier) == ["big: the export has it, with 11 tokens, and hub does not"]
 
 
+def test_an_empty_cost_is_unknown(logged):
+    report = logged.ok(*reconcile(logged, BY_CALL.replace("1.5", "")))
+    assert report["remarks"] == ["the cost is unknown, so only tokens were compared, for: gen-3"]
+
+
+def test_anthropics_four_kinds_of_input_are_summed(logged):
+    kinds = ",".join(
+        f"usage_input_tokens_{kind}" for kind in ("no_cache", "cache_write_5m", "cache_write_1h", "cache_read")
+    )
+    yesterday, today = (time.strftime("%F", time.gmtime(time.time() - days * DAY)) for days in (1, 0))
+    export = f"usage_date_utc,model_version,{kinds},usage_output_tokens\n"
+    export += f"{yesterday},small,1000,600,300,100,100\n{today},big,5,0,0,0,6\n"
+    assert logged.ok(*reconcile(logged, export))["compared"] == 2
+
+
 def test_a_route_leaves_out_other_providers_calls(logged):
     assert logged.ok(*reconcile(logged, HEADER + LINES[2]), "--route", "big-provider")["compared"] == 1
     assert "--usage" in logged.refused("reconcile", "--route", "big-provider", status=2)
@@ -100,12 +134,11 @@ def test_a_route_leaves_out_other_providers_calls(logged):
     [
         ("", "is empty"),
         (BY_CALL.encode("utf-16"), "UTF-8"),
-        (BY_CALL.replace(",", ";"), "separated by commas"),
-        ("Usage in March\n" + BY_CALL, "needs a header"),
-        (BY_CALL.replace("1200", '"1,200"'), "row 2: input_tokens is '1,200'"),
+        ("".join(LINES), "needs a header"),
+        ("Usage in March\n" + BY_CALL.replace("0.25", '"1,250"'), "row 3: cost is '1,250', where the comma may be"),
         (BY_CALL.replace("1200", "1.200"), "row 2: input_tokens is '1.200'"),
         (BY_CALL.replace("1200", "1,200"), "row 2: it has more cells"),
-        (BY_CALL.replace("0.5", "$0.5"), "row 3: cost is '$0.5'"),
+        (BY_CALL.replace("0.5", "€0.5"), "row 3: cost is '€0.5'"),
         (BY_CALL.replace("800", "-800"), "row 3: input_tokens"),
         (BY_CALL.replace("800", "nan"), "row 3: input_tokens"),
         (BY_CALL.replace("big", '"big'), "row 4"),

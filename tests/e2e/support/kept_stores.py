@@ -197,7 +197,7 @@ def write_keystone(target, scratch):
     output(subprocess.run([ROOT / "examples/keystone/deliver.sh", scratch], capture_output=True, text=True))
     work = scratch / "work"
     save_answers(target / "keystone.json", {words: keystone(work, *words.split()) for words in KEYSTONE_QUESTIONS})
-    pack(target / "keystone.tar.xz", work, [work / ".keystone"])
+    pack(target / "keystone.tar.xz", work, [work / ".git" / "keystone"])
 
 
 def main():

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from harness import TIMEOUT
 
@@ -23,7 +23,7 @@ def is_inert(text):
 
 
 def stored_bytes(project):
-    return b"".join(path.read_bytes() for path in (project.work / ".keystone").rglob("*") if path.is_file())
+    return b"".join(path.read_bytes() for path in project.stores.rglob("*") if path.is_file())
 
 
 @dataclass
@@ -42,6 +42,7 @@ class Answer:
     status: int
     body: object
     missing: int = 0
+    location: str = ""
 
 
 def refuse(status, body):
@@ -117,6 +118,8 @@ class Handler(BaseHTTPRequestHandler):
             self.send_response(answer.status)
             self.send_header("Content-Type", "application/json; charset=utf-8")
             self.send_header("Content-Length", str(len(body)))
+            if answer.location:
+                self.send_header("Location", answer.location)
             self.end_headers()
             self.wfile.write(body[: len(body) - answer.missing])
 
@@ -192,8 +195,13 @@ class GitHub(Mock):
         super().__init__()
         self.project = project
         self.pulls = []
-        # GitHub works it out in the background, and says null until then.
-        self.knows_mergeable = True
+        # GitHub works `mergeable` out in the background, and says null in this many answers.
+        self.undecided_answers = 0
+        self.mergeable_state = "clean"
+        self.methods = ["merge", "squash", "rebase"]
+        self.rules = []
+        # If it is another than REPOSITORY, that name redirects.
+        self.name = REPOSITORY
 
     def open(self, branch="work/d", base="main", **members):
         self.pulls.append(Pull(len(self.pulls) + 1, branch, base, **members))
@@ -202,10 +210,10 @@ class GitHub(Mock):
     def close(self, pull):
         pull.final_head = self.head_of(pull)
 
-    def merge(self, pull, squash=False):
+    def merge(self, pull, squash=False, body=""):
         head, base = self.head_of(pull), self.project.head(pull.base)
         parents = ["-p", base] if squash else ["-p", base, "-p", head]
-        message = f"Merge pull request #{pull.number} from {pull.branch}"
+        message = f"Merge pull request #{pull.number} from {pull.branch}\n\n{body}"
         commit = self.project.remote_git("commit-tree", self.merged_tree(pull), *parents, "-m", message)
         self.project.remote_git("update-ref", f"refs/heads/{pull.base}", commit, base)
         pull.final_head, pull.merge_commit = head, commit
@@ -237,8 +245,15 @@ class GitHub(Mock):
         }
 
     def detail(self, pull):
-        mergeable = bool(self.merged_tree(pull)) if self.knows_mergeable and not pull.final_head else None
-        return self.summary(pull) | {"merged": bool(pull.merge_commit), "mergeable": mergeable}
+        mergeable = None if self.undecided_answers or pull.final_head else bool(self.merged_tree(pull))
+        self.undecided_answers = max(0, self.undecided_answers - 1)
+        state = {None: "unknown", False: "dirty", True: self.mergeable_state}[mergeable]
+        merging = {"merged": bool(pull.merge_commit), "mergeable": mergeable, "mergeable_state": state}
+        return self.summary(pull) | merging
+
+    def repository(self):
+        flags = {"merge": "allow_merge_commit", "squash": "allow_squash_merge", "rebase": "allow_rebase_merge"}
+        return {"full_name": self.name, **{flag: method in self.methods for method, flag in flags.items()}}
 
     def serve(self, request):
         if "User-Agent" not in request.headers:
@@ -246,9 +261,22 @@ class GitHub(Mock):
         credential = request.headers.get("Authorization")
         if credential not in (None, f"Bearer {GITHUB_TOKEN}"):
             return github_error(401, "Bad credentials")
-        found = re.fullmatch(rf"{self.prefix}/repos/{REPOSITORY}/pulls(?:/(\d+)(/merge)?)?", request.path)
+        place = re.fullmatch(
+            rf"{self.prefix}/(repos/{self.name}|repos/{REPOSITORY}|repositories/7)(/.*|)", request.path
+        )
         # A private repository is hidden from strangers.
-        if not credential or not found or (found[1] and not 0 < int(found[1]) <= len(self.pulls)):
+        if not credential or not place:
+            return github_error(404, "Not Found")
+        if place[1] not in (f"repos/{self.name}", "repositories/7"):
+            moved = f"{self.url}/repositories/7{place[2]}?{urlencode(request.query)}".rstrip("?")
+            return Answer(301 if request.method == "GET" else 307, {"message": "Moved Permanently"}, location=moved)
+        if request.method == "GET" and place[2] in ("", "/rules/branches/main"):
+            return Answer(200, self.rules if place[2] else self.repository())
+        return self.serve_pulls(request, place[2])
+
+    def serve_pulls(self, request, path):
+        found = re.fullmatch(r"/pulls(?:/(\d+)(/merge)?)?", path)
+        if not found or (found[1] and not 0 < int(found[1]) <= len(self.pulls)):
             return github_error(404, "Not Found")
         match request.method, found[1] and self.pulls[int(found[1]) - 1], found[2]:
             case "GET", None, None:
@@ -261,31 +289,37 @@ class GitHub(Mock):
                 return self.serve_merge(pull, **request.body)
         return github_error(404, "Not Found")
 
+    def label(self, branch):
+        return f"{self.name.partition('/')[0]}:{branch}"
+
     def matching(self, state="open", head="", base="", **_paging):
         """Newest first. A `head` without its owner filters nothing."""
         return [
             pull
             for pull in reversed(self.pulls)
             if state in ("all", "closed" if pull.final_head else "open")
-            and (":" not in head or head == f"acme:{pull.branch}")
+            and (":" not in head or head == self.label(pull.branch))
             and base in ("", pull.base)
         ]
 
     def serve_create(self, title, head, base, body=""):
-        if self.matching(head=f"acme:{head}", base=base):
-            return invalid_pull(code="custom", message=f"A pull request already exists for acme:{head}.")
+        if self.matching(head=self.label(head), base=base):
+            return invalid_pull(code="custom", message=f"A pull request already exists for {self.label(head)}.")
         if not self.project.remote_git("rev-list", f"{base}..{head}"):
             return invalid_pull(code="custom", message=f"No commits between {base} and {head}")
-        return Answer(201, self.detail(self.open(head, base, title=title, body=body)))
+        pull = self.open(head, base, title=title, body=body)
+        return Answer(201, self.detail(pull), location=f"{self.url}/repos/{self.name}/pulls/{pull.number}")
 
-    def serve_merge(self, pull, sha=None, merge_method="merge", **_wording):
+    def serve_merge(self, pull, sha=None, merge_method="merge", commit_message="", **_wording):
+        if merge_method not in self.methods:
+            return github_error(405, f"The method {merge_method} is not allowed on this repository.")
         if pull.draft:
             return github_error(405, "Pull Request is still a draft")
         if pull.final_head or not self.merged_tree(pull):
             return github_error(405, "Pull Request is not mergeable")
         if sha not in (None, self.head_of(pull)):
             return github_error(409, "Head branch was modified. Review and try the merge again.")
-        commit = self.merge(pull, squash=merge_method == "squash")
+        commit = self.merge(pull, merge_method == "squash", commit_message)
         return Answer(200, {"sha": commit, "merged": True, "message": "Pull Request successfully merged"})
 
 

@@ -51,6 +51,25 @@ AGENT = [
 PAUSE = 'touch "$TMPDIR/paused"; while [ -e "$TMPDIR/paused" ]; do sleep 0.02; done'
 
 
+def agent(script):
+    """An agent that runs this shell text on a branch cut from the remote's main, and pushes all that it finds there."""
+    return [
+        "sh",
+        "-ec",
+        f"""git fetch -q; git checkout -q -B "$KEYSTONE_BRANCH" origin/main
+        {script}
+        git add -A; git commit -q --allow-empty -m "Work of $KEYSTONE_RUN"
+        git push -q --force origin "HEAD:refs/heads/$KEYSTONE_BRANCH"; git checkout -q main""",
+    ]
+
+
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
 class Project:
     """`folder` holds `remote.git`, its clone `work`, and the `home` and `tmp` of every command.
 
@@ -62,6 +81,7 @@ class Project:
         self.folder = Path(folder)
         self.remote = self.folder / "remote.git"
         self.work = self.folder / "work"
+        self.stores = self.work / ".git" / "keystone"
         self.settings = {}
 
     @classmethod
@@ -86,7 +106,7 @@ class Project:
         return Project(folder)
 
     def store(self, owner):
-        return self.work / ".git" / "keystone" / owner
+        return self.stores / owner
 
     def rows(self, owner):
         """The headers of the rows in an owner's local store, oldest first."""
@@ -205,6 +225,13 @@ class Project:
     def merges(self):
         """The merge commits on the remote's main, newest first."""
         return self.remote_git("rev-list", "--merges", "main").split()
+
+    def landed(self):
+        """The files on the remote's main."""
+        return self.remote_git("ls-tree", "-r", "--name-only", "main").split()
+
+    def obstacles(self, directive="d"):
+        return "; ".join(self.report("assurance", "may-land", directive)["obstacles"])
 
     def push_file(self, branch, name, text="more\n"):
         """Someone else adds a commit to the remote's branch, which the clone has not seen. Returns it."""
