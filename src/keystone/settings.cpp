@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "keystone/running/secrets.h"
 #include "model/limits.h"
 
 namespace kslate::keystone {
@@ -25,6 +26,13 @@ std::string start_of(const Workspace& workspace, const std::string& head) {
 }
 
 }  // namespace
+
+std::vector<std::string> Settings::required_checks() const {
+  std::vector<std::string> recorded = checks;
+  for (std::string& check : recorded)
+    check = masked.contains(check) ? masked.at(check) : masked_commands({check}).front();
+  return recorded;
+}
 
 Settings settings_of(const Workspace& workspace) {
   const std::filesystem::path file = workspace.folder() / kSettingsFile;

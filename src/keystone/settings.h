@@ -7,10 +7,15 @@ namespace kslate::keystone {
 
 /// What `keystone init` was told. It is kept beside the stores, so no branch can change it.
 struct Settings {
+  /// The checks as records have them.
+  std::vector<std::string> required_checks() const;
+
   /// A host's name, or a shell command.
   std::string agent;
   /// Every change must pass these.
   std::vector<std::string> checks;
+  /// By check, its masked form. It is fixed at `init`, so that a check is the same in every environment.
+  std::map<std::string, std::string> masked;
   std::string remote;
   /// Both are empty until the remote has been asked. An audit covers the target's commits after `since`.
   std::string target;
@@ -23,6 +28,7 @@ struct Settings {
   static void members(auto& self, auto&& visit) {
     visit("agent", self.agent);
     visit("checks", self.checks);
+    visit("masked", self.masked);
     visit("remote", self.remote);
     visit("target", self.target);
     visit("since", self.since);

@@ -25,6 +25,13 @@ Texts brought_by(const Git& git, const Evidence& evidence, Audit& audit) {
   return git.commits_of(evidence.merge_commit, {is_true_merge ? shape[1] : evidence.base});
 }
 
+/// Whether this is a shallow clone that lacks some of the commits to audit.
+bool is_cut_short(const Git& git, const Audit& audit) {
+  if (git.run({"rev-parse", "--is-shallow-repository"}) != "true") return false;
+  return !git.is_ancestor(audit.since, audit.head) ||
+         !git.run({"rev-list", "--max-parents=0", audit.head, '^' + audit.since, "--"}).empty();
+}
+
 void examine(const Git& git, const Dossier& dossier, bool covers_all, Audit& audit) {
   std::vector<Commit> commits;
   std::set<std::string> names;
@@ -60,7 +67,7 @@ std::vector<Audit> audit_targets(const Git& git, const std::string& remote, cons
       audit.problems.push_back(fmt::format("{} has no branch {}", remote, target));
       continue;
     }
-    if (!git.is_ancestor(audit.since, audit.head) && git.run({"rev-parse", "--is-shallow-repository"}) == "true")
+    if (is_cut_short(git, audit))
       git.run({"fetch", "--quiet", "--unshallow", "--no-tags", remote, "refs/heads/" + target});
     const std::string first = git.commit_of(audit.since);
     if (!git.is_ancestor(first, audit.head))

@@ -100,13 +100,21 @@ std::vector<Change> merged_changes(const Workspace& workspace, const std::string
 void add_own(const Workspace& workspace, const std::string& remote, Dossier& dossier) {
   const Git git = workspace.git();
   const auto add_start = [&](const std::string& target, const std::string& since) {
-    if (!since.empty() && dossier.starts.emplace(target, since).second)
-      dossier.unpublished[file_for_start(target)] = Json::object({{"target", target}, {"since", since}});
+    // The earliest start wins, so a clone that is set up later hides nothing.
+    const auto known = dossier.starts.find(target);
+    const bool is_earliest =
+        known == dossier.starts.end() ||
+        (known->second != since && !git.commit_of(known->second).empty() && git.is_ancestor(since, known->second));
+    if (since.empty() || !is_earliest) return;
+    dossier.starts[target] = since;
+    dossier.unpublished[file_for_start(target)] = Json::object({{"target", target}, {"since", since}});
   };
   Settings settings = settings_of(workspace);
   if (settings.remote.empty()) settings.remote = remote;
   if (settings.remote == remote) {
     settings = completed(workspace, settings);
+    if (dossier.starts.contains(settings.target) && dossier.starts[settings.target] != settings.since)
+      git.fetch(remote, settings.target);
     add_start(settings.target, settings.since);
   }
   for (const Change& change : merged_changes(workspace, remote, dossier)) {
@@ -140,6 +148,9 @@ void publish_evidence(const Workspace& workspace, const std::string& remote) {
   Dossier dossier = read_dossier(workspace, remote);
   for (int attempts = 1; !dossier.unpublished.empty(); ++attempts) {
     Texts entries = dossier.commit.empty() ? Texts() : git.lines({"ls-tree", "--full-tree", dossier.commit});
+    std::erase_if(entries, [&](const std::string& entry) {
+      return dossier.unpublished.contains(entry.substr(entry.find('\t') + 1));
+    });
     for (const auto& [name, content] : dossier.unpublished)
       entries.push_back(
           fmt::format("100644 blob {}\t{}", git.run({"hash-object", "-w", "--stdin"}, pretty(content) + '\n'), name));

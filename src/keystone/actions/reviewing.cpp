@@ -23,18 +23,20 @@ std::string commit_to_check(const Git& git, const Subject& subject) {
 
 /// `typed` are checks as they were given, before their secrets were masked.
 Review run_checks(const Workspace& workspace, const Review& review, const std::string& remote,
-                  const std::string& commit, Texts typed, const Echo& echo) {
+                  const std::string& commit, const Texts& typed, const Echo& echo) {
   const Settings settings = settings_of(workspace);
-  typed.insert(typed.end(), settings.checks.begin(), settings.checks.end());
+  const Texts required = settings.required_checks();
   const std::string& name = review.record.name();
   stop_job(workspace, name);
   const Checkout checkout(workspace.git(), remote, commit, workspace.tree_for(name));
   const Texts commands = review.subject.all_checks();
   Verdict verdict{review.subject.commit, true};
   for (const std::string& command : commands) {
+    const size_t index = std::ranges::find(required, command) - required.begin();
+    const std::string script = index < required.size() ? settings.checks[index] : unmasked_command(command, typed);
     const Output output =
         run_job(workspace, {.record = name,
-                            .command = {"sh", "-c", "--", unmasked_command(command, typed)},
+                            .command = {"sh", "-c", "--", script},
                             .folder = checkout.folder(),
                             .environment = {{"KEYSTONE_REVIEW", review.id}, {"PWD", checkout.folder()}},
                             .limit_seconds = settings.timeout_seconds,
@@ -79,7 +81,7 @@ Subject subject_for(const Workspace& workspace, const Assignment& where, const R
           .branch = where.branch,
           .run = run.id,
           .directive_digest = run.start.directive_digest,
-          .required = masked_commands(settings_of(workspace).checks),
+          .required = settings_of(workspace).required_checks(),
           .base = tree.empty() ? "" : heads[1],
           .tree = tree};
 }
@@ -115,7 +117,7 @@ Texts check_again(const Workspace& workspace, const std::string& directive, cons
   const auto turn = workspace.occupy("the repeats of " + directive);
   const Change change = read_change(workspace, "assurance", directive);
   const Git git = workspace.git();
-  const Texts required = masked_commands(settings_of(workspace).checks);
+  const Texts required = settings_of(workspace).required_checks();
   const auto last = standings(change.reviews, {merging.commit, merging.tree, git.tree_of(merging.commit)}, required);
   if (is_checked(last, required)) return {};
   const Review* first = change.review_of(merging.commit);

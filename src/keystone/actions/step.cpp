@@ -28,7 +28,7 @@ std::string feedback_for(const Look& look, const Texts& conflicts) {
   if (const RunResult& last = change.runs.back().result; !last.failure.empty())
     text += "\nThe last attempt failed: " + last.failure + '\n';
   if (!conflicts.empty()) {
-    text += fmt::format("\nMerging {} into it has left conflicts. Resolve them, and remove their marks, in: {}\n",
+    text += fmt::format("\nMerging {} into it has left conflicts. Resolve them, and remove any marks, in: {}\n",
                         change.directive.where.target, as_utf8(fmt::to_string(fmt::join(conflicts, ", "))));
   }
   for (const Finding& finding : change.findings()) {
@@ -58,10 +58,12 @@ void run_in_tree(const Workspace& workspace, const Settings& settings, const Loo
   std::string cause;
   if (move != Move::kRun) cause = move == Move::kRunForChecks ? kForChecks : kForConflict;
   const std::string id = next_id(workspace, "executions", directive.id + "-run", look.change.runs.size());
+  std::string start;
   const auto before = [&] {
     report(cause.empty() ? fmt::format("the agent is running, as {}", id)
                          : fmt::format("the agent is running again, as {}, since {}", id, look.state.text()));
-    tree.bring_up_to_date(heads);
+    tree.bring_up_to_date(heads[0], base);
+    start = tree.tip();
     return feedback_for(look, tree.conflicts(base));
   };
   run_agent(workspace, {.id = id,
@@ -76,7 +78,7 @@ void run_in_tree(const Workspace& workspace, const Settings& settings, const Loo
                                                   .pushed = heads[0]},
                                         .budget_shares = budget_shares,
                                         .before = before,
-                                        .after = [&] { tree.commit_work(base); }}});
+                                        .after = [&] { tree.commit_work(base, start); }}});
 }
 
 void push(const Workspace& workspace, const Look& look) {

@@ -35,6 +35,8 @@ struct Rest {
   Progress progress;
   /// Of the change as it was left.
   std::string fingerprint;
+  /// A move was refused, perhaps for what another job held.
+  bool was_refused = false;
 };
 
 /// Makes moves until none is left.
@@ -64,7 +66,7 @@ Rest drive(const Workspace& workspace, const WorkOrder& order, const std::string
     rest.progress.what = error.what();
   }
   const Change change = read_change(workspace, "vantage", id);
-  return {{id, rest.progress.state, rest.progress.what, change.directive.is_open()}, fingerprint_of(change)};
+  return {{id, rest.progress.state, rest.progress.what, change.directive.is_open()}, fingerprint_of(change), true};
 }
 
 class Scheduler {
@@ -115,10 +117,11 @@ class Scheduler {
   bool start_jobs() {
     for (const Change& change : open_) {
       const std::string& id = change.directive.id;
-      const bool is_at_rest =
-          rests_.contains(id) && rests_[id].fingerprint == fingerprint_of(change) && rounds_[id] == round_;
+      const bool is_at_rest = rests_.contains(id) && rests_[id].fingerprint == fingerprint_of(change) &&
+                              rounds_[id] == round_ && (!rests_[id].was_refused || finished_before_[id] == finished_);
       if (jobs_.contains(id) || is_at_rest || std::ssize(jobs_) == order_.jobs) continue;
       rounds_[id] = round_;
+      finished_before_[id] = finished_;
       const int64_t shares = shares_of(change.goal.id);
       jobs_[id] =
           std::async(std::launch::async, drive, workspace_, std::cref(order_), id, shares, insisting_.erase(id) > 0);
@@ -134,6 +137,7 @@ class Scheduler {
       Rest rest = job.get();
       const Progress& before = rests_[id].progress;
       if (rest.progress.what != before.what) order_.report(id, news_of(rest.progress));
+      finished_ += rest.was_refused ? 0 : 1;
       rests_[id] = std::move(rest);
       ended.push_back(id);
     }
@@ -154,6 +158,9 @@ class Scheduler {
   /// A change is looked at again in each round.
   std::map<std::string, int64_t> rounds_;
   int64_t round_ = 0;
+  /// How many jobs have ended with no refusal: by now, and when each change's last job began.
+  int64_t finished_ = 0;
+  std::map<std::string, int64_t> finished_before_;
   size_t merges_ = 0;
   Steady::time_point asked_at_ = Steady::now();
   std::map<std::string, std::future<Rest>> jobs_;

@@ -1,6 +1,5 @@
 #include "keystone/change/look.h"
 
-#include "keystone/running/secrets.h"
 #include "keystone/settings.h"
 
 namespace kslate::keystone {
@@ -43,7 +42,7 @@ Authors read_authors(Session& session) {
 }
 
 Look look_with(const Workspace& workspace, Change change, Authors authors) {
-  Facts facts{.authors = std::move(authors), .required = masked_commands(settings_of(workspace).checks)};
+  Facts facts{.authors = std::move(authors), .required = settings_of(workspace).required_checks()};
   if (change.is_committed()) {
     facts.head = change.permit.action.commit;
   } else if (!change.runs.empty()) {

@@ -133,11 +133,18 @@ const Review* review_of_tree(const Change& change, const std::string& tree) {
 
 std::string base_of_merge(const Git& git, const Change& change) {
   const std::string& merge = change.merge.merge_commit;
-  // A rebase or a fast-forward adds several commits to the target's own line.
+  const Review* review = change.review_named(change.permit.action.review);
   const bool is_line = change.merge.forge.method == "rebase" || merge == change.permit.action.commit;
-  const Review* review = is_line ? review_of_tree(change, git.tree_of(merge)) : nullptr;
-  return review != nullptr && git.is_ancestor(review->subject.base, merge) ? review->subject.base
-                                                                           : git.commit_of(merge + '^');
+  if (!is_line || review == nullptr || review->subject.base.empty()) return git.commit_of(merge + '^');
+  // A rebase or a fast-forward puts the branch's commits on the target's own line, with their authors and dates.
+  const auto described = [&](const std::string& head, const char* format) {
+    return git.lines({"log", "--first-parent", "--no-show-signature", format, head, '^' + review->subject.base, "--"});
+  };
+  const Texts own = described(change.permit.action.commit, "--format=%at %ae %s");
+  for (const std::string& line : described(merge + '^', "--format=%H %at %ae %s")) {
+    if (std::ranges::count(own, line.substr(line.find(' ') + 1)) == 0) return line.substr(0, line.find(' '));
+  }
+  return review->subject.base;
 }
 
 Overview overview_of(const Workspace& workspace, const Look& look) {

@@ -58,7 +58,7 @@ Directive direct(const Workspace& workspace, const Settings& settings, const std
 
 Outcome add(const Input& input) {
   const std::string id = input.text("ID");
-  const std::string text = input.prose();
+  const std::string text = text_in(input);
   const Workspace workspace = Workspace::open();
   const Settings settings = settings_with_target(workspace);
   const Directive earlier = directive_at(workspace, id);
@@ -71,7 +71,9 @@ Outcome add(const Input& input) {
 
 Outcome plan(const Input& input) {
   const std::filesystem::path file = terminal::input_path(input.text("FILE"));
-  const Graph graph = load_graph(read_source(file));
+  Graph graph = load_graph(read_source(file));
+  graph.purpose = masked_prose(graph.purpose);
+  for (Step& step : graph.steps) step.description = masked_prose(step.description);
   const std::string id = input.text("--id", file.stem().string());
   const std::string goal = input.text("--goal", id);
   const Workspace workspace = Workspace::open();

@@ -51,7 +51,7 @@ Outcome withdraw(const Input& input) {
   const Workspace workspace = Workspace::open();
   const std::string check = masked_commands({input.text("--check")}).front();
   const Json resolution = to_json(Resolution{.check = check, .text = input.prose(), .by = workspace.git().identity()});
-  if (std::ranges::count(masked_commands(settings_of(workspace).checks), check) > 0)
+  if (std::ranges::count(settings_of(workspace).required_checks(), check) > 0)
     throw std::runtime_error("the repository requires that check; `keystone init --check` sets which it does");
   Session session(workspace, "assurance", {"assurance"});
   const Review review = review_of(session, session.get("reviews", input.text(kReview.name)));

@@ -76,7 +76,7 @@ Blamed blame(const std::string& file, int64_t line, const std::string& target_he
   const bool is_behind = here.commit_of("HEAD").empty() || here.is_ancestor(here.commit_of("HEAD"), target_head);
   const bool is_edited = !here.attempt({"status", "--porcelain", "--", file}).output.empty();
   Git::Words words{"blame", "--porcelain", "--ignore-revs-file=", fmt::format("-L{0},{0}", line), "--", file};
-  if (!target_head.empty() && !is_edited && (is_behind || !std::filesystem::exists(file)))
+  if (!target_head.empty() && ((is_behind && !is_edited) || !std::filesystem::exists(file)))
     words.insert(words.end() - 2, target_head);
   const Texts lines = here.lines(words);
   return {lines.front().substr(0, lines.front().find(' ')), as_utf8(lines.back().substr(1))};

@@ -31,7 +31,7 @@ Outcome reported(const Record& record, std::string_view what) {
 }
 
 std::string text_in(const Input& input) {
-  return enclosing_record(Workspace::locate()).empty() ? input.prose() : Secrets().masked(input.prose());
+  return enclosing_record(Workspace::locate()).empty() ? masked_prose(input.prose()) : Secrets().masked(input.prose());
 }
 
 void echo_output(std::string_view bytes) {

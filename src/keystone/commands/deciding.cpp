@@ -76,7 +76,7 @@ Outcome land(const Input& input) {
 }
 
 Outcome rework(const Input& input) {
-  const std::string reason = input.prose();
+  const std::string reason = text_in(input);
   const Workspace workspace = Workspace::open();
   const Change change = read_change(workspace, "dispatch", input.text("ID"));
   change.directive.require_open();
@@ -103,7 +103,7 @@ bool is_needed(const Workspace& workspace, const Directive& directive) {
 }
 
 Outcome reject(const Input& input) {
-  const std::string reason = input.has(kText.name) || input.has(kTextFile.name) ? input.prose() : "";
+  const std::string reason = input.has(kText.name) || input.has(kTextFile.name) ? text_in(input) : "";
   const Workspace workspace = Workspace::open();
   const Directive directive = drop(workspace, input.text("ID"), reason);
   const Change change = read_change(workspace, "dispatch", directive.id);

@@ -37,7 +37,7 @@ Outcome create(const Input& input) {
 }
 
 Outcome edit(const Input& input) {
-  const Content content{input.prose(), input.text(kContext.name)};
+  const Content content{text_in(input), input.text(kContext.name)};
   const Workspace workspace = Workspace::open();
   return told(
       replace_content(workspace, read_change(workspace, "dispatch", input.text(kDirective.name)).directive, content),

@@ -45,10 +45,13 @@ Settings settings_in(const Workspace& workspace, const Input& input) {
     throw terminal::UsageError(fmt::format("give up to {} of --check", kMostChecks / 2));
   const Git git = workspace.git();
   if (input.has("--agent")) settings.agent = anchored(git, input.text("--agent"));
-  if (input.has("--check")) settings.checks.clear();
+  if (input.has("--check")) {
+    settings.checks.clear();
+    settings.masked.clear();
+  }
   for (const std::string& given : input.all("--check")) {
     const std::string check = anchored(git, given);
-    if (std::ranges::count(settings.checks, check) == 0) settings.checks.push_back(check);
+    if (settings.masked.emplace(check, masked_commands({check}).front()).second) settings.checks.push_back(check);
   }
   settings.retries = input.count("--retries").value_or(settings.retries);
   settings.timeout_seconds = input.seconds("--timeout", std::to_string(settings.timeout_seconds));
@@ -78,7 +81,7 @@ Texts lines_after_init(const Workspace& workspace, const Settings& settings) {
     return {opening + " Next: keystone init --agent CMD --check CMD"};
   Texts lines{opening, fmt::format("  target: {} on {}", settings.target, settings.remote)};
   if (!settings.agent.empty()) lines.push_back("  agent:  " + masked_commands({settings.agent}).front());
-  for (const std::string& check : masked_commands(settings.checks)) lines.push_back("  check:  " + check);
+  for (const std::string& check : settings.required_checks()) lines.push_back("  check:  " + check);
   lines.emplace_back(settings.checks.empty() ? "Next: keystone init --check CMD"
                                              : "Next: keystone add ID 'what to do'");
   return lines;

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "keystone/git/checkout.h"
 #include "keystone/running/secrets.h"
@@ -13,8 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kSubjectBytes = 72;
-/// A shorter value may be in the work by chance.
-constexpr size_t kLeastSecretBytes = 12;
 /// Git cannot add or remove two work trees at once.
 constexpr const char* kTreesMark = "the list of work trees";
 
@@ -45,15 +45,18 @@ bool AgentTree::exists() const {
   return fs::exists(mark_) && git_.attempt({"rev-parse", "--show-toplevel"}).output == folder().string() + '\n';
 }
 
+/// A git that was killed leaves them.
+void AgentTree::remove_locks() const {
+  fs::remove(workspace_.git().shared_folder() / "refs/heads" / (where_.branch + ".lock"));
+  if (!exists()) return;
+  const fs::path own = git_.run({"rev-parse", "--absolute-git-dir"});
+  for (const char* lock : {"index.lock", "HEAD.lock", "ORIG_HEAD.lock"}) fs::remove(own / lock);
+}
+
 void AgentTree::make(const std::string& start) const {
   const Git repository = workspace_.git().with_settings({{"core.hooksPath", "/dev/null"}});
-  // A git that was killed leaves its locks.
-  fs::remove(repository.shared_folder() / "refs/heads" / (where_.branch + ".lock"));
-  if (exists()) {
-    const fs::path own = git_.run({"rev-parse", "--absolute-git-dir"});
-    for (const char* lock : {"index.lock", "HEAD.lock", "ORIG_HEAD.lock"}) fs::remove(own / lock);
-    return;
-  }
+  remove_locks();
+  if (exists()) return;
   {
     const auto turn = workspace_.occupy(kTreesMark);
     fs::remove(mark_);
@@ -75,13 +78,19 @@ void AgentTree::commit_all() const {
     git_.run({"commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"}, message_);
 }
 
-void AgentTree::bring_up_to_date(const std::vector<std::string>& commits) const {
-  for (const std::string& commit : commits) {
+Finished AgentTree::merge(const std::string& commit) const {
+  return git_.attempt({"merge", "--quiet", "--ff", "--no-edit", "--no-verify-signatures", "-m",
+                       fmt::format("Bring {} up to date", where_.branch), commit});
+}
+
+void AgentTree::bring_up_to_date(const std::string& pushed, const std::string& base) const {
+  for (const std::string& commit : {pushed, base}) {
     if (!git_.commit_of("MERGE_HEAD").empty()) return;
     if (commit.empty() || git_.is_ancestor(commit, "HEAD")) continue;
+    // A merge needs a commit, and the agent could not take a secret out of that.
+    if (!leaked_secret(base).empty()) return;
     commit_all();
-    const Finished merged = git_.attempt({"merge", "--quiet", "--ff", "--no-edit", "--no-verify-signatures", "-m",
-                                          fmt::format("Bring {} up to date", where_.branch), commit});
+    const Finished merged = merge(commit);
     if (merged.status != 0 && git_.commit_of("MERGE_HEAD").empty())
       throw std::runtime_error("git merge failed: " + complaint_of(merged));
     // Otherwise the next commit would move them back.
@@ -90,43 +99,61 @@ void AgentTree::bring_up_to_date(const std::vector<std::string>& commits) const 
   }
 }
 
-std::vector<std::string> AgentTree::conflicts(const std::string& base) const {
+std::vector<std::string> AgentTree::marked_files(const std::string& base) const {
   return git_.lines({"diff", "--name-only", "-z", "--no-renames", "-G^>>>>>>> [0-9a-f]{40}", base, "--"}, '\0');
 }
 
-void AgentTree::require_no_secret(const std::string& base) const {
+std::vector<std::string> AgentTree::conflicts(const std::string& base) const {
+  std::vector<std::string> files = marked_files(base);
+  // A file that is binary, or that one side removed, has no marks.
+  for (const std::string& file : git_.lines({"diff", "--name-only", "-z", "--diff-filter=U"}, '\0')) {
+    if (std::ranges::count(files, file) == 0) files.push_back(file);
+  }
+  return files;
+}
+
+std::string AgentTree::leaked_secret(const std::string& base) const {
+  git_.run({"add", "--all"});
   const std::string added =
       git_.attempt({"diff", "--cached", "--text", "--no-ext-diff", "--no-textconv", "HEAD"}).output +
       git_.attempt({"log", "--patch", "--cc", "--text", "--no-ext-diff", "--no-textconv", "HEAD", '^' + base, "--"})
           .output;
   const Secrets secrets;
   for (const auto& [value, mask] : secrets.masks()) {
-    if (value.size() < kLeastSecretBytes || added.find(value) == std::string::npos) continue;
-    if (git_.attempt({"grep", "--quiet", "--fixed-strings", "-f", "-", base}, value).status != 0)
-      throw std::runtime_error(fmt::format("its files or commits hold the value of {}, so nothing was pushed", mask));
+    if (value.size() < kLongSecretBytes || added.find(value) == std::string::npos) continue;
+    if (git_.attempt({"grep", "--quiet", "--fixed-strings", "-f", "-", base}, value).status != 0) return mask;
   }
+  return "";
 }
 
-void AgentTree::commit_work(const std::string& base) const {
-  if (const std::vector<std::string> files = conflicts(base); !files.empty())
+void AgentTree::commit_work(const std::string& base, const std::string& start) const {
+  if (const std::vector<std::string> files = marked_files(base); !files.empty())
     throw std::runtime_error("it left the marks of a conflict in: " + some_of({files.begin(), files.end()}));
-  git_.run({"add", "--all"});
-  require_no_secret(base);
+  const auto require_no_secret = [&] {
+    if (const std::string mask = leaked_secret(base); !mask.empty())
+      throw std::runtime_error(fmt::format("its files or commits hold the value of {}, so nothing was pushed", mask));
+  };
+  require_no_secret();
   commit_all();
-  // The agent may have left its branch, to work elsewhere or after it had finished.
-  const std::string ref = "refs/heads/" + where_.branch;
-  if (git_.attempt({"symbolic-ref", "HEAD"}).output == ref + '\n') return;
-  const bool is_behind = !git_.commit_of(ref).empty() && git_.commits_of("HEAD", {base, ref}).empty();
-  git_.run({"checkout", "--quiet", "-B", where_.branch, is_behind ? ref : "HEAD"});
+  if (git_.attempt({"symbolic-ref", "HEAD"}).output == fmt::format("refs/heads/{}\n", where_.branch)) return;
+  // The agent has left its branch, and may have worked both there and elsewhere.
+  const std::string left = tip();
+  const bool is_behind = !left.empty() && git_.commits_of("HEAD", {base, left}).empty();
+  const bool is_split = !is_behind && !left.empty() && left != start;
+  const bool is_joined = !is_split || merge(left).status == 0;
+  if (!is_joined) throw std::runtime_error("it worked both on its branch and elsewhere, and the two conflict");
+  git_.run({"checkout", "--quiet", "-B", where_.branch, is_behind ? left : "HEAD"});
+  require_no_secret();
 }
 
 void AgentTree::remove(const std::string& merged) const {
-  if (!fs::exists(mark_)) return;
   const Git repository = workspace_.git();
+  remove_locks();
   if (exists()) commit_all();
   const auto turn = workspace_.occupy(kTreesMark);
   // A tree that is half removed must never be taken for work.
   fs::remove(mark_);
+  fs::remove_all(folder());
   repository.attempt({"worktree", "remove", "--force", "--force", folder()});
   if (!merged.empty()) repository.attempt({"update-ref", "-d", "refs/heads/" + where_.branch, merged});
 }

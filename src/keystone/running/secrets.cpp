@@ -90,6 +90,12 @@ size_t Secrets::unfinished_in(std::string_view text) const {
   return longest;
 }
 
+std::string masked_prose(const std::string& text) {
+  std::map<std::string, std::string> masks = Secrets().masks();
+  std::erase_if(masks, [](const auto& entry) { return entry.first.size() < kLongSecretBytes; });
+  return absl::StrReplaceAll(text, masks);
+}
+
 std::vector<std::string> masked_commands(std::vector<std::string> commands) {
   for (std::string& command : commands) {
     const Secrets secrets({command});

@@ -32,6 +32,11 @@ class Secrets {
   std::map<std::string, std::string> masks_;
 };
 
+/// A shorter value may be in a person's text, or in an agent's work, by chance.
+inline constexpr size_t kLongSecretBytes = 12;
+/// A person's text, without the environment's long secrets.
+std::string masked_prose(const std::string& text);
+
 /// Shell commands as records have them. One that held a secret ends in a comment that says so.
 std::vector<std::string> masked_commands(std::vector<std::string> commands);
 /// The command that such a record stands for: one of `typed`, or else with the environment's values put back. Throws if
