@@ -6,6 +6,7 @@
 
 #include "base/environment.h"
 #include "base/text.h"
+#include "keystone/running/secrets.h"
 #include "keystone/web_api.h"
 
 namespace kslate::keystone {
@@ -63,8 +64,8 @@ Json attempt_from(const ApiAnswer& answer, const std::optional<Prices>& prices) 
                                {"input_tokens", usage.input_tokens},
                                {"output_tokens", usage.output_tokens},
                                {"cost", usage.cost}});
-  add_reply(attempt, text_of(member(choice, "message")));
-  if (!counted.is_object()) attempt.add("usage_unknown", true);
+  add_reply(attempt, masked_prose(text_of(member(choice, "message"))));
+  if (usage.tokens() == 0 && !stated_cost(counted)) attempt.add("usage_unknown", true);
   const Json& tool_calls = member(member(choice, "message"), "tool_calls");
   return tool_calls.is_null() || compact(tool_calls).size() > kReplyBytes / 4 ? attempt
                                                                               : attempt.add("tool_calls", tool_calls);

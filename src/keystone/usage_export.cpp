@@ -196,6 +196,9 @@ UsageExport read_usage_export(const std::string& path) {
       .names_calls = id.has_value(), .counts_calls = calls.has_value(), .has_cost_column = cost.has_value()};
   if (((start && end) || date) && table.size() > 1) std::swap(found.from, found.until);
   for (size_t row = 1; row < table.size(); ++row) {
+    // A spreadsheet's last row may sum the others.
+    static const RE2 sum("(?i)(grand )?totals?:?");
+    if (row + 1 == table.size() && RE2::FullMatch(table.text(row, 0), sum)) break;
     const std::optional<double> amount = table.cost(row, cost);
     Usage usage{table.count(row, calls), table.count(row, input), table.count(row, table.column(kOutputNames)),
                 amount.value_or(0)};

@@ -85,6 +85,12 @@ Evidence evidence_of(const Git& git, const Change& change) {
   return evidence;
 }
 
+Evidence without_texts(Evidence evidence) {
+  for (std::string* text : {&evidence.purpose, &evidence.instructions, &evidence.agent}) *text = "(not published)";
+  evidence.checks.clear();
+  return evidence;
+}
+
 std::vector<Change> merged_changes(const Workspace& workspace, const std::string& remote, const Dossier& published) {
   Session session(workspace, "ledger", {}, kPath);
   std::vector<Change> changes;
@@ -123,6 +129,8 @@ void add_own(const Workspace& workspace, const std::string& remote, Dossier& dos
     evidence.clone = workspace.clone_id();
     add_start(evidence.target, evidence.base);
     dossier.merges[evidence.merge_commit] = evidence;
+    // The texts of a merge of format 1 were not written to be published.
+    if (change.permit.action.address.empty()) evidence = without_texts(std::move(evidence));
     dossier.unpublished[evidence.merge_commit + ".json"] = to_json(evidence);
   }
 }

@@ -82,7 +82,12 @@ void note_commits(const Git& git, const Assignment& where, const RunStart& start
   result.commits = at_most(git.commits_of(result.head, known));
   Texts own = start.branch_commits;
   own.push_back(tips[1]);
-  result.inherited = among(at_most(git.commits_of(result.head, own)), result.commits, false);
+  Texts before = git.commits_of(result.head, own);
+  for (const std::string& commit : start.known_commits) {
+    const Texts more = among(at_most(git.commits_of(commit, own)), before, false);
+    before.insert(before.end(), more.begin(), more.end());
+  }
+  result.inherited = among(at_most(before), result.commits, false);
 }
 
 Texts last_seen_tips(const Git& git, const Assignment& where) {
@@ -137,6 +142,17 @@ void require_runnable(Session& session, const Directive& directive, const std::v
     throw std::runtime_error(fmt::format("the run {} is still going", in_quotes(going->id)));
 }
 
+/// What a dead run left must be known as its own before another builds on it. Throws if the branch is in use.
+void settle_other_runs(Session& session, const Directive& directive, const std::string& own) {
+  for (const Run& run : runs_where(session, "state", "running")) {
+    if (run.id == own) continue;
+    if (run.state == "died") record_death(session, run);
+    const Assignment where = directive_named(session, run.directive).where;
+    if (run.state == "running" && where.remote == directive.where.remote && where.branch == directive.where.branch)
+      throw std::runtime_error(fmt::format("the run {} is still going, on the same branch", in_quotes(run.id)));
+  }
+}
+
 /// What the run may cost; null if nothing limits that. Throws if the budget is used up.
 Json reserve(Session& session, const std::string& goal, const RunOrder& order) {
   const Record record = session.find("budgets", goal);
@@ -145,6 +161,9 @@ Json reserve(Session& session, const std::string& goal, const RunOrder& order) {
   const Spent spent = spent_on(session, goal);
   budget.require_room(spent);
   if (!budget.cost || !order.tree) return {};
+  if (!budget.tokens && !budget.calls && reports_only_tokens(order.tree->start.agent))
+    throw std::runtime_error(
+        fmt::format("the budget of {} limits only cost, which this agent does not report; give it --tokens too", goal));
   const double left = *budget.cost - spent.used.cost;
   const double share = std::min(left - spent.reserved.cost, left / static_cast<double>(order.tree->budget_shares));
   return std::ceil(share * kCostSteps) / kCostSteps;
@@ -175,6 +194,7 @@ Begun begin(const Workspace& workspace, const RunOrder& order) {
   if (run.state == "finished") return begun;
   const std::vector<Run> runs = runs_where(session, "directive", directive.id);
   require_runnable(session, directive, runs);
+  settle_other_runs(session, directive, run.id);
   start.reserved_cost = reserve(session, directive.where.goal, order);
   if (!start.folder.empty() && !(begun.folder_mark = workspace.try_occupy("the work tree " + start.folder)))
     throw std::runtime_error("another run is using this work tree; give each its own, as `keystone work` does");

@@ -37,6 +37,8 @@ struct Rest {
   std::string fingerprint;
   /// A move was refused, perhaps for what another job held.
   bool was_refused = false;
+  /// A person is landing it, or has rejected it.
+  bool is_decided = false;
 };
 
 /// Makes moves until none is left.
@@ -54,7 +56,9 @@ Rest drive(const Workspace& workspace, const WorkOrder& order, const std::string
       const bool is_stuck = stage > Stage::kRunning && stage < Stage::kReady && stage != Stage::kChecking;
       rest = {{id, std::string(name_of(stage)), look.state.text(), is_stuck,
                look.change.step && look.change.step->state == "held"},
-              fingerprint_of(look.change)};
+              fingerprint_of(look.change),
+              false,
+              stage >= Stage::kMerging};
       repeats = move == std::exchange(last, move) && move != Move::kRunForChecks ? repeats + 1 : 0;
       if (move == Move::kNothing || repeats == kMostRepeats) return rest;
       make_move(workspace, settings, look, move, budget_shares,
@@ -93,6 +97,14 @@ class Scheduler {
       if (order_.directives.empty() || std::ranges::count(order_.directives, directive.id) > 0)
         open_.push_back(read_change(session, std::move(directive)));
     }
+    std::erase_if(rests_, [&](const auto& entry) {
+      const std::string& id = entry.first;
+      if (jobs_.contains(id) ||
+          std::ranges::count(open_, id, [](const Change& change) { return change.directive.id; }) > 0)
+        return false;
+      order_.report(id, directive_named(session, id).state == "closed" ? "landed" : "rejected");
+      return true;
+    });
     // A merge moves the target, and so may a push, with which a change that was ready can conflict.
     const size_t merges = session.list("merges").size();
     const auto merging = std::ranges::count_if(
@@ -136,7 +148,7 @@ class Scheduler {
       if (job.wait_for(0s) != std::future_status::ready) continue;
       Rest rest = job.get();
       const Progress& before = rests_[id].progress;
-      if (rest.progress.what != before.what) order_.report(id, news_of(rest.progress));
+      if (rest.progress.what != before.what && !rest.is_decided) order_.report(id, news_of(rest.progress));
       finished_ += rest.was_refused ? 0 : 1;
       rests_[id] = std::move(rest);
       ended.push_back(id);

@@ -1,5 +1,8 @@
 #include "keystone/change/look.h"
 
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
 #include "keystone/settings.h"
 
 namespace kslate::keystone {
@@ -11,6 +14,33 @@ Texts still_uncommitted(const Run& run) {
   Texts files = Git(run.start.folder).dirty_files();
   std::erase_if(files, [&](const std::string& file) { return std::ranges::count(run.result.uncommitted, file) == 0; });
   return files;
+}
+
+/// A copy keeps its original's author, date and subject, and makes the same changes.
+void find_originals(const Git& git, const Change& change, Facts& facts) {
+  Texts earlier;
+  for (const Run& run : change.runs)
+    earlier.insert(earlier.end(), run.result.inherited.begin(), run.result.inherited.end());
+  earlier.insert(earlier.end(), facts.authors.commits.begin(), facts.authors.commits.end());
+  if (earlier.empty() || facts.commits.empty()) return;
+  earlier.insert(earlier.end(), facts.commits.begin(), facts.commits.end());
+  const std::string listing = git.run(
+      {"log", "--no-walk=unsorted", "--no-show-signature", "--ignore-missing", "--format=%H %at %ae %s", "--stdin"},
+      fmt::format("{}\n", fmt::join(earlier, "\n")));
+  const auto changes_of = [&](const std::string& commit) {
+    const std::string named =
+        git.run({"patch-id", "--stable"}, git.run({"diff-tree", "--patch", "--full-index", commit}) + '\n');
+    return named.substr(0, named.find(' '));
+  };
+  std::map<std::string, Texts> alike;
+  for (const std::string& line : Texts(absl::StrSplit(listing, '\n', absl::SkipEmpty()))) {
+    const std::string commit = line.substr(0, line.find(' '));
+    Texts& others = alike[line.substr(commit.size())];
+    const std::string own = others.empty() || std::ranges::count(facts.commits, commit) == 0 ? "" : changes_of(commit);
+    const auto original = own.empty() ? others.end() : std::ranges::find(others, own, changes_of);
+    if (original != others.end()) facts.originals[commit] = *original;
+    others.push_back(commit);
+  }
 }
 
 void ask_git(const Git& git, const Change& change, Facts& facts) {
@@ -26,6 +56,7 @@ void ask_git(const Git& git, const Change& change, Facts& facts) {
   facts.own_tree = git.tree_of(facts.head);
   facts.merged = git.merge(facts.base, facts.head);
   facts.commits = git.commits_of(facts.head, {facts.base});
+  find_originals(git, change, facts);
   facts.files = facts.merged.tree.empty()
                     ? changed_files(git, git.run({"merge-base", facts.base, facts.head}), facts.head)
                     : changed_files(git, facts.base, facts.merged.tree);

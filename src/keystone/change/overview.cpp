@@ -60,14 +60,27 @@ const Review* deciding_review(const Look& look) {
   return change.is_committed() ? change.review_named(change.permit.action.review) : change.review_of(look.facts.head);
 }
 
+std::vector<Check> checks_of(const Look& look) {
+  std::vector<Check> checks;
+  if (const Review* review = deciding_review(look); look.change.is_committed())
+    return review != nullptr && review->verdict ? review->verdict->checks : checks;
+  for (const Standing& standing : standings(look.change.reviews, look.facts.candidate(), look.facts.required)) {
+    if (standing.is_of_commit || !standing.check->succeeded()) checks.push_back(*standing.check);
+  }
+  return checks;
+}
+
 Milestone review_milestone(const Look& look) {
   const std::string commit = short_commit(look.facts.head);
   if (const Review* review = deciding_review(look)) {
-    const bool is_held_up = look.change.directive.is_open() && !look.change.is_committed() && !look.state.may_land();
-    if (!review->passed() && !look.change.is_committed() && !look.state.may_land())
-      return reached(review->record, "verdict", "failed", commit + " failed its review");
-    return reached(review->record, "verdict", is_held_up ? "failed" : "done",
-                   commit + (is_held_up ? " may not land" : " passed its review"));
+    const auto at = [&](const char* state, const char* what) {
+      return reached(review->record, "verdict", state, commit + what);
+    };
+    if (look.change.is_committed() || look.state.may_land()) return at("done", " passed its review");
+    if (!std::ranges::all_of(checks_of(look), &Check::succeeded)) return at("failed", " failed its review");
+    const bool is_held_up =
+        look.change.directive.is_open() || std::ranges::any_of(look.change.findings(), &Finding::blocks);
+    return is_held_up ? at("failed", " may not land") : at("done", " passed its review");
   }
   if (look.change.reviews.empty()) return pending("assurance", "not reviewed");
   const Review& last = look.change.reviews.back();
@@ -95,16 +108,6 @@ Milestone merge_milestone(const Change& change) {
   if (change.outcome() == "failed") return reached(merge.record, "outcome", "failed", merge.reason);
   return change.is_committed() ? reached(merge.record, "proposal", "open", "the merge is unfinished")
                                : pending("ledger", "not merged");
-}
-
-std::vector<Check> checks_of(const Look& look) {
-  std::vector<Check> checks;
-  if (const Review* review = deciding_review(look); look.change.is_committed())
-    return review != nullptr && review->verdict ? review->verdict->checks : checks;
-  for (const Standing& standing : standings(look.change.reviews, look.facts.candidate(), look.facts.required)) {
-    if (standing.is_of_commit || !standing.check->succeeded()) checks.push_back(*standing.check);
-  }
-  return checks;
 }
 
 /// The two sides of what the change adds to the target or, once merged, added. They are empty if git lacks them.

@@ -70,9 +70,10 @@ void add_work_obstacles(const Change& change, const Facts& facts, State& state) 
   std::set<std::string> inherited;
   for (const Run& run : change.runs) inherited.insert(run.result.inherited.begin(), run.result.inherited.end());
   for (const std::string& commit : facts.commits) {
-    const auto author = facts.authors.of_commits.find(commit);
+    const std::string& original = facts.originals.contains(commit) ? facts.originals.at(commit) : commit;
+    const auto author = facts.authors.of_commits.find(original);
     const bool is_known = author != facts.authors.of_commits.end();
-    if (is_known ? author->second == id : !inherited.contains(commit)) continue;
+    if (is_known ? author->second == id : !inherited.contains(original)) continue;
     block(fmt::format("it holds {}, {}; start again from {}", short_commit(commit),
                       is_known ? "the work of the directive " + author->second : "which was there before its agent ran",
                       change.directive.where.target));

@@ -19,6 +19,8 @@ struct Facts {
   /// What the merge would bring.
   Texts commits;
   std::vector<ChangedFile> files;
+  /// By commit, the earlier one that it is a copy of, as after a rebase.
+  std::map<std::string, std::string> originals;
   /// The branch has the last commit of the present run.
   bool holds_work = false;
   /// The files that the present run left uncommitted, and that still are.

@@ -30,9 +30,11 @@ Outcome reported(const Record& record, std::string_view what) {
   return {record.values(), {fmt::format("{}: {}", record.name(), what)}};
 }
 
-std::string text_in(const Input& input) {
-  return enclosing_record(Workspace::locate()).empty() ? masked_prose(input.prose()) : Secrets().masked(input.prose());
+std::string masked_for_caller(const std::string& text) {
+  return enclosing_record(Workspace::locate()).empty() ? masked_prose(text) : Secrets().masked(text);
 }
+
+std::string text_in(const Input& input) { return masked_for_caller(input.prose()); }
 
 void echo_output(std::string_view bytes) {
   std::vector<std::string> lines = absl::StrSplit(std::string(bytes), '\n');

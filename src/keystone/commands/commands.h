@@ -63,7 +63,9 @@ struct Origin {
 /// `ID: what`, with the record's values as data.
 Outcome reported(const Record& record, std::string_view what);
 
-/// The text that a command was given, with the environment's secrets masked: from a person, only the long ones.
+/// The text without the environment's secrets: from a person, only the long ones.
+std::string masked_for_caller(const std::string& text);
+/// The text that a command was given, masked in that way.
 std::string text_in(const Input& input);
 /// Passes a program's output on to standard error, safe for a terminal.
 void echo_output(std::string_view bytes);

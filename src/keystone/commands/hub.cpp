@@ -53,6 +53,20 @@ Json request_of(const Input& input) {
   return Json::object({{"route", endpoint}, {"model", body.at("model")}, {"body", body}});
 }
 
+/// The request as it is recorded. The model gets it as it was given.
+Json without_secrets(Json request) {
+  const std::string text = compact(request.at("body"));
+  if (masked_for_caller(text) == text) return request;
+  const std::function<void(Json&)> mask = [&](Json& value) {
+    if (value.is_string()) value = masked_for_caller(value.as_string());
+    if (value.is_array()) std::ranges::for_each(value.as_array(), mask);
+    if (value.is_object()) std::ranges::for_each(value.as_object(), mask, &Json::Member::second);
+  };
+  Json body = request.at("body");
+  mask(body);
+  return request.set("body", std::move(body));
+}
+
 Origin origin_with_goal(Session& session, const Input& input) {
   Origin origin(session, input);
   if (origin.goal.empty()) throw terminal::UsageError("give --goal or --run, so that the call counts against a budget");
@@ -108,9 +122,10 @@ Outcome call(const Input& input) {
   const std::optional<Usage> most = most_usage_of(request.at("body"), prices);
   const Workspace workspace = Workspace::open();
   const auto mark = workspace.occupy(record_name("calls", input.text("ID")));
+  const Json recorded = without_secrets(request);
   std::optional<ModelCall> begun;
   for (const auto deadline = std::chrono::steady_clock::now() + timeout;
-       !(begun = begin(workspace, input, request, most));) {
+       !(begun = begin(workspace, input, recorded, most));) {
     if (std::chrono::steady_clock::now() > deadline)
       throw std::runtime_error(
           "another call may take all that is left of the budget; with --max-tokens, calls can run at once");

@@ -29,7 +29,8 @@ struct Report {
 };
 
 /// Empty if the forge and the records agree.
-std::string difference_of(const Workspace& workspace, const Change& change, const std::vector<Change>& all) {
+std::string difference_of(const Workspace& workspace, const Change& change, const std::vector<Change>& all,
+                          const std::string& since) {
   const Git git = workspace.git();
   const Assignment& where = change.directive.where;
   const std::string target = git.fetch(where.remote, where.target);
@@ -51,6 +52,7 @@ std::string difference_of(const Workspace& workspace, const Change& change, cons
   }
   for (const Run& run : change.runs) {
     if (target.empty() || run.result.commits.empty() || !git.is_ancestor(run.result.head, target)) continue;
+    if (!since.empty() && git.is_ancestor(run.result.head, since)) continue;
     const auto carrier = std::ranges::find_if(all, [&](const Change& other) {
       return other.outcome() == "merged" && other.directive.where.target == where.target &&
              !git.commit_of(other.merge.merge_commit).empty() &&
@@ -86,7 +88,7 @@ void compare_merges(const Workspace& workspace, const std::string& since, Report
     ++report.compared;
     remotes.insert(change.directive.where.remote);
     compare(change.directive.record.name(), [&] {
-      const std::string difference = difference_of(workspace, change, changes);
+      const std::string difference = difference_of(workspace, change, changes, since);
       if (!difference.empty()) report.add(change.directive.record.name(), difference);
     });
   }

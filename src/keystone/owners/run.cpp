@@ -29,7 +29,9 @@ Run Run::of(Record record, bool is_gone) {
 Authors::Authors(std::vector<Run> runs) {
   std::ranges::sort(runs, {}, [](const Run& run) { return run.record.time_of("result"); });
   for (const Run& run : runs) {
-    for (const std::string& commit : run.result.commits) of_commits.emplace(commit, run.directive);
+    for (const std::string& commit : run.result.commits) {
+      if (of_commits.emplace(commit, run.directive).second) commits.push_back(commit);
+    }
     for (const std::string& path : run.result.uncommitted) of_files[run.start.folder + '/' + path] = run.directive;
   }
 }

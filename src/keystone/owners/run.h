@@ -81,7 +81,7 @@ struct RunResult : Output {
   /// The newest commit of its work; empty if there is none.
   std::string head;
   Texts commits;
-  /// The commits that it built on, and that are neither the target's nor its branch's.
+  /// The commits that were there for it to build on, and that are neither the target's nor its branch's.
   Texts inherited;
   /// The files that it changed and did not commit.
   Texts uncommitted;
@@ -120,6 +120,8 @@ struct Authors {
   explicit Authors(std::vector<Run> runs = {});
 
   std::map<std::string, std::string> of_commits;
+  /// Those commits, in the order in which they were recorded.
+  Texts commits;
   /// By absolute path.
   std::map<std::string, std::string> of_files;
 };

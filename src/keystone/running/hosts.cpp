@@ -95,6 +95,11 @@ std::string shell_command_for(const std::string& agent) {
          agent.substr(name.size());
 }
 
+bool reports_only_tokens(const std::string& agent) {
+  const std::string name = agent.substr(0, agent.find(' '));
+  return name == "codex" || name == "gemini";
+}
+
 void UsageReader::take(std::string_view bytes) {
   for (const char byte : bytes) {
     if (byte == '\n') end_line();

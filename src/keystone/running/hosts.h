@@ -8,6 +8,8 @@ namespace kslate::keystone {
 /// The shell command for an agent. A host's name, with any flags, gets those that make it work unattended.
 std::string shell_command_for(const std::string& agent);
 
+bool reports_only_tokens(const std::string& agent);
+
 /// What a host said that one of its models has taken.
 struct ReportedUsage {
   std::string host;
