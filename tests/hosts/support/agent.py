@@ -89,6 +89,10 @@ class Agent:
         self._answer(Answer())
         self.host.wait_for("ended its turn", lambda: self.host.turns_ended() > ended)
 
+    def conclude(self):
+        """Gives the last answer to a host that runs unattended, which then exits."""
+        self._answer(Answer())
+
     def compact(self):
         """Reports a full context with a harmless call, so that the host compacts before its next request.
 

@@ -9,18 +9,21 @@ from model import Answer, Call
 class ClaudeCode(JsonHost):
     name = "claude"
     wire = wire_anthropic
+    program = "@anthropic-ai/claude-code-linux-*/claude"
 
-    def start(self):
-        command = [installed("@anthropic-ai/claude-code-linux-*/claude"), "-p", "--verbose"]
-        command += ["--input-format", "stream-json", "--output-format", "stream-json"]
-        command += ["--permission-mode", "acceptEdits", "--allowedTools", "Bash"]
-        environment = {
+    def prepare(self):
+        return {
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_API_KEY": "made-up",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CODE_TMPDIR": self.environment["TMPDIR"],
         }
-        self.launch(command, environment)
+
+    def start(self):
+        command = [installed(self.program), "-p", "--verbose"]
+        command += ["--input-format", "stream-json", "--output-format", "stream-json"]
+        command += ["--permission-mode", "acceptEdits", "--allowedTools", "Bash"]
+        self.launch(command, self.prepare())
 
     def prompt(self, text):
         self.send({"type": "user", "message": {"role": "user", "content": text}})

@@ -35,12 +35,16 @@ def prefixed(sign, text):
 class Codex(JsonHost):
     name = "codex"
     wire = wire_openai
+    program = "@openai/codex-linux-*/vendor/*/bin/codex"
+
+    def prepare(self):
+        self.configure(".codex/config.toml", CONFIG.format(url=self.model.url, folder=json.dumps(str(self.folder))))
+        return {}
 
     def start(self):
         self.ids = count(1)
         self.thread = None
-        self.configure(".codex/config.toml", CONFIG.format(url=self.model.url, folder=json.dumps(str(self.folder))))
-        self.launch([installed("@openai/codex-linux-*/vendor/*/bin/codex"), "app-server"], {})
+        self.launch([installed(self.program), "app-server"], self.prepare())
         self.request("initialize", clientInfo={"name": "kslate-tests", "version": "1"})
 
     def request(self, method, **params):

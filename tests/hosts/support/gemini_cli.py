@@ -29,18 +29,17 @@ TITLES = re.compile(r"\x1b\]0;\W*(\w+)")
 class GeminiCli(Host):
     name = "gemini"
     wire = wire_google
+    program = "@google/gemini-cli/bundle/gemini.js"
+
+    def prepare(self):
+        self.configure(".gemini/settings.json", json.dumps(SETTINGS))
+        return {"GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_API_KEY": "made-up"}
 
     def start(self):
-        self.configure(".gemini/settings.json", json.dumps(SETTINGS))
         self.terminal, inside = os.openpty()
         termios.tcsetwinsize(inside, (50, 400))
-        environment = {
-            "GOOGLE_GEMINI_BASE_URL": self.model.url,
-            "GEMINI_API_KEY": "made-up",
-            "GEMINI_CLI_TRUST_WORKSPACE": "true",
-            "TERM": "xterm-256color",
-        }
-        command = ["node", installed("@google/gemini-cli/bundle/gemini.js"), "--approval-mode", "auto_edit"]
+        environment = self.prepare() | {"GEMINI_CLI_TRUST_WORKSPACE": "true", "TERM": "xterm-256color"}
+        command = ["node", installed(self.program), "--approval-mode", "auto_edit"]
         self.launch(command, environment, stdin=inside, stdout=inside, stderr=inside)
         os.close(inside)
         threading.Thread(target=self._listen, daemon=True).start()

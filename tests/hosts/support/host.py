@@ -49,6 +49,8 @@ class Host:
 
     name: str
     wire: object
+    # A pattern for its program's path, under MODULES.
+    program: str
     # A size of context that makes the host compact.
     full_context = 990_000
 
@@ -68,6 +70,10 @@ class Host:
             "SHELL": "/bin/bash",
             **environment,
         }
+
+    def prepare(self):
+        """Points the host at the scripted model. Returns the variables that it needs for that."""
+        raise NotImplementedError
 
     def configure(self, path, text):
         (self.home / path).parent.mkdir(exist_ok=True)
