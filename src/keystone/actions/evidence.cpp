@@ -1,8 +1,10 @@
 #include "keystone/actions/evidence.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include "base/crypto.h"
+#include "base/environment.h"
 #include "base/text.h"
 #include "keystone/change/overview.h"
 #include "keystone/running/secrets.h"
@@ -45,6 +47,13 @@ void read_published(const Git& git, Dossier& dossier) {
   }
 }
 
+/// A command as others may see it: with no secret, and no name of the user's home folder.
+std::string published_form(const std::string& command) {
+  const std::string home = environment("HOME");
+  const std::string masked = masked_commands({command}).front();
+  return absl::StrReplaceAll(masked, {{home.size() > 1 ? home + '/' : "~/", "~/"}});
+}
+
 Evidence evidence_of(const Git& git, const Change& change) {
   const Directive& directive = change.directive;
   const Permit& permit = change.permit;
@@ -75,11 +84,10 @@ Evidence evidence_of(const Git& git, const Change& change) {
   evidence.digests["verdict"] = review->record.cite("verdict").digest;
   for (const Check& check : review->verdict.value_or(Verdict()).checks) {
     if (std::ranges::count(review->withdrawn, check.command) == 0)
-      evidence.checks.push_back({masked_commands({check.command}).front(), check.succeeded()});
+      evidence.checks.push_back({published_form(check.command), check.succeeded()});
   }
   if (const auto run = std::ranges::find(change.runs, review->subject.run, &Run::id); run != change.runs.end()) {
-    evidence.agent =
-        masked_commands({run->start.agent.empty() ? command_text(run->start.command) : run->start.agent}).front();
+    evidence.agent = published_form(run->start.agent.empty() ? command_text(run->start.command) : run->start.agent);
     evidence.digests["run"] = run->record.cite("result").digest;
   }
   return evidence;

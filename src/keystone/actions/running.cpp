@@ -266,7 +266,8 @@ RunResult execute(const Workspace& workspace, const Begun& begun, const RunOrder
     if (order.tree) job.input += order.tree->before();
     result = {run_job(workspace, job)};
   });
-  attempt([&] { log_reports(workspace, begun.run, std::move(usage).finish()); });
+  attempt([&] { log_reports(workspace, begun.run, usage.finish()); });
+  if (result.failure.empty()) result.failure = usage.failure();
   if (order.tree && result.succeeded()) attempt(order.tree->after);
   attempt([&] { note_work(workspace.git(), begun.directive.where, begun.run.start, result); });
   return result;

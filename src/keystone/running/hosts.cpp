@@ -111,12 +111,14 @@ void UsageReader::end_line() {
   const std::string line = std::exchange(line_, {});
   if (!line.starts_with('{') || line.find("tokens\"") == std::string::npos) return;
   try {
-    std::ranges::copy(reports_in(parse_json(line)), std::back_inserter(reports_));
+    const Json event = parse_json(line);
+    std::ranges::copy(reports_in(event), std::back_inserter(reports_));
+    if (event.text("subtype") == "error_max_budget_usd") failure_ = "it used up its share of the budget";
   } catch (const JsonError&) {  // NOLINT(bugprone-empty-catch): it is ordinary output.
   }
 }
 
-std::vector<ReportedUsage> UsageReader::finish() && {
+std::vector<ReportedUsage> UsageReader::finish() {
   end_line();
   return std::move(reports_);
 }

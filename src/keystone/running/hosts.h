@@ -22,12 +22,15 @@ struct ReportedUsage {
 class UsageReader {
  public:
   void take(std::string_view bytes);
-  std::vector<ReportedUsage> finish() &&;
+  std::vector<ReportedUsage> finish();
+  /// Why the host said that it failed; empty if it did not.
+  const std::string& failure() const { return failure_; }
 
  private:
   void end_line();
 
   std::string line_;
+  std::string failure_;
   std::vector<ReportedUsage> reports_;
 };
 
