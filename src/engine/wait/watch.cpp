@@ -45,12 +45,12 @@ class Watcher final : public WaitLoop {
 
  private:
   std::optional<Pause> look() override {
+    if (is_closing()) return send({.is_end = true});
+    const auto [end, shared_rows, prefix] = tail_->after(position_, *services.classes.catalog()->require(class_name()));
+    // The roles are read after the rows, so that a row is never shown under a policy that is older than it.
     const ClassPtr definition = services.classes.catalog()->require(class_name());
     const Access access(*definition, pending->who());
-    if (is_closing() || !access.admitted()) return send({.is_end = true});
-
-    const auto [end, shared_rows, prefix] = tail_->after(position_, *definition);
-    if (prefix != prefix_) return send({.is_end = true});
+    if (!access.admitted() || prefix != prefix_) return send({.is_end = true});
     Piece piece;
     if (position_ < end) piece.events = shared_rows ? take_shared(*shared_rows, access, end) : take_stored(end);
     if (!piece.events.empty() || std::chrono::steady_clock::now() >= quiet_since_ + kHeartbeat)
