@@ -8,7 +8,7 @@ FUZZ ?= json policy request mcp cursor
 FUZZ_SECONDS ?= 60
 NINJA := ninja -C $(BUILD) -j$(JOBS)
 PYTEST = $(PYTHON) -m pytest -q -n $$((3 * $(JOBS))) --maxprocesses 16 --dist loadgroup tests/e2e
-CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
+CXX_FILES = $(shell find src tests bench -name node_modules -prune -o -name '*.cpp' -print -o -name '*.h' -print)
 
 .PHONY: all configure demo test test-unit test-studio test-heavy test-hosts sanitize fuzz bench lint lint-python format clean
 
