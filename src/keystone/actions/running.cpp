@@ -196,7 +196,8 @@ Begun begin(const Workspace& workspace, const RunOrder& order) {
   require_runnable(session, directive, runs);
   settle_other_runs(session, directive, run.id);
   start.reserved_cost = reserve(session, directive.where.goal, order);
-  if (!start.folder.empty() && !(begun.folder_mark = workspace.try_occupy("the work tree " + start.folder)))
+  if (!start.folder.empty()) begun.folder_mark = workspace.try_occupy("the work tree " + start.folder);
+  if (!start.folder.empty() && !begun.folder_mark)
     throw std::runtime_error("another run is using this work tree; give each its own, as `keystone work` does");
   if (run.record.text("state") == "running") begun.run = record_death(session, run);
   begun.mark = workspace.occupy(run.record.name());

@@ -56,9 +56,11 @@ std::unique_ptr<Forge> open_forge(const Workspace& workspace, const Permit& perm
 }
 
 std::vector<MarkedMerge> marked_merges(const Git& git) {
-  const Finished log = git.attempt({"log", "--remotes", "--merges", "--no-show-signature", "--grep=^Directive-Digest: ",
-                                    "--format=%H%x00%(trailers:key=Directive,valueonly,separator=%x2C)%x00"
-                                    "%(trailers:key=Keystone-Clone,valueonly,separator=%x2C)"});
+  constexpr const char* kFormat =
+      "--format=%H%x00%(trailers:key=Directive,valueonly,separator=%x2C)%x00"
+      "%(trailers:key=Keystone-Clone,valueonly,separator=%x2C)";
+  const Finished log =
+      git.attempt({"log", "--remotes", "--merges", "--no-show-signature", "--grep=^Directive-Digest: ", kFormat});
   std::vector<MarkedMerge> merges;
   for (const std::string& line : Git::Words(absl::StrSplit(log.output, '\n', absl::SkipEmpty()))) {
     const Git::Words parts = absl::StrSplit(line, '\0');
