@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include <csignal>
-
 #include "base/environment.h"
 #include "base/text.h"
 #include "keystone/running/supervisor.h"
@@ -103,8 +101,7 @@ void stop_job(const Workspace& workspace, const std::string& record) {
   const fs::path mark = workspace.mark_of(processes_of(record));
   if (workspace.is_occupied(processes_of(record))) {
     const std::string said = read_file(mark, kMarkBytes);
-    if (const auto supervisor = parse_integer(said.substr(0, said.find('\n'))); supervisor > 0)
-      kill(static_cast<pid_t>(*supervisor), kStopSignal);
+    stop_supervisor(parse_integer(said.substr(0, said.find('\n'))).value_or(0), record);
   }
   workspace.occupy(processes_of(record));
 }

@@ -16,9 +16,6 @@
 #include "base/time.h"
 
 namespace kslate::keystone {
-
-const int kStopSignal = SIGUSR1;
-
 namespace {
 
 using namespace std::chrono_literals;
@@ -45,6 +42,13 @@ int64_t parent_of(int64_t process) {
   const std::string status = about(process, "stat");
   const std::vector<std::string> fields = absl::StrSplit(status.substr(status.rfind(')') + 1), ' ', absl::SkipEmpty());
   return fields.size() > 1 ? parse_integer(fields[1]).value_or(0) : 0;
+}
+
+/// Nothing if the process is no supervisor.
+std::optional<Supervision> supervision_by(int64_t process) {
+  const std::vector<std::string> words = absl::StrSplit(about(process, "cmdline"), '\0');
+  if (words.size() <= kOwnWords || words[1] != kSuperviseFlag) return std::nullopt;
+  return Supervision{words[2], words[3]};
 }
 
 void signal_descendants(int signal) {
@@ -124,7 +128,7 @@ int supervise(std::span<char*> words) try {
   const File mark(words[2], O_WRONLY | O_TRUNC);
   sigset_t awaited{};
   sigset_t usual{};
-  for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP, kStopSignal}) sigaddset(&awaited, signal);
+  for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&awaited, signal);
   pthread_sigmask(SIG_BLOCK, &awaited, &usual);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   prctl(PR_SET_PDEATHSIG, SIGTERM);
@@ -145,10 +149,14 @@ int supervise(std::span<char*> words) try {
 std::vector<Supervision> supervisions_of_self() {
   std::vector<Supervision> found;
   for (int64_t process = getppid(); process > 0; process = parent_of(process)) {
-    const std::vector<std::string> words = absl::StrSplit(about(process, "cmdline"), '\0');
-    if (words.size() > kOwnWords && words[1] == kSuperviseFlag) found.push_back({words[2], words[3]});
+    if (const std::optional<Supervision> supervision = supervision_by(process)) found.push_back(*supervision);
   }
   return found;
+}
+
+void stop_supervisor(int64_t process, const std::string& record) {
+  // The id may be an earlier supervisor's, and now another program's.
+  if (supervision_by(process).value_or(Supervision()).record == record) kill(static_cast<pid_t>(process), SIGTERM);
 }
 
 }  // namespace kslate::keystone

@@ -30,7 +30,7 @@ int supervise(std::span<char*> words);
 /// Those under which this process runs, the nearest first.
 std::vector<Supervision> supervisions_of_self();
 
-/// The signal by which a person stops a supervisor's program.
-extern const int kStopSignal;
+/// Has the process end its program, if it is that record's supervisor.
+void stop_supervisor(int64_t process, const std::string& record);
 
 }  // namespace kslate::keystone
