@@ -38,17 +38,22 @@ def padded(agent, placeholder):
     return call
 
 
-def test_the_first_item_is_the_http_answer(agent, gateway, job, it):
+def test_the_first_item_is_the_http_answer(agent, gateway, job, new_job, it):
     job.plan("one", 0).ok()
     job.append("steps", "a", based_on=[on("plan", 1)]).ok()
     job.append("steps", "b").ok()
     job.checkpoint({"goal": "g"}).ok()
     job.plan("two", 1).ok()
+    # The gateway is shared, and the class's first records are another test's.
+    others = [new_job(), new_job()]
+    for other in others:
+        other.plan("other", 0).ok()
+    own = {"id": {"in": [record.name.partition("/")[2] for record in (job, *others)]}}
     client = gateway.client()
     for result, reply in [
         (agent.call("classes"), client.get("/v1/classes")),
         (agent.call("classes", cls="jobs"), client.get("/v1/classes/jobs")),
-        (agent.call("list", cls="jobs", limit=2), client.records("jobs").list(limit=2)),
+        (agent.call("list", cls="jobs", where=own, limit=2), client.records("jobs").list(own, limit=2)),
         (it("read"), job.get()),
         (it("read", fields="plan,x", at=1), job.get(fields="plan,x", at=1)),
         (it("read", field="steps", after=1), job.field("steps", after=1)),
