@@ -52,6 +52,7 @@ void backup(const Input& input) {
     throw std::runtime_error(
         "backup copies an embedded store to a folder; for PostgreSQL use pg_dump, or kslate migrate");
   sqlite::back_up(store, folder);
+  shield_from_git(folder);
   print_line(fmt::format("Copied {} to {}.", store, folder));
 }
 

@@ -110,6 +110,14 @@ def test_studio_prints_a_link_that_works(project):
     assert studio.returncode == 0
 
 
+def test_a_backup_in_the_work_tree_survives_git_clean(project):
+    project.ok("task", "add", "Keep me")
+    project.ok("backup", "saved")
+    assert "saved" not in project.git("status", "--porcelain")
+    project.git("clean", "-xdf")
+    assert "tasks/keep-me" in project.ok("ls", "tasks", "--store", "saved")
+
+
 def test_the_general_commands_take_an_agents_name_and_a_files_path(project):
     first, second = project.session().start_task("parser"), project.session()
     first.edit("a.txt", "half\n")
