@@ -10,8 +10,8 @@
 #include "agents/tasks/task.h"
 #include "base/text.h"
 #include "cli/calls.h"
+#include "net/http.h"
 #include "server/signals.h"
-#include "terminal/input.h"
 #include "terminal/layout.h"
 
 namespace kslate::cli {
@@ -30,8 +30,7 @@ void print_finding(const Finding& finding) {
 
 agents::SharedGateway gateway_named_in(const Input& input) {
   const ClientCredentials given = credentials_of(input);
-  std::string token = given.token_file.empty() ? given.token : read_text(given.token_file);
-  token.erase(token.find_last_not_of(" \t\r\n") + 1);
+  const std::string token = given.token_file.empty() ? given.token : net::read_token(given.token_file);
   if (token.empty()) throw UsageError("--server needs your token, in KSLATE_APIKEY or --token-file");
   return {input.text("--server"), token, given.ca_file.empty() ? "" : fs::absolute(given.ca_file).string()};
 }

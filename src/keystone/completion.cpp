@@ -64,7 +64,7 @@ Json attempt_from(const ApiAnswer& answer, const std::optional<Prices>& prices) 
                                {"input_tokens", usage.input_tokens},
                                {"output_tokens", usage.output_tokens},
                                {"cost", usage.cost}});
-  add_reply(attempt, masked_prose(text_of(member(choice, "message"))));
+  add_reply(attempt, Secrets().long_ones().masked(text_of(member(choice, "message"))));
   if (usage.tokens() == 0 && !stated_cost(counted)) attempt.add("usage_unknown", true);
   const Json& tool_calls = member(member(choice, "message"), "tool_calls");
   return tool_calls.is_null() || compact(tool_calls).size() > kReplyBytes / 4 ? attempt

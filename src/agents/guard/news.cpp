@@ -47,8 +47,7 @@ std::string briefing(GuardState& state, const Agent& agent) {
     paths.push_back(shown_path(agent, held.place.path()));
   if (!paths.empty()) text += "\nYou have reserved: " + listed(paths);
   if (!agent.parent.empty()) return text;
-  const std::string counts = counts_text(count_tasks(*client));
-  text += "\nTasks: " + (counts.empty() ? "none" : counts) + '.';
+  text += '\n' + totals(*client);
   for (const Task& ready : first_ready(*client, kReadyShown))
     text += fmt::format("\nReady: {}: {}", ready.id, printable(utf8_prefix(ready.title, kTitleShownBytes)));
   return text;
@@ -65,6 +64,11 @@ void await_confirmation(Agent& agent, const std::string& what) {
   agent.code.clear();
   if (std::ranges::count(agent.unconfirmed, what) == 0 && agent.unconfirmed.size() < kMostUnconfirmed)
     agent.unconfirmed.push_back(what);
+}
+
+std::string totals(Client& client) {
+  const std::string counts = counts_text(count_tasks(client));
+  return "Tasks: " + (counts.empty() ? "none" : counts) + '.';
 }
 
 std::string request_to_confirm(std::string_view code) {

@@ -11,6 +11,8 @@ HeldTask held_task(const Task& task);
 /// Keeps the agent from finishing its task until it shows that it has seen the notice of this change.
 void await_confirmation(Agent& agent, const std::string& what);
 
+/// As in `Tasks: 2 ready, 1 held.`
+std::string totals(Client& client);
 std::string request_to_confirm(std::string_view code);
 
 /// The file's path as the agent would write it.

@@ -26,11 +26,6 @@ std::string some_text(const Json& arguments, std::string_view name) {
   return std::string(arguments.text(name));
 }
 
-std::string totals(Client& client) {
-  const std::string counts = counts_text(count_tasks(client));
-  return "Tasks: " + (counts.empty() ? "none" : counts) + '.';
-}
-
 std::string plan(Client& client, const Json& arguments) {
   std::vector<TaskText> tasks;
   for (const Json& given : arguments.at("tasks").as_array()) {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "keystone/git/checkout.h"
+#include "keystone/git/heads.h"
 #include "keystone/settings.h"
 #include "terminal/usage_error.h"
 
@@ -63,8 +64,8 @@ Review create_review(Session& session, const std::string& id, const std::string&
 /// Fixes which commit the review is of, and on which target.
 Subject subject_for(const Workspace& workspace, const Assignment& where, const Run& run, const Review& earlier) {
   const Git git = workspace.git();
-  const Texts heads = git.fetch_refs(where.remote, {"refs/heads/" + where.branch, "refs/heads/" + where.target});
-  const std::string commit = heads[0].empty() ? earlier.subject.commit : heads[0];
+  const Heads heads = Heads::fetch(git, where);
+  const std::string commit = heads.branch.empty() ? earlier.subject.commit : heads.branch;
   if (commit.empty()) throw std::runtime_error(fmt::format("the remote has no branch {}; push it first", where.branch));
   if (earlier.record.exists() && commit != earlier.subject.commit) {
     throw std::runtime_error(fmt::format("the review {} is of {}, and {} is now at {}; choose another id", earlier.id,
@@ -76,13 +77,13 @@ Subject subject_for(const Workspace& workspace, const Assignment& where, const R
                                          where.branch, run.id));
   }
   // A branch that conflicts is checked as it is, though it cannot land.
-  const std::string tree = heads[1].empty() ? "" : git.merge(heads[1], commit).tree;
+  const std::string tree = heads.target.empty() ? "" : git.merge(heads.target, commit).tree;
   return {.commit = commit,
           .branch = where.branch,
           .run = run.id,
           .directive_digest = run.start.directive_digest,
           .required = settings_of(workspace).required_checks(),
-          .base = tree.empty() ? "" : heads[1],
+          .base = tree.empty() ? "" : heads.target,
           .tree = tree};
 }
 

@@ -9,6 +9,7 @@
 #include "base/work_tree.h"
 #include "keystone/actions/metering.h"
 #include "keystone/git/diff.h"
+#include "keystone/git/heads.h"
 
 namespace kslate::keystone {
 namespace {
@@ -73,15 +74,14 @@ std::string head_of_work(const Git& git, const RunStart& start, const std::strin
   return head.empty() || git.is_ancestor(head, here) ? here : head;
 }
 
-/// `tips` are where the remote has the branch and the target.
-void note_commits(const Git& git, const Assignment& where, const RunStart& start, const Texts& tips,
+void note_commits(const Git& git, const Assignment& where, const RunStart& start, const Heads& tips,
                   RunResult& result) {
   Texts known = start.known_commits;
-  known.push_back(tips[1]);
-  result.head = head_of_work(git, start, git.commit_of("refs/heads/" + where.branch), tips[0], known);
+  known.push_back(tips.target);
+  result.head = head_of_work(git, start, git.commit_of("refs/heads/" + where.branch), tips.branch, known);
   result.commits = at_most(git.commits_of(result.head, known));
   Texts own = start.branch_commits;
-  own.push_back(tips[1]);
+  own.push_back(tips.target);
   Texts before = git.commits_of(result.head, own);
   for (const std::string& commit : start.known_commits) {
     const Texts more = among(at_most(git.commits_of(commit, own)), before, false);
@@ -90,14 +90,14 @@ void note_commits(const Git& git, const Assignment& where, const RunStart& start
   result.inherited = among(at_most(before), result.commits, false);
 }
 
-Texts last_seen_tips(const Git& git, const Assignment& where) {
+Heads last_seen_tips(const Git& git, const Assignment& where) {
   return {tips_of(git, where.remote, where.branch)[1], tips_of(git, where.remote, where.target)[1]};
 }
 
 void note_work(const Git& git, const Assignment& where, const RunStart& start, RunResult& result) {
-  Texts tips;
+  Heads tips;
   try {
-    tips = git.fetch_refs(where.remote, {"refs/heads/" + where.branch, "refs/heads/" + where.target});
+    tips = Heads::fetch(git, where);
   } catch (const std::runtime_error& error) {
     fmt::print(stderr, "keystone: only local commits are recorded, since {}\n", printable(error.what()));
     tips = last_seen_tips(git, where);

@@ -6,6 +6,7 @@
 #include "keystone/actions/reviewing.h"
 #include "keystone/actions/running.h"
 #include "keystone/git/agent_tree.h"
+#include "keystone/git/heads.h"
 #include "keystone/running/hosts.h"
 
 namespace kslate::keystone {
@@ -49,12 +50,11 @@ void run_in_tree(const Workspace& workspace, const Settings& settings, const Loo
   const Directive& directive = look.change.directive;
   const Assignment& where = directive.where;
   reap(workspace, directive.id);
-  const Texts heads =
-      workspace.git().fetch_refs(where.remote, {"refs/heads/" + where.branch, "refs/heads/" + where.target});
-  const std::string& base = heads[1];
+  const Heads heads = Heads::fetch(workspace.git(), where);
+  const std::string& base = heads.target;
   if (base.empty()) throw std::runtime_error(fmt::format("{} has no branch {}", where.remote, where.target));
   const AgentTree tree(workspace, directive);
-  tree.make(heads[0].empty() ? base : heads[0]);
+  tree.make(heads.branch.empty() ? base : heads.branch);
   std::string cause;
   if (move != Move::kRun) cause = move == Move::kRunForChecks ? kForChecks : kForConflict;
   const std::string id = next_id(workspace, "executions", directive.id + "-run", look.change.runs.size());
@@ -62,7 +62,7 @@ void run_in_tree(const Workspace& workspace, const Settings& settings, const Loo
   const auto before = [&] {
     report(cause.empty() ? fmt::format("the agent is running, as {}", id)
                          : fmt::format("the agent is running again, as {}, since {}", id, look.state.text()));
-    tree.bring_up_to_date(heads[0], base);
+    tree.bring_up_to_date(heads.branch, base);
     start = tree.tip();
     return feedback_for(look, tree.conflicts(base));
   };
@@ -75,7 +75,7 @@ void run_in_tree(const Workspace& workspace, const Settings& settings, const Loo
                                         .start = {.agent = masked_commands({settings.agent}).front(),
                                                   .cause = cause,
                                                   .base = base,
-                                                  .pushed = heads[0]},
+                                                  .pushed = heads.branch},
                                         .budget_shares = budget_shares,
                                         .before = before,
                                         .after = [&] { tree.commit_work(base, start); }}});

@@ -3,6 +3,7 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include "keystone/git/heads.h"
 #include "keystone/settings.h"
 
 namespace kslate::keystone {
@@ -45,9 +46,9 @@ void find_originals(const Git& git, const Change& change, Facts& facts) {
 
 void ask_git(const Git& git, const Change& change, Facts& facts) {
   const Assignment& where = change.directive.where;
-  const Texts heads = git.fetch_refs(where.remote, {"refs/heads/" + where.branch, "refs/heads/" + where.target});
-  facts.head = heads[0];
-  facts.base = heads[1];
+  const Heads heads = Heads::fetch(git, where);
+  facts.head = heads.branch;
+  facts.base = heads.target;
   if (facts.head.empty() || facts.base.empty()) return;
   if (const Run* run = change.present_run()) {
     facts.holds_work = run->is_redacted || git.is_ancestor(run->result.head, facts.head);

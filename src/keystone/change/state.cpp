@@ -9,8 +9,6 @@
 namespace kslate::keystone {
 namespace {
 
-using Obstacles = std::vector<Obstacle>;
-
 std::string listed(const Texts& names) { return some_of({names.begin(), names.end()}); }
 
 Texts paths_of(const Facts& facts) {

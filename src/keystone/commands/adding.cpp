@@ -72,8 +72,9 @@ Outcome add(const Input& input) {
 Outcome plan(const Input& input) {
   const std::filesystem::path file = terminal::input_path(input.text("FILE"));
   Graph graph = load_graph(read_source(file));
-  graph.purpose = masked_prose(graph.purpose);
-  for (Step& step : graph.steps) step.description = masked_prose(step.description);
+  const Secrets secrets = secrets_of_caller();
+  graph.purpose = secrets.masked(graph.purpose);
+  for (Step& step : graph.steps) step.description = secrets.masked(step.description);
   const std::string id = input.text("--id", file.stem().string());
   const std::string goal = input.text("--goal", id);
   const Workspace workspace = Workspace::open();

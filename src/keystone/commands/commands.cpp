@@ -30,11 +30,11 @@ Outcome reported(const Record& record, std::string_view what) {
   return {record.values(), {fmt::format("{}: {}", record.name(), what)}};
 }
 
-std::string masked_for_caller(const std::string& text) {
-  return enclosing_record(Workspace::locate()).empty() ? masked_prose(text) : Secrets().masked(text);
+Secrets secrets_of_caller() {
+  return enclosing_record(Workspace::locate()).empty() ? Secrets().long_ones() : Secrets();
 }
 
-std::string text_in(const Input& input) { return masked_for_caller(input.prose()); }
+std::string text_in(const Input& input) { return secrets_of_caller().masked(input.prose()); }
 
 void echo_output(std::string_view bytes) {
   std::vector<std::string> lines = absl::StrSplit(std::string(bytes), '\n');

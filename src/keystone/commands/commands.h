@@ -63,8 +63,8 @@ struct Origin {
 /// `ID: what`, with the record's values as data.
 Outcome reported(const Record& record, std::string_view what);
 
-/// The text without the environment's secrets: from a person, only the long ones.
-std::string masked_for_caller(const std::string& text);
+/// What is masked in the caller's texts: for a person, only the long secrets.
+Secrets secrets_of_caller();
 /// The text that a command was given, masked in that way.
 std::string text_in(const Input& input);
 /// Passes a program's output on to standard error, safe for a terminal.

@@ -55,10 +55,10 @@ Json request_of(const Input& input) {
 
 /// The request as it is recorded. The model gets it as it was given.
 Json without_secrets(Json request) {
-  const std::string text = compact(request.at("body"));
-  if (masked_for_caller(text) == text) return request;
+  const Secrets secrets = secrets_of_caller();
+  if (const std::string text = compact(request.at("body")); secrets.masked(text) == text) return request;
   const std::function<void(Json&)> mask = [&](Json& value) {
-    if (value.is_string()) value = masked_for_caller(value.as_string());
+    if (value.is_string()) value = secrets.masked(value.as_string());
     if (value.is_array()) std::ranges::for_each(value.as_array(), mask);
     if (value.is_object()) std::ranges::for_each(value.as_object(), mask, &Json::Member::second);
   };

@@ -118,9 +118,9 @@ std::string AgentTree::leaked_secret(const std::string& base) const {
       git_.attempt({"diff", "--cached", "--text", "--no-ext-diff", "--no-textconv", "HEAD"}).output +
       git_.attempt({"log", "--patch", "--cc", "--text", "--no-ext-diff", "--no-textconv", "HEAD", '^' + base, "--"})
           .output;
-  const Secrets secrets;
+  const Secrets secrets = Secrets().long_ones();
   for (const auto& [value, mask] : secrets.masks()) {
-    if (value.size() < kLongSecretBytes || added.find(value) == std::string::npos) continue;
+    if (added.find(value) == std::string::npos) continue;
     if (git_.attempt({"grep", "--quiet", "--fixed-strings", "-f", "-", base}, value).status != 0) return mask;
   }
   return "";

@@ -18,6 +18,7 @@ namespace {
 constexpr size_t kLeastBytes = 4;
 /// For one line of a longer value, and for a value that only a command's words give away.
 constexpr size_t kLeastPartBytes = 8;
+constexpr size_t kLongBytes = 12;
 constexpr const char* kMask = "(secret)";
 constexpr const char* kMaskedNote = " # masked:";
 
@@ -90,10 +91,10 @@ size_t Secrets::unfinished_in(std::string_view text) const {
   return longest;
 }
 
-std::string masked_prose(const std::string& text) {
-  std::map<std::string, std::string> masks = Secrets().masks();
-  std::erase_if(masks, [](const auto& entry) { return entry.first.size() < kLongSecretBytes; });
-  return absl::StrReplaceAll(text, masks);
+Secrets Secrets::long_ones() const {
+  Secrets kept = *this;
+  std::erase_if(kept.masks_, [](const auto& entry) { return entry.first.size() < kLongBytes; });
+  return kept;
 }
 
 std::vector<std::string> masked_commands(std::vector<std::string> commands) {

@@ -17,6 +17,9 @@ class Secrets {
   explicit Secrets(const std::vector<std::string>& command = {},
                    const std::map<std::string, std::string>& variables = own_environment());
 
+  /// Without the short ones, which may be in a person's text or an agent's work by chance.
+  Secrets long_ones() const;
+
   /// A variable's value becomes `${NAME}`.
   std::string masked(std::string_view text) const;
   std::vector<std::string> masked(std::vector<std::string> texts) const;
@@ -31,11 +34,6 @@ class Secrets {
 
   std::map<std::string, std::string> masks_;
 };
-
-/// A shorter value may be in a person's text, or in an agent's work, by chance.
-inline constexpr size_t kLongSecretBytes = 12;
-/// A person's text, without the environment's long secrets.
-std::string masked_prose(const std::string& text);
 
 /// Shell commands as records have them. One that held a secret ends in a comment that says so.
 std::vector<std::string> masked_commands(std::vector<std::string> commands);

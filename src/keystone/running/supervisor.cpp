@@ -1,6 +1,5 @@
 #include "keystone/running/supervisor.h"
 
-#include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/prctl.h>
@@ -12,6 +11,7 @@
 #include <thread>
 
 #include "base/file.h"
+#include "base/other_process.h"
 #include "base/text.h"
 #include "base/time.h"
 
@@ -25,28 +25,14 @@ using Steady = std::chrono::steady_clock;
 constexpr Duration kGrace = 1s;
 /// A process that another user owns cannot be killed.
 constexpr Duration kPatience = 10s;
-constexpr size_t kProcBytes = 16 << 20;
 constexpr size_t kOwnWords = 4;
 constexpr int kCannotStart = 127;
 constexpr int kTimedOut = 124;
 constexpr int kSignalled = 128;
 
-/// Empty if the process is gone.
-std::string about(int64_t process, std::string_view file) try {
-  return read_file(fmt::format("/proc/{}/{}", process, file), kProcBytes);
-} catch (const std::system_error&) {
-  return "";
-}
-
-int64_t parent_of(int64_t process) {
-  const std::string status = about(process, "stat");
-  const std::vector<std::string> fields = absl::StrSplit(status.substr(status.rfind(')') + 1), ' ', absl::SkipEmpty());
-  return fields.size() > 1 ? parse_integer(fields[1]).value_or(0) : 0;
-}
-
 /// Nothing if the process is no supervisor.
 std::optional<Supervision> supervision_by(int64_t process) {
-  const std::vector<std::string> words = absl::StrSplit(about(process, "cmdline"), '\0');
+  const std::vector<std::string> words = words_of_process(process);
   if (words.size() <= kOwnWords || words[1] != kSuperviseFlag) return std::nullopt;
   return Supervision{words[2], words[3]};
 }
@@ -55,7 +41,7 @@ void signal_descendants(int signal) {
   std::multimap<int64_t, int64_t> children;
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
     if (const auto process = parse_integer(entry.path().filename().native()))
-      children.emplace(parent_of(*process), *process);
+      children.emplace(status_of_process(*process).parent, *process);
   }
   for (std::vector<int64_t> parents{getpid()}; !parents.empty();) {
     const int64_t parent = parents.back();
@@ -148,7 +134,7 @@ int supervise(std::span<char*> words) try {
 
 std::vector<Supervision> supervisions_of_self() {
   std::vector<Supervision> found;
-  for (int64_t process = getppid(); process > 0; process = parent_of(process)) {
+  for (int64_t process = getppid(); process > 0; process = status_of_process(process).parent) {
     if (const std::optional<Supervision> supervision = supervision_by(process)) found.push_back(*supervision);
   }
   return found;
