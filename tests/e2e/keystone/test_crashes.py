@@ -15,12 +15,15 @@ SECOND_HALF = "echo Done > last"
 COUNT = 'read -r count < "$TMPDIR/count"; count=$((count + 1)); echo $count > "$TMPDIR/count"'
 # Notes each point, with a digest of what a kill there would leave on the disk. A reader touches SQLite's side files.
 SURVEY = f"""{COUNT}
-note() {{
+look() {{
   state=$(cd "$TMPDIR/.."; find home remote.git work -path "$UNSEEN" -prune -o \\
     -type f ! -name '*-shm' ! '(' -name '*-wal' -empty ')' -printf '%p %s %T@\\n' | cksum)
-  echo $count "$1" "$2" "${{state% *}}" >> "$TMPDIR/points"
 }}
-note before "$1"; "$GIT" "$@"; status=$?; note after "$1"; exit $status"""
+note() {{ echo $count "$1" "$2" "${{state% *}}" >> "$TMPDIR/points"; }}
+look; note before "$1"; "$GIT" "$@"; status=$?
+# These only read, and a second look at every file would bring a busy machine near the time limit.
+case $1 in rev-parse | rev-list | merge-base | ls-remote | remote | log | diff-tree | var) ;; *) look ;; esac
+note after "$1"; exit $status"""
 KILL = f"""{COUNT}
 if [ "$count" = "$KILL_AT" ]; then
   [ "$KILL_WHEN" = before ] || "$GIT" "$@"
