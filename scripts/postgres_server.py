@@ -7,13 +7,16 @@ import atexit
 import functools
 import itertools
 import os
+import shlex
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 # PostgreSQL refuses to run as root.
@@ -40,16 +43,35 @@ def program(name: str) -> str:
     return str(found[-1]) if found else name
 
 
+def _status(pid: int) -> tuple[str, int]:
+    """The state of a process, as the letter that `ps` shows, and its parent. The state is X once it is gone."""
+    try:
+        state, parent = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[:2]
+    except OSError:
+        return "X", 0
+    return state, int(parent)
+
+
+def _signal_and_wait(pids: list[int], number: signal.Signals, states: str) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
+    while any(_status(pid)[0] not in states for pid in pids):
+        time.sleep(0.001)
+
+
 class Postgres:
     """One server, with its data and log in `folder`. The superuser `postgres` needs no password.
 
     Without `fsync` its commits still outlast a crash of the server, though not one of the machine.
     """
 
-    def __init__(self, parent: Path | None = None, fsync: bool = True) -> None:
+    def __init__(self, parent: Path | None = None, fsync: bool = True, settings: Mapping[str, str] = {}) -> None:
         self.fsync = fsync
+        self.settings = settings
         self.folder = Path(tempfile.mkdtemp(prefix="kslate-postgres-", dir=parent))
         self.data = self.folder / "data"
+        self.log = self.folder / "log"
         self.port = free_port()
         self._numbers = itertools.count(1)
         if USER:
@@ -66,17 +88,31 @@ class Postgres:
     def create(self) -> None:
         subprocess.run(["cp", "-a", _template().data, self.data], check=True)
 
-    def copy_of(self, server: "Postgres") -> None:
-        """Takes a base backup of a running server, in place of `create`."""
-        self.run("pg_basebackup", "-d", server.url(), "-D", self.data, "--checkpoint=fast", "--no-sync")
+    def copy_of(self, server: "Postgres", *options: str) -> None:
+        """Takes a base backup of a running server, in place of `create`. The options are pg_basebackup's."""
+        self.run("pg_basebackup", "-d", server.url(), "-D", self.data, "--checkpoint=fast", "--no-sync", *options)
 
     def start(self) -> None:
         options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c max_connections=200"
         options += f" -c fsync={self.fsync}"
-        self.run("pg_ctl", "start", "--wait", "-D", self.data, "-l", self.folder / "log", "-o", options)
+        options += "".join(f" -c {name}={shlex.quote(value)}" for name, value in self.settings.items())
+        self.run("pg_ctl", "start", "--wait", "-D", self.data, "-l", self.log, "-o", options)
 
     def stop(self, mode: str = "fast") -> None:
         self.run("pg_ctl", "stop", "--wait", "-D", self.data, "-m", mode)
+
+    def kill(self) -> None:
+        """Ends all of the server's processes with SIGKILL, as the loss of its machine would."""
+        pid_file = self.data / "postmaster.pid"
+        lines = pid_file.read_text().splitlines()
+        postmaster, shared_memory = int(lines[0]), lines[6].split()[1]
+        # The postmaster is frozen first and killed last, so that it starts no process and none reacts to its death.
+        _signal_and_wait([postmaster], signal.SIGSTOP, "TZX")
+        pids = (int(entry.name) for entry in Path("/proc").glob("[0-9]*"))
+        children = [pid for pid in pids if _status(pid)[1] == postmaster]
+        _signal_and_wait([*children, postmaster], signal.SIGKILL, "ZX")
+        subprocess.run(["ipcrm", "--shmem-id", shared_memory], check=True)
+        pid_file.unlink()
 
     def remove(self) -> None:
         if (self.data / "postmaster.pid").exists():

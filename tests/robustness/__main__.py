@@ -1,4 +1,4 @@
-"""Records what concurrent clients see while gateways are killed, paused and cut off, and checks it."""
+"""Records what concurrent clients see while gateways fail or PostgreSQL fails over, and checks it."""
 
 import argparse
 import random
@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from .cluster import STORES
+from .cluster import ASYNCHRONOUS, STORES, SYNCHRONOUS
 from .history import History
 from .judge import judge
 from .recording import record
@@ -22,6 +22,12 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python3 -m robustness", description=__doc__)
     parser.add_argument("--store", choices=STORES, action="append", help="may be repeated (default: each in turn)")
     parser.add_argument("--kills", type=int, default=10, help="at least this many on each store (default: 10)")
+    parser.add_argument(
+        "--failovers", type=int, help="instead, run on PostgreSQL with a standby and fail over so often"
+    )
+    parser.add_argument(
+        "--asynchronous", action="store_true", help="use a standby that loses writes; the run must fail"
+    )
     parser.add_argument("--seed", type=int, default=random.randrange(10**9), help="default: a random one")
     parser.add_argument("--kslate", type=Path, default=ROOT / "bin" / "kslate", help="default: bin/kslate")
     parser.add_argument("--out", type=Path, default=ROOT / "build" / "robustness", help="default: build/robustness")
@@ -30,6 +36,10 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if not (arguments.check or arguments.kslate).is_file():
         parser.error(f"{arguments.check or arguments.kslate} is missing")
+    if arguments.failovers is not None and (arguments.failovers < 1 or arguments.store):
+        parser.error("--failovers takes a positive number, and no --store")
+    if arguments.asynchronous and not arguments.failovers:
+        parser.error("--asynchronous needs --failovers")
     return arguments
 
 
@@ -40,12 +50,12 @@ def passes(history: History) -> bool:
     return not violations
 
 
-def run(store: str, arguments: argparse.Namespace) -> bool:
+def run(store: str, rounds: int, arguments: argparse.Namespace) -> bool:
     print(f"{store}, seed {arguments.seed}", flush=True)
     arguments.out.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix=f"{store}-{arguments.seed}-", dir=arguments.out))
     started = time.monotonic()
-    history = record(arguments.kslate.resolve(), store, arguments.seed, arguments.kills, folder)
+    history = record(arguments.kslate.resolve(), store, arguments.seed, rounds, folder)
     history.save(folder / "history.json")
     passed = passes(history)
     print(f"  {'passed' if passed else 'FAILED'} with seed {arguments.seed} in {time.monotonic() - started:.0f} s")
@@ -62,7 +72,9 @@ def main() -> int:
         return 0 if passes(History.load(arguments.check)) else 1
     # Unwinding stops the gateways and the database.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    results = [run(store, arguments) for store in arguments.store or STORES]
+    if arguments.failovers:
+        return 0 if run(ASYNCHRONOUS if arguments.asynchronous else SYNCHRONOUS, arguments.failovers, arguments) else 1
+    results = [run(store, arguments.kills, arguments) for store in arguments.store or STORES]
     return 0 if all(results) else 1
 
 

@@ -6,8 +6,9 @@ import sys
 import time
 from http.client import HTTPConnection, HTTPException
 
-from .cluster import PATIENCE_SECONDS, BrokenError, Gateway, token_of
+from .cluster import Gateway, token_of
 from .history import Attempt, History, Json, Read, Request
+from .waiting import PATIENCE_SECONDS, BrokenError
 
 ROUTES = {
     "put": ("PUT", ""),

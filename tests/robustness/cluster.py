@@ -6,7 +6,7 @@ import socket
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
@@ -16,27 +16,17 @@ from urllib.parse import urlsplit
 from postgres_server import Postgres, running_postgres
 
 from .relay import Relay
+from .replication import Pair, running_pair
+from .waiting import BrokenError, wait_until
 
 STORES = ("embedded", "postgres")
+# PostgreSQL with a standby of that kind, for runs of failovers.
+SYNCHRONOUS, ASYNCHRONOUS = "synchronous-standby", "asynchronous-standby"
 POSTGRES_GATEWAYS = 3
 POLICY = Path(__file__).with_name("policy.yaml")
 IDENTITIES = [f"apikey:client/{number}" for number in range(4)]
 # A role in policy.yaml as a grant names it, and its holders.
 POOL, POOL_IDENTITIES = "role:pool", IDENTITIES[:2]
-# Long enough that only a fault of the product, and not a busy machine, uses it up.
-PATIENCE_SECONDS = 60
-
-
-class BrokenError(Exception):
-    """The run cannot go on."""
-
-
-def wait_until(condition: Callable[[], object], what: str) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not condition():
-        if time.monotonic() > deadline:
-            raise BrokenError(f"waited {PATIENCE_SECONDS} s for {what}")
-        time.sleep(0.005)
 
 
 def token_of(identity: str) -> str:
@@ -77,6 +67,9 @@ class Gateway:
             self._port = None
             raise BrokenError(f"gateway {self.number} ended by itself with status {self._process.returncode}")
 
+    def has_logged(self, event: str) -> bool:
+        return self._log.exists() and f'"{event}"'.encode() in self._log.read_bytes()
+
     def kill(self) -> None:
         with self._port_lock:
             self._port = None
@@ -109,7 +102,13 @@ class Gateway:
 @dataclass
 class Cluster:
     gateways: list[Gateway]
-    postgres: Postgres | None = None
+    # None with the embedded store.
+    database: Postgres | Pair | None = None
+
+    @property
+    def postgres(self) -> Postgres | None:
+        """The server that takes writes."""
+        return self.database.primary if isinstance(self.database, Pair) else self.database
 
     def restart(self) -> None:
         """Kills and starts all gateways. No call from before can take effect afterwards."""
@@ -131,6 +130,9 @@ def new_cluster(kslate: Path, store: str, folder: Path) -> Iterator[Cluster]:
     with ExitStack() as stack:
         if store == "embedded":
             cluster = Cluster([Gateway(0, kslate, folder, str(folder / "store"))])
+        elif store in (SYNCHRONOUS, ASYNCHRONOUS):
+            pair = stack.enter_context(running_pair(store == SYNCHRONOUS, folder))
+            cluster = Cluster([Gateway(n, kslate, folder, pair.url()) for n in range(POSTGRES_GATEWAYS)], pair)
         else:
             postgres = stack.enter_context(running_postgres())
             cluster = Cluster([], postgres)

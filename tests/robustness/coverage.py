@@ -1,9 +1,10 @@
 """Counts what happened in a run, so that one which tested too little cannot pass."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
-from .cluster import POOL
+from .cluster import ASYNCHRONOUS, POOL, SYNCHRONOUS
 from .history import (
     APPLIED,
     CONTROLS,
@@ -17,6 +18,7 @@ from .history import (
     Violation,
     needs_among,
 )
+from .outages import commits_in_doubt, outage_seconds
 
 KINDS = ("put", "append", "claim", "renew", "release", "fenced", "grant", "spend", "revoke", "transaction", *CONTROLS)
 QUEUE_OUTCOMES = (
@@ -43,6 +45,7 @@ REQUIRED = (
     "kill",
     "pause",
 )
+REQUIRED_BY_STORE = {"postgres": ("cut",), SYNCHRONOUS: ("failover", "commit in doubt"), ASYNCHRONOUS: ("failover",)}
 
 
 def tally(history: History) -> Counter[str]:
@@ -57,6 +60,8 @@ def tally(history: History) -> Counter[str]:
     counts["read"] = sum(read.attempt.status == 200 for read in history.reads)
     counts["feed event"] = sum(len(watch.events) for watch in history.watches)
     counts["feed resumed"] = sum(watch.resumptions for watch in history.watches)
+    counts["failover"] = len(history.failovers)
+    counts["commit in doubt"] = len(commits_in_doubt(history))
     return counts
 
 
@@ -78,6 +83,9 @@ def _details(write: Json, attempt: Attempt) -> list[str]:
 
 def check_coverage(history: History) -> Iterator[Violation]:
     counts = tally(history)
-    for name in REQUIRED + (("cut",) if history.store == "postgres" else ()):
+    for name in REQUIRED + REQUIRED_BY_STORE.get(history.store, ()):
         if not counts[name]:
             yield Violation("coverage", f"the run had no '{name}'")
+    for number, seconds in enumerate(outage_seconds(history), 1):
+        if math.isinf(seconds):
+            yield Violation("coverage", f"the primary of failover {number} acknowledged no write")

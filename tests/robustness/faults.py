@@ -3,14 +3,15 @@
 import random
 import time
 
-from .cluster import Gateway, wait_until
+from .cluster import Gateway
 from .history import Fault, History
 from .relay import MOMENTS
+from .waiting import wait_until
 
 # The work between two faults is counted in requests, so that a busy machine tests no less than an idle one.
 REQUESTS_BETWEEN_FAULTS = (10, 80)
 # Past a lease, and past the time for which PostgreSQL lets a frozen gateway keep its locks.
-LONG_PAUSE_SECONDS = {"embedded": 1.2, "postgres": 5.5}
+EMBEDDED_LONG_PAUSE_SECONDS, POSTGRES_LONG_PAUSE_SECONDS = 1.2, 5.5
 ROUNDS_PER_LONG_PAUSE = 50
 
 
@@ -30,7 +31,8 @@ class Faults:
         if self.rounds % ROUNDS_PER_LONG_PAUSE == ROUNDS_PER_LONG_PAUSE // 2:
             gateway = self._next_victim()
             self._record("pause", gateway)
-            gateway.pause(LONG_PAUSE_SECONDS[self._history.store])
+            is_embedded = self._history.store == "embedded"
+            gateway.pause(EMBEDDED_LONG_PAUSE_SECONDS if is_embedded else POSTGRES_LONG_PAUSE_SECONDS)
         if self._history.store == "postgres":
             gateway = self._next_victim()
             if gateway.relay and gateway.relay.cut(MOMENTS[self.rounds % len(MOMENTS)]):

@@ -122,6 +122,16 @@ class Fault(NamedTuple):
     at: float
 
 
+class Failover(NamedTuple):
+    """The primary died between `killed` and `dead`."""
+
+    ending: str
+    # Whether replication was running, cut or paused at the time.
+    replication: str
+    killed: float
+    dead: float
+
+
 @dataclass
 class History:
     seed: int
@@ -130,6 +140,7 @@ class History:
     reads: list[Read] = field(default_factory=list)
     watches: list[Watch] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
+    failovers: list[Failover] = field(default_factory=list)
     # Each record's export at the end of the run.
     chains: dict[str, list[Json]] = field(default_factory=dict)
     # What went wrong outside a recorded call, such as a gateway that died by itself.
@@ -150,4 +161,5 @@ class History:
             Watch(**watch | {"events": [Event(*event) for event in watch["events"]]}) for watch in saved["watches"]
         ]
         saved["faults"] = [Fault(*fault) for fault in saved["faults"]]
+        saved["failovers"] = [Failover(*failover) for failover in saved["failovers"]]
         return cls(**saved)

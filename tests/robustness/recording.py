@@ -8,26 +8,37 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from .caller import Caller
-from .cluster import IDENTITIES, POOL_IDENTITIES, BrokenError, Cluster, new_cluster, wait_until
+from .cluster import IDENTITIES, POOL_IDENTITIES, Cluster, new_cluster
 from .coverage import check_coverage
+from .failovers import Failovers
 from .faults import Faults
 from .history import History, Request, Watch
+from .replication import Pair
+from .waiting import BrokenError, wait_until
 from .watcher import Watcher
 from .workload import LASTING_RECORD, Client, Operator
 
 # Two to an identity, which can thus race for the same grant.
 CLIENTS = 2 * len(IDENTITIES)
-# A run that lacks some outcome after its kills goes on for at most this many more.
+# A run that lacks some outcome after its rounds goes on for at most this many more kills.
 EXTRA_KILLS = 100
+# Each client's rest between two requests in a run of failovers, which would otherwise fill its outages with calls.
+FAILOVER_REST_SECONDS = 0.02
+# No run may lose a commit, so no gateway may log that it took the store for a restored one.
+RESTORE_EVENTS = ("store_put_back", "store_restored")
 
 
-def record(kslate: Path, store: str, seed: int, kills: int, folder: Path) -> History:
+def record(kslate: Path, store: str, seed: int, rounds: int, folder: Path) -> History:
+    """A round is the kill of a gateway, or a failover if the store has a standby."""
     history = History(seed, store)
     with new_cluster(kslate, store, folder) as cluster:
         try:
-            _Run(cluster, history).run(kills)
+            _Run(cluster, history).run(rounds)
         except BrokenError as error:
             history.incidents.append(str(error))
+    for gateway in cluster.gateways:
+        for event in filter(gateway.has_logged, RESTORE_EVENTS):
+            history.incidents.append(f"gateway {gateway.number} logged {event}")
     return history
 
 
@@ -36,8 +47,8 @@ class _Run:
         self._cluster = cluster
         self._history = history
 
-    def run(self, kills: int) -> None:
-        faults = Faults(self._cluster.gateways, self._history, self._rng("faults"))
+    def run(self, rounds: int) -> None:
+        faults = self._faults(rounds)
         watchers = [
             self._watcher(Watch("the watcher of the class"), "start"),
             self._watcher(Watch("the watcher of one record", LASTING_RECORD), "start"),
@@ -49,8 +60,8 @@ class _Run:
             with self._clients():
                 faults.run_round()
                 watching.enter_context(self._repeating([watchers[-1].act]))
-                while faults.rounds < kills + EXTRA_KILLS and not self._history.incidents:
-                    if faults.rounds >= kills and not any(check_coverage(self._history)):
+                while faults.rounds < rounds + EXTRA_KILLS and not self._history.incidents:
+                    if faults.rounds >= rounds and not any(check_coverage(self._history)):
                         break
                     faults.run_round()
             wait_until(lambda: watchers[-1].watch.since, "the late watcher's stream to open")
@@ -62,6 +73,11 @@ class _Run:
 
     def _rng(self, purpose: str) -> random.Random:
         return random.Random(f"{self._history.seed} {purpose}")
+
+    def _faults(self, rounds: int) -> Faults | Failovers:
+        if isinstance(pair := self._cluster.database, Pair):
+            return Failovers(pair, rounds, self._cluster.gateways, self._history, self._rng("faults"))
+        return Faults(self._cluster.gateways, self._history, self._rng("faults"))
 
     def _caller(self, name: str, identity: str) -> Caller:
         return Caller(identity, self._cluster.gateways, self._history, self._rng(f"gateways of {name}"))
@@ -81,17 +97,18 @@ class _Run:
                 clients.append(Client(name, caller, self._rng(name), started))
             caller = stack.enter_context(closing(self._caller("operator", POOL_IDENTITIES[0])))
             clients.append(Operator("operator", caller, self._rng("operator"), started))
-            with self._repeating(client.act for client in clients):
+            rest_seconds = FAILOVER_REST_SECONDS if isinstance(self._cluster.database, Pair) else 0
+            with self._repeating((client.act for client in clients), rest_seconds):
                 yield
 
     @contextmanager
-    def _repeating(self, actions: Iterable[Callable[[], None]]) -> Iterator[None]:
+    def _repeating(self, actions: Iterable[Callable[[], None]], rest_seconds: float = 0) -> Iterator[None]:
         """Repeats each action in a thread of its own until the block ends."""
         done = threading.Event()
 
         def repeat(action: Callable[[], None]) -> None:
             try:
-                while not done.is_set():
+                while not done.wait(rest_seconds):
                     action()
             except Exception as error:
                 self._history.incidents.append(f"a client stopped: {error!r}")

@@ -8,8 +8,9 @@ from http.client import HTTPConnection, HTTPException, HTTPResponse
 from urllib.parse import urlencode
 
 from .caller import RETRY_SECONDS, authorization
-from .cluster import IDENTITIES, BrokenError, Gateway
+from .cluster import IDENTITIES, Gateway
 from .history import Event, Watch, digest_of
+from .waiting import BrokenError
 from .workload import CLASS
 
 QUIET_SECONDS = 1

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from .caller import Caller
-from .cluster import IDENTITIES, PATIENCE_SECONDS, POOL
+from .cluster import IDENTITIES, POOL
 from .history import CONTROLS, TAKINGS, Json, Request
+from .waiting import PATIENCE_SECONDS
 
 CLASS = "items"
 # In use for the whole run, so that one chain grows long.
