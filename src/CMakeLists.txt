@@ -8,14 +8,15 @@ kslate_layer(json USES base LIBRARIES Boost::headers absl_static boost_url_stati
 kslate_layer(log USES json LIBRARIES spdlog::spdlog_header_only)
 kslate_layer(model USES json)
 kslate_layer(policy USES model LIBRARIES re2_static yaml_static)
+kslate_layer(tree USES model LIBRARIES absl_static OpenSSL::Crypto)
 kslate_layer(api USES model LIBRARIES re2_static)
 kslate_layer(rules FOLDERS modes USES api)
 
-kslate_layer(store USES model log)
+kslate_layer(store USES log tree)
 kslate_layer(store/sqlite USES store rules LIBRARIES sqlite_static)
 kslate_layer(store/postgres USES store)
 target_include_directories(kslate_store_postgres SYSTEM PRIVATE ${PostgreSQL_INCLUDE_DIRS})
-kslate_layer(engine FOLDERS catalog chains read upkeep wait write USES policy rules store
+kslate_layer(engine FOLDERS catalog chains read tree upkeep wait write USES policy rules store
   LIBRARIES PkgConfig::prometheus)
 
 kslate_layer(net USES base LIBRARIES OpenSSL::SSL re2_static)
@@ -35,7 +36,7 @@ kslate_layer(gateway/grpc USES gateway LIBRARIES kslate_proto grpc_static)
 kslate_layer(gateway/http USES gateway gateway_mcp rest studio LIBRARIES OpenSSL::SSL)
 kslate_layer(server USES controller gateway_grpc gateway_http store_postgres store_sqlite)
 
-kslate_layer(client USES log net rest rules)
+kslate_layer(client USES log net rest rules tree)
 kslate_layer(client/embedded USES client engine)
 kslate_layer(terminal USES model LIBRARIES CLI11::CLI11)
 kslate_layer(agents FOLDERS guard hooks project setup tasks USES client server terminal

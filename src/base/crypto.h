@@ -1,9 +1,17 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
 namespace kslate {
+
+using Hash = std::array<char, 32>;
+
+/// SHA-256 of the parts, one after another.
+Hash sha256(std::initializer_list<std::string_view> parts);
+
+inline std::string_view bytes_of(const Hash& hash) { return {hash.data(), hash.size()}; }
 
 /// Lower-case hex SHA-256.
 std::string sha256_hex(std::string_view bytes);

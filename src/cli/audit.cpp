@@ -10,7 +10,7 @@
 #include "base/crypto.h"
 #include "base/environment.h"
 #include "base/text.h"
-#include "cli/calls.h"
+#include "cli/heads.h"
 #include "client/citation_check.h"
 #include "client/export_check.h"
 #include "terminal/input.h"
@@ -87,19 +87,49 @@ Json verify_chain(const Input& input, CitationCheck& citations) {
   return Json::object({{"ok", true}, {"record", state.record}, {"rows", state.seq}, {"head", state.head}});
 }
 
+/// Throws unless the store extends the head that `--since` names. Returns that head and the store's own.
+std::pair<Head, Head> check_since(const Input& input, Client& store) {
+  const std::vector<PublicKey> keys = public_keys_of(input);
+  const Note saved = read_head_file(input.text("--since"));
+  if (!keys.empty()) saved.signer_among(keys, "the saved head");
+  const OfferedHead offered = fetch_head(store, saved.head);
+  if (!keys.empty() && input.text("--store").empty()) offered.note.signer_among(keys, "the gateway's head");
+  if (Check conflict = offered.check_extends(saved.head)) throw std::move(*conflict);
+  return {saved.head, offered.note.head};
+}
+
 Json verify_store(const Input& input, CitationCheck& citations) {
   if (!input.text("--expect").empty() || !input.text("--epoch").empty())
     throw UsageError("--expect and --epoch need a RECORD");
-  const auto [chains, rows, skipped] = verify_whole_store(*connect(input), citations);
+  const auto store = connect(input);
+  const auto heads = input.has("--since") ? std::optional(check_since(input, *store)) : std::nullopt;
+  const auto [chains, rows, skipped] = verify_whole_store(*store, citations);
   if (chains == 0 && skipped > 0)
     throw Refusal(Code::kScopeDenied, "nothing was verified: you may read no record whole");
-  if (!input.wants_json()) {
-    print_line(fmt::format("ok: {}, {}", counted(chains, "chain", "chains"), counted(rows, "row", "rows")),
-               Colour::kGreen);
-    if (skipped > 0)
-      print_line(fmt::format("skipped {} that you may not read whole", counted(skipped, "chain", "chains")));
+  const std::map<std::string, int64_t> expired = verify_tree(*store);
+
+  Json result = Json::object({{"ok", true}, {"chains", chains}, {"rows", rows}, {"skipped", skipped}});
+  std::vector<std::string> remarks;
+  if (heads) {
+    const auto& [saved, now] = *heads;
+    result.add("since", saved.root.size).add("size", now.root.size);
+    remarks.push_back(fmt::format("the store extends the saved head, from {} to {}, with none missing",
+                                  counted(saved.root.size, "row", "rows"), now.root.size));
+    if (now.restore && now.restore != saved.restore) {
+      result.add("restored_at", format_time(now.restore->at));
+      remarks.push_back("it was " + describe(*now.restore));
+    }
   }
-  return Json::object({{"ok", true}, {"chains", chains}, {"rows", rows}, {"skipped", skipped}});
+  if (!expired.empty()) result.add("expired", to_json(expired));
+  for (const auto& [class_name, count] : expired)
+    remarks.push_back(fmt::format("{} of {} expired", counted(count, "row", "rows"), class_name));
+  if (skipped > 0)
+    remarks.push_back(fmt::format("skipped {} that you may not read whole", counted(skipped, "chain", "chains")));
+  if (input.wants_json()) return result;
+  print_line(fmt::format("ok: {}, {}", counted(chains, "chain", "chains"), counted(rows, "row", "rows")),
+             Colour::kGreen);
+  for (const std::string& remark : remarks) print_line(remark);
+  return result;
 }
 
 void export_rows(const Input& input) {
@@ -110,6 +140,8 @@ void export_rows(const Input& input) {
 }
 
 void verify(const Input& input) {
+  if (input.has("--proof")) return verify_proof(input);
+  if (input.has(kPublicKey.name) && !input.has("--since")) throw UsageError("--public-key needs --since or --proof");
   OtherStores others = open_others(input);
   CitationCheck citations(
       [&](const std::string& name) { return others.contains(name) ? others.at(name).get() : nullptr; });
@@ -145,8 +177,14 @@ void add_audit_commands(Commands& commands) {
       excluding("RECORD", file_argument("--file", "An export; - reads standard input")),
       {"--expect", "A digest, as from a receipt, that the chain must hold", Argument::kOptional, "DIGEST"}};
   const Argument others{"--with", "Another store that rows cite; may be repeated", Argument::kMany, "NAME=DIR_OR_URL"};
-  commands.push_back({"Audit", "verify", "Check a record, an export, or the whole store",
-                      what + client_arguments() + Arguments{others, kArchiveEpoch}, verify});
+  Argument proof = file_argument("--proof", "A file from `kslate prove`; no gateway is needed");
+  proof.excludes = {"RECORD", "--file", "--expect", "--since"};
+  Argument since = file_argument("--since", "A saved head, which the store must extend");
+  since.excludes = {"RECORD", "--file"};
+  const Arguments heads{since, proof, kPublicKey,
+                        needing("--proof", file_argument("--head", "Your own copy of the proof's head"))};
+  commands.push_back({"Audit", "verify", "Check a record, an export, a proof, or the whole store",
+                      what + heads + client_arguments() + Arguments{others, kArchiveEpoch}, verify});
   commands.push_back({"Audit",
                       "digest",
                       "Print the digest of a JSON document's canonical form",

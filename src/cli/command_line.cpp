@@ -17,7 +17,7 @@ int run(int argc, char** argv) {
        {add_project_commands, add_task_commands, add_set_up_commands, add_serve_command, add_mcp_command,
         add_guard_commands, add_upkeep_commands, add_read_commands, add_fleet_commands, add_owner_commands,
         add_write_commands, add_control_commands, add_rehearse_command, add_history_commands, add_audit_commands,
-        add_provenance_commands, add_redact_command}) {
+        add_head_commands, add_witness_command, add_provenance_commands, add_redact_command}) {
     add(program.commands);
   }
   return terminal::run(program, [&](Input::Given& given) {

@@ -23,6 +23,8 @@ void add_control_commands(Commands& commands);
 void add_rehearse_command(Commands& commands);
 void add_history_commands(Commands& commands);
 void add_audit_commands(Commands& commands);
+void add_head_commands(Commands& commands);
+void add_witness_command(Commands& commands);
 void add_provenance_commands(Commands& commands);
 void add_redact_command(Commands& commands);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "agents/project/signing_folder.h"
 #include "base/address.h"
 #include "base/text.h"
 #include "cli/operating.h"
@@ -80,6 +81,7 @@ Arguments serve_arguments() {
   const Arguments own{
       {"--wait-for-classes", "Start even if the store has no classes yet", Argument::kFlag},
       store_argument(),
+      file_argument("--signing-key", "Signs heads (default: kslate-signing/private.key beside the keys file)"),
       {"--listen", "Port 0 takes a free one", Argument::kOptional, "HOST:PORT", usual.http.listen},
       {"--grpc-listen", "Serve gRPC too", Argument::kOptional, "HOST:PORT"},
       {.name = "--allow-origin",
@@ -150,6 +152,12 @@ OidcSettings oidc_settings(const Input& input, const std::string& public_url) {
   return settings;
 }
 
+std::string signing_key_of(const Input& input) {
+  if (!input.text("--signing-key").empty() || input.text("--apikeys").empty()) return input.text("--signing-key");
+  return std::filesystem::path(input.text("--apikeys")).parent_path() / agents::kSigningFolder /
+         agents::kPrivateKeyFile;
+}
+
 void serve(const Input& input) {
   set_log_level(input.text("--log-level"));
   check_providers(input);
@@ -168,6 +176,8 @@ void serve(const Input& input) {
                          .client_authorities_file = input.text("--client-ca"),
                          .certificate_file = input.text("--tls-cert"),
                          .key_file = input.text("--tls-key")},
+      .signing_key = signing_key_of(input),
+      .requires_signing_key = !input.text("--signing-key").empty(),
       .http = {.listen = input.text("--listen"),
                .request_timeout = input.duration("--request-timeout"),
                .idle_timeout = input.duration("--idle-timeout"),

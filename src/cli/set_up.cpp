@@ -4,6 +4,7 @@
 
 #include "agents/project/policy.h"
 #include "agents/project/project.h"
+#include "agents/project/signing_folder.h"
 #include "base/crypto.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -70,6 +71,7 @@ void init(const Input& input) {
   File(policy, O_WRONLY | O_CREAT | O_EXCL, 0644).write(policy_text);
   File(keys, O_WRONLY | O_CREAT | O_EXCL).write(keys_text);
   agents::keep_out_of_git(folder);
+  agents::provide_signing_key(folder / agents::kSigningFolder);
   if (input.text("--template") == "tasks") return print_host_config(fs::canonical(folder));
   print_serve_step(input, policy, keys);
   print_next_step(input, agents::first_token_in(folder));
@@ -87,6 +89,18 @@ void keygen(const Input& input) {
   print_line(fmt::format("  - {{ name: {}, sha256: \"{}\"{} }}", compact(name), hash,
                          input.has("--agents") ? ", agents: true" : ""),
              Colour::kBold);
+}
+
+void rotate_key(const Input& input) {
+  const fs::path folder = input.text("DIR", agents::kSigningFolder);
+  const bool retires = input.has("--retire");
+  const PublicKey key = retires ? agents::retire_signing_keys(folder) : agents::add_signing_key(folder);
+  if (input.wants_json()) return print_json(Json::object({{"public_key", key.line()}}));
+  print_line(fmt::format("{} {}:", retires ? "Only the newest key is left in" : "Added a key to", folder.string()));
+  print_line("  " + key.line(), Colour::kBold);
+  if (retires) return;
+  print_line(fmt::format("Every key there signs each head. Once all who check heads have {}, run this with --retire.",
+                         (folder / agents::kPublicKeyFile).string()));
 }
 
 void validate(const Input& input) {
@@ -120,7 +134,7 @@ void add_set_up_commands(Commands& commands) {
       .choices = {"starter", "project", "tasks"}};
   commands.push_back({"Set up",
                       "init",
-                      "Write a starter policy and keys",
+                      "Write a starter policy, keys, and a key that signs heads",
                       {{"DIR", "Where to put them", Argument::kOptional}, layout},
                       init});
   commands.push_back({"Set up",
@@ -130,6 +144,13 @@ void add_set_up_commands(Commands& commands) {
                        {"--agents", "Let the key name agents, as apikey:NAME/AGENT", Argument::kFlag},
                        kJson},
                       keygen});
+  commands.push_back({"Set up",
+                      "rotate-key",
+                      "Add a key that signs heads, or retire the older ones",
+                      {{"DIR", "The keys' folder (default: kslate-signing)", Argument::kOptional},
+                       {"--retire", "Add none, and delete all private keys but the newest", Argument::kFlag},
+                       kJson},
+                      rotate_key});
   commands.push_back(
       {"Set up",
        "validate",

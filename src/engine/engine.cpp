@@ -29,10 +29,8 @@ Result wait_for(const auto& start) {
 
 }  // namespace
 
-Engine::Engine(std::unique_ptr<Store> store, size_t max_queue, Rates rates)
-    : store_(std::move(store)),
-
-      services_(*store_, max_queue, rates) {}
+Engine::Engine(std::unique_ptr<Store> store, size_t max_queue, Rates rates, Scheduler* scheduler)
+    : store_(std::move(store)), services_(*store_, max_queue, rates, scheduler) {}
 
 void Engine::submit(Caller caller, Request request, Deliver deliver) {
   if (request.by_model) caller.page_bytes = kModelPageBytes;

@@ -9,8 +9,9 @@ class Engine {
  public:
   static constexpr size_t kDefaultQueue = 4096;
 
-  /// `max_queue` bounds the waiting writes, and each identity's waiting reads.
-  explicit Engine(std::unique_ptr<Store> store, size_t max_queue = kDefaultQueue, Rates rates = {});
+  /// `max_queue` bounds the waiting writes, and each identity's waiting reads. Given a scheduler, it starts no threads.
+  explicit Engine(std::unique_ptr<Store> store, size_t max_queue = kDefaultQueue, Rates rates = {},
+                  Scheduler* scheduler = nullptr);
 
   /// Starts a request. It never waits for the store, and may call `deliver` before it returns. A write's payload is
   /// checked and hashed on the calling thread.

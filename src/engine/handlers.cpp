@@ -12,6 +12,8 @@
 #include "engine/read/records.h"
 #include "engine/read/sources.h"
 #include "engine/read/value_requests.h"
+#include "engine/tree/heads.h"
+#include "engine/tree/tree_check.h"
 #include "engine/wait/await_change.h"
 #include "engine/wait/claim_next.h"
 #include "engine/wait/watch.h"
@@ -85,6 +87,9 @@ const std::vector<Handler>& handlers() {
       reads<api::GetArchive, read_archive>(),
       reads<api::Verify, verify_chain>(),
       reads<api::VerifyStore, verify_store>(),
+      reads<api::VerifyTree, verify_tree>(),
+      reads<api::GetHead, read_head>(),
+      reads<api::Prove, prove_row>(),
       reads<api::Impact, read_impact>(),
       reads<api::Why, read_why>(),
       reads<api::AuthorImpact, read_author_impact>(),

@@ -35,6 +35,14 @@ struct ReadPool::Running {
 thread_local ReadPool::Running* ReadPool::running_ = nullptr;
 
 void ReadPool::post(const std::string& lane, std::function<void()> task) {
+  if (scheduler_ != nullptr) {
+    return scheduler_->post([this, lane, task = std::move(task)] {
+      Running running{*this, lane};
+      Running* const interrupted = std::exchange(running_, &running);
+      task();
+      running_ = interrupted;
+    });
+  }
   Lock lock(mutex_);
   if (finishing_) {
     lock.unlock();
@@ -99,7 +107,9 @@ void ReadPool::count_work(size_t rows, size_t bytes) {
 }
 
 void ReadPool::give_way() {
-  if (running_ != nullptr && running_->work >= kRowsPerSlice) running_->pool.take_long_turn(*running_);
+  if (running_ == nullptr) return;
+  if (Scheduler* scheduler = running_->pool.scheduler_) return scheduler->give_way();
+  if (running_->work >= kRowsPerSlice) running_->pool.take_long_turn(*running_);
 }
 
 void ReadPool::take_long_turn(Running& task) {

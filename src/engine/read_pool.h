@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/mutex.h"
+#include "engine/scheduler.h"
 
 namespace kslate {
 
@@ -50,8 +51,11 @@ class Turns {
 /// turns with the other long ones. Tasks must not throw. Any thread may call it.
 class ReadPool {
  public:
-  explicit ReadPool(size_t max_backlog) : max_backlog_(max_backlog) {}
+  explicit ReadPool(size_t max_backlog, Scheduler* scheduler = nullptr)
+      : max_backlog_(max_backlog), scheduler_(scheduler) {}
   ~ReadPool() { finish(); }
+
+  bool has_threads() const { return scheduler_ == nullptr; }
 
   /// Queues a new request's task. Throws OVERLOADED if `max_backlog` of the lane's tasks have yet to start.
   void post_new(const std::string& lane, std::function<void()> task);
@@ -77,6 +81,7 @@ class ReadPool {
   static thread_local Running* running_;
 
   const size_t max_backlog_;
+  Scheduler* const scheduler_;
   Mutex mutex_;
   std::condition_variable wake_;
   Turns<std::function<void()>> queued_ ABSL_GUARDED_BY(mutex_);

@@ -6,12 +6,13 @@
 #include "engine/read_pool.h"
 #include "engine/wait/log_tail.h"
 #include "engine/write/writer.h"
+#include "tree/keys.h"
 
 namespace kslate {
 
 /// What the handlers of one engine share. Any thread may use each member.
 struct Services {
-  Services(Store& on, size_t max_queue, const Rates& rates);
+  Services(Store& on, size_t max_queue, const Rates& rates, Scheduler* scheduler);
   /// Replies to every request that has been accepted.
   ~Services();
 
@@ -23,6 +24,8 @@ struct Services {
   Metrics metrics;
   Classes classes;
   ValueCache values;
+  /// Each of them signs every head.
+  Guarded<std::vector<SigningKey>> signing_keys;
   ReadPool pool;
   Wakeups wakeups;
   LogTails tails;

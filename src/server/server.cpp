@@ -37,6 +37,19 @@ Reloader::Load installer(Engine& engine, const std::string& path) {
   };
 }
 
+Reloader signing_keys_of(Engine& engine, const GatewaySettings& settings) {
+  const auto read = [&settings]() -> std::vector<SourceFile> {
+    if (!settings.requires_signing_key && !std::filesystem::exists(settings.signing_key)) return {};
+    return {read_source(settings.signing_key)};
+  };
+  return {"signing_keys", read, [&engine](const std::vector<SourceFile>& files) {
+            const auto keys =
+                files.empty() ? std::vector<SigningKey>() : SigningKey::read(files[0].text, files[0].name);
+            engine.services().signing_keys.set(keys);
+            return keys.size();
+          }};
+}
+
 /// Picks up the classes that other gateways install, and notices if the store leaves the generation that it had.
 Duration follow_store(Engine& engine, const std::string& generation, std::atomic<bool>& put_back) {
   try {
@@ -103,6 +116,7 @@ bool run_gateway(const GatewaySettings& settings, const Signals& signals, Authen
     if (!is_postgres(store)) shield_store(store);
     if (settings.while_agents) agents.emplace(store);
     put_into_service(engine.store());
+    Reloader signing_keys = signing_keys_of(engine, settings);
     std::optional<Reloader> policy;
     const auto load_policy = [&] {
       policy.emplace(
@@ -131,6 +145,7 @@ bool run_gateway(const GatewaySettings& settings, const Signals& signals, Authen
 
     signals.until_stopped([&](bool forced) {
       const bool credentials_changed = authentication.poll(forced);
+      signing_keys.poll(forced);
       const auto result = policy ? policy->poll(forced) : Reloader::Result::kUnchanged;
       if (credentials_changed || result == Reloader::Result::kLoaded) engine.wakeups().notify_all();
       if (result != Reloader::Result::kUnchanged)

@@ -46,6 +46,10 @@ struct GatewaySettings {
   std::string policy;
   bool waits_for_classes = false;
   AuthenticationSettings authentication;
+  /// The file of the keys that sign heads; empty for none.
+  std::string signing_key;
+  /// Whether it is a fault for that file to be missing.
+  bool requires_signing_key = false;
   http::Options http;
   /// Empty for no gRPC.
   std::string grpc_listen;

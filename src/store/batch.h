@@ -5,6 +5,7 @@
 
 #include "store/indexes.h"
 #include "store/origin.h"
+#include "tree/trace.h"
 
 namespace kslate {
 
@@ -71,6 +72,16 @@ struct AddedRow {
   std::string field;
   /// The version that the row gives the field, if any.
   std::optional<int64_t> version;
+  /// Set only in a `CopiedLog`'s batch.
+  int64_t position = 0;
+};
+
+/// For a migration, which must keep every position so that the tree stays the same. The batch's rows bring their own.
+struct CopiedLog {
+  /// By position.
+  std::map<int64_t, ExpiredRow> expired;
+  /// The log's last position once the batch is saved.
+  int64_t end = 0;
 };
 
 /// Changes to index entries. A store applies them in the order of the members.
@@ -107,6 +118,7 @@ struct Changes {
   std::map<CallerKey, KeptAnswer> kept_answers;
   /// Records' last versions, by `name_hash`. A lower version than the stored one changes nothing.
   std::map<std::string, int64_t> last_versions;
+  std::optional<CopiedLog> copied_log;
 };
 
 /// Another process has held some of a transaction's locks for too long. Nothing was written.

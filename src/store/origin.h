@@ -7,13 +7,19 @@
 
 namespace kslate {
 
-/// Whether and when a store was copied, restored or migrated. A store that never was has the defaults.
+/// Which store this is, and whether and when it was copied, restored or migrated.
 struct Origin {
+  /// Names the store in its heads, and stays through restores and migrations. Empty in a snapshot of format 1.
+  std::string id;
+  /// The last position that was given out in format 1, whose expired rows went without a trace.
+  int64_t untraced_to = 0;
   /// An id that changes with each restore or migration. Cursors carry it.
   std::string generation;
   /// Every version written since the last restore is above this number, and every earlier version is below it.
   int64_t version_floor = 0;
   std::optional<Timestamp> restored_at;
+  /// The log's last position when the last restore began.
+  int64_t restored_rows = 0;
   /// A restore has begun, and has yet to end the claims and grants of the backup.
   bool restoring = false;
   /// The store is a backup or was loaded from a dump, and no restore has begun. Each kind of store records this
@@ -24,9 +30,12 @@ struct Origin {
   bool awaits_restore() const { return is_copy || restoring; }
 
   static void members(auto& self, auto&& visit) {
+    visit("id", self.id);
+    visit("untraced_to", self.untraced_to);
     visit("generation", self.generation);
     visit("version_floor", self.version_floor);
     visit("restored_at", self.restored_at);
+    visit("restored_rows", self.restored_rows);
     visit("restoring", self.restoring);
   }
 };

@@ -6,6 +6,7 @@
 #include "store/indexes.h"
 #include "store/log.h"
 #include "store/origin.h"
+#include "store/tree.h"
 #include "store/upkeep.h"
 
 namespace kslate {
@@ -16,6 +17,7 @@ namespace kslate {
 class Store : public BatchStore,
               public ChainStore,
               public LogStore,
+              public TreeStore,
               public IndexStore,
               public ClassStore,
               public OriginStore,

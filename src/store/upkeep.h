@@ -15,8 +15,8 @@ class UpkeepStore {
   /// Records whose current chain may have expired. If a listed chain has not expired, saving it without new rows takes
   /// it off the list.
   virtual std::vector<std::string> due_to_expire(size_t limit) = 0;
-  /// Deletes a little of what is no longer needed: discarded chains, and idempotency keys past their window.
-  /// True if there may be more.
+  /// Deletes a little of what is no longer needed: idempotency keys past their window, and discarded chains, whose
+  /// rows each leave an ExpiredRow. True if there may be more.
   virtual bool clean() = 0;
   virtual std::map<std::string, int64_t> lapsed_leases_by_class() = 0;
 

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "agents/project/policy.h"
+#include "agents/project/signing_folder.h"
 #include "api/reads.h"
 #include "base/process.h"
 #include "json/codec.h"
@@ -46,6 +47,7 @@ void create_home(const Project& project) {
   fs::permissions(home, fs::perms::owner_all);
   if (!fs::exists(home / kPolicyFile)) replace_file(home / kPolicyFile, kProjectPolicy);
   if (!fs::exists(home / kKeysFile)) replace_file(home / kKeysFile, new_project_keys());
+  provide_signing_key(home / kSigningFolder);
 }
 
 void point_at(const Project& project, const std::optional<SharedGateway>& gateway) {

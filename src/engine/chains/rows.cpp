@@ -59,6 +59,10 @@ Timestamp kept_until(ChainStore& store, const RecordClass& definition, const Cha
   return is_archived_on_expiry(definition, *chain) ? Timestamp::max() : chain->expires_at.value_or(Timestamp::max());
 }
 
+bool has_expired(ChainStore& store, std::optional<Timestamp> expires_at) {
+  return expires_at && *expires_at <= store.now() + std::chrono::minutes(1);
+}
+
 Refusal naming(const ChainName& chain, Refusal refusal) {
   if (refusal.code != Code::kChainBroken || chain.record.empty()) return refusal;
   refusal.message = chain.record + ": " + refusal.message;

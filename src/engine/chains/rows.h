@@ -19,6 +19,9 @@ StatePtr reload(ChainStore& store, const RecordState& chain);
 /// worker removes them.
 Timestamp kept_until(ChainStore& store, const RecordClass& definition, const ChainName& name);
 
+/// Whether an expiry has passed. It allows for the little by which a store's time can go back in a power cut.
+bool has_expired(ChainStore& store, std::optional<Timestamp> expires_at);
+
 /// Adds the chain's name to a CHAIN_BROKEN, for calls that span records. Other refusals are returned unchanged.
 Refusal naming(const ChainName& chain, Refusal refusal);
 

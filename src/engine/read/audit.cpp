@@ -22,15 +22,6 @@ RecordState verify_all_of(Store& store, const Catalog& catalog, const StatePtr& 
   return state;
 }
 
-StatePtr whole_chain(const Reading& reading, const std::string& epoch) {
-  StatePtr chain = epoch.empty() ? reading.live_chain() : reading.readable_chain({reading.target.record(), epoch});
-  if (!can_read_whole(reading.access)) {
-    throw scope_denied(reading.who, "read every field, which export and verify need");
-  }
-  if (!chain) reading.throw_not_found();
-  return chain;
-}
-
 Piece next_rows(ChainWalk& walk) try {
   Piece piece;
   std::ranges::transform(walk.next(), std::back_inserter(piece.events),
@@ -42,6 +33,21 @@ Piece next_rows(ChainWalk& walk) try {
 }
 
 }  // namespace
+
+StatePtr whole_chain(const Reading& reading, const std::string& epoch) {
+  StatePtr chain = epoch.empty() ? reading.live_chain() : reading.readable_chain({reading.target.record(), epoch});
+  if (!can_read_whole(reading.access)) {
+    throw scope_denied(reading.who, "read every field, which export, prove and verify need");
+  }
+  if (!chain) reading.throw_not_found();
+  return chain;
+}
+
+bool reads_some_class_whole(const Catalog& catalog, const Principal& who) {
+  return who.reads_everything || std::ranges::any_of(catalog.classes, [&](const auto& entry) {
+           return can_read_whole(Access(*entry.second, who));
+         });
+}
 
 void start_export(Services& services, const PendingPtr& pending) {
   const Reading reading(services, *pending);
@@ -87,6 +93,10 @@ api::Verification verify_store(Services& services, const Pending& pending, const
     }
     try {
       rows += verify_all_of(store, catalog, chain, unchecked).seq;
+      if (archived && !has_expired(store, chain->expires_at)) {
+        throw naming({chain->record, chain->epoch},
+                     chain_broken(chain->seq, Damage::kState, "the record is archived, and had not expired"));
+      }
       ++chains;
     } catch (const Refusal& refusal) {
       // A chain that expired and went meanwhile is no fault.
@@ -94,10 +104,7 @@ api::Verification verify_store(Services& services, const Pending& pending, const
     }
   }
   const auto concerns = [&](std::string_view class_name) { return who.reads_everything || reads_whole(class_name); };
-  if (page.next.empty() && (who.reads_everything || std::ranges::any_of(catalog.classes, [&](const auto& entry) {
-                              return reads_whole(entry.first);
-                            })))
-    check_for_strays(store, concerns);
+  if (page.next.empty() && reads_some_class_whole(catalog, who)) check_for_strays(store, concerns);
   return {
       .chains = chains, .rows = rows, .skipped = skipped, .next = page.next, .foreign_citations = std::move(unchecked)};
 }

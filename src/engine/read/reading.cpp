@@ -16,6 +16,7 @@ Reading::Reading(Services& services, const Pending& pending, const std::string& 
       page_bytes(pending.caller.page_bytes),
       access(*definition, who),
       values(services.values),
+      signing_keys(services.signing_keys),
       shown_(by_model || !pending.request.label.empty() ? shown : nullptr) {
   if (!access.admitted()) throw no_role_in(*definition, who);
   if (pending.request.op->names_record()) check_id(target.id);

@@ -58,6 +58,7 @@ class Reading {
   /// Set if `time` is in the past, because the request named a record version.
   bool is_past = false;
   ValueCache& values;
+  const Guarded<std::vector<SigningKey>>& signing_keys;
   /// What the read has learned of the tasks that others need. See tasks.h.
   struct Upstream {
     std::map<std::string, StatePtr> states;

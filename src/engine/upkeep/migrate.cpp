@@ -3,19 +3,23 @@
 #include "engine/catalog/classes.h"
 #include "engine/chains/chain_walk.h"
 #include "engine/chains/indexing.h"
+#include "engine/tree/tree.h"
 #include "engine/upkeep/restore.h"
 #include "engine/write/batch.h"
 
 namespace kslate {
 namespace {
 
+/// The most positions that one transaction copies, however few rows they still have.
+constexpr int64_t kPositionsPerStep = 1024;
+
 std::runtime_error source_changed() {
   return std::runtime_error(
       "the source changed during the copy; stop its gateways and workers, and migrate into a new store");
 }
 
-/// Goes along the source's log, so that class histories and feeds keep their order, and builds states and indexes from
-/// the rows as a gateway would.
+/// Goes along the source's log and keeps each position, so that feeds keep their order and heads stay valid. It builds
+/// states and indexes from the rows as a gateway would.
 class Copier {
  public:
   Copier(Store& from, Store& to) : from_(from), to_(to), catalog_(Classes(from).catalog()) {}
@@ -24,16 +28,24 @@ class Copier {
     Tally tally;
     const int64_t end = from_.log_end();
     for (int64_t position = 0; position < end;) {
-      const LogPage page = from_.log({.first = position + 1, .last = end});
-      const std::vector<NewRow> rows = kept_rows(page);
-      Wanted wanted;
-      for (const auto& [row, stored] : rows) {
+      const LogPage page = from_.log({.first = position + 1, .last = std::min(end, position + kPositionsPerStep)});
+      const std::map<int64_t, NewRow> rows = kept_rows(page);
+      // A transaction must lock something, even if all its rows have expired.
+      Wanted wanted{.records = {std::string(kTracesRecord)}};
+      for (const auto& [place, added] : rows) {
+        const Row& row = added.row;
         wanted.records.insert(row.record);
         if (row.op == ops::kRedact || row.op == ops::kDelete) wanted.archives.insert({row.record, row.epoch});
         tally = {tally.chains + (row.seq == 1 ? 1 : 0), tally.rows + 1};
       }
-      run_batch(to_, catalog_, wanted, [&](Batch& batch) {
-        for (const NewRow& added : rows) chain_for(batch, added.row).adopt(added);
+      CopiedLog copied{.end = page.reached};
+      for (const Leaf& leaf : from_.leaves(position + 1, page.reached)) {
+        if (!rows.contains(++position) && !leaf.digest.empty()) copied.expired.emplace(position, leaf);
+      }
+      to_.transact(wanted, [&](Loaded loaded) {
+        Changes changes = adopt(Batch(to_, wanted, std::move(loaded), catalog_), rows);
+        changes.copied_log = copied;
+        return changes;
       });
       position = page.reached;
       progress("copied", tally);
@@ -117,16 +129,29 @@ class Copier {
     return wanted;
   }
 
-  /// The page's rows, without those of deleted records that the worker has yet to remove.
-  std::vector<NewRow> kept_rows(const LogPage& page) {
+  /// The changes that add the rows, each at its position.
+  static Changes adopt(Batch batch, const std::map<int64_t, NewRow>& rows) {
+    std::map<std::string_view, int64_t> positions;
+    for (const auto& [position, added] : rows) {
+      chain_for(batch, added.row).adopt(added);
+      positions[added.stored.digest] = position;
+    }
+    Changes changes = std::move(batch).finish();
+    for (AddedRow& row : changes.rows) row.position = positions.at(row.stored.digest);
+    std::ranges::sort(changes.rows, {}, &AddedRow::position);
+    return changes;
+  }
+
+  /// The page's rows by position, without those of deleted records that the worker has yet to remove.
+  std::map<int64_t, NewRow> kept_rows(const LogPage& page) {
     std::map<ChainName, bool> kept;
-    std::vector<NewRow> rows;
+    std::map<int64_t, NewRow> rows;
     for (const auto& [position, stored] : page.rows) {
       Row row = check_logged(from_, stored).row;
       const auto [chain, is_new] = kept.try_emplace({row.record, row.epoch});
       if (is_new) chain->second = reload(from_, {.record = row.record, .epoch = row.epoch}) != nullptr;
       if (!catalog_->find(class_of(row.record))) throw source_changed();
-      if (chain->second) rows.push_back({std::move(row), stored});
+      if (chain->second) rows.emplace(position, NewRow{std::move(row), stored});
     }
     return rows;
   }
@@ -179,6 +204,8 @@ Tally migrate_store(Store& from, Store& to, const Progress& progress) {
   copier.copy_bridges();
   copier.copy_origin();
   if (verify_copy(from, to, progress) != copied) throw source_changed();
+  if (Tree(from).head() != Tree(to).head())
+    throw std::runtime_error("the copy's head differs: the source changed meanwhile, or `kslate verify` fails on it");
   // The classes are copied last, so that a store with records and no classes is recognised as an unfinished copy.
   if (!copier.copy_classes()) throw not_empty();
   return copied;

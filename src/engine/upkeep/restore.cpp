@@ -84,7 +84,13 @@ Origin begin_restore(Store& store) {
   for (Origin origin = store.origin();; origin = store.origin()) {
     if (!origin.is_copy) return origin;
     const Moment time = store.time();
-    store.replace_origin(origin.generation, {new_generation(), next_floor(origin.version_floor, time), time.now, true});
+    store.replace_origin(origin.generation, {.id = origin.id,
+                                             .untraced_to = origin.untraced_to,
+                                             .generation = new_generation(),
+                                             .version_floor = next_floor(origin.version_floor, time),
+                                             .restored_at = time.now,
+                                             .restored_rows = store.log_end(),
+                                             .restoring = true});
   }
 }
 

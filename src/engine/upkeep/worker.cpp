@@ -1,5 +1,6 @@
 #include "engine/upkeep/worker.h"
 
+#include "engine/tree/tree.h"
 #include "engine/write/chore.h"
 #include "engine/write/labels.h"
 #include "log/log.h"
@@ -42,7 +43,10 @@ bool Upkeep::step() {
   bool more = forget_old_reads() || due.size() == kExpiriesPerStep;
   const CatalogPtr catalog = engine_.classes().refresh();
   for (const auto& [name, definition] : catalog->classes) more = reindex_step(*definition) || more;
-  return engine_.store().clean() || more;
+  more = engine_.store().clean() || more;
+  Tree tree(engine_.store());
+  tree.save_tiles();
+  return more || tree.unsaved_tiles() > 0;
 }
 
 void Upkeep::finish() {

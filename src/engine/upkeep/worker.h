@@ -7,7 +7,7 @@
 
 namespace kslate {
 
-/// Expiry, archiving, clean-up, and indexing the older records of a class that has gained an index.
+/// Expiry, archiving, clean-up, saving the tree, and indexing the older records of a class that has gained an index.
 class Upkeep {
  public:
   explicit Upkeep(Engine& engine) : engine_(engine) {}

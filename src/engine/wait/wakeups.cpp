@@ -15,7 +15,9 @@ constexpr const char* kLane = "";
 
 }  // namespace
 
-Wakeups::Wakeups(LogStore& store, ReadPool& pool) : store_(store), pool_(pool), ticker_([this] { return tick(); }) {}
+Wakeups::Wakeups(LogStore& store, ReadPool& pool) : store_(store), pool_(pool) {
+  if (pool.has_threads()) ticker_.emplace([this] { return tick(); });
+}
 
 uint64_t Wakeups::ticket() const {
   const Lock lock(mutex_);

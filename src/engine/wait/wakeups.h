@@ -35,6 +35,8 @@ class Wakeups {
   /// Ends all waits, now and later, so that the process can stop.
   void close();
   bool closed() const;
+  /// Wakes the calls whose deadline has come, or whose topic another process has changed. Returns when to call it next.
+  Duration tick();
 
  private:
   struct Waiter {
@@ -46,7 +48,6 @@ class Wakeups {
   void wake_topic(std::string_view topic) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void wake_due(Instant now) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void wake_more(size_t count) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  Duration tick();
 
   LogStore& store_;
   ReadPool& pool_;
@@ -58,7 +59,7 @@ class Wakeups {
   /// Calls that are due to be woken. When there are many, only a few are woken at each tick.
   std::deque<std::function<void()>> not_yet_woken_ ABSL_GUARDED_BY(mutex_);
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
-  Repeater ticker_;
+  std::optional<Repeater> ticker_;
 };
 
 }  // namespace kslate

@@ -33,6 +33,8 @@ void run_chore(Writer& writer, const Wanted& wanted, const std::function<void(Ba
   auto job = std::make_unique<Chore>(wanted, work);
   std::future<Check> outcome = job->outcome();
   writer.submit(std::move(job));
+  if (Scheduler* scheduler = writer.scheduler())
+    scheduler->run_until([&] { return outcome.wait_for(Duration::zero()) == std::future_status::ready; });
   if (Check failure = outcome.get()) throw std::move(*failure);
 }
 

@@ -15,8 +15,15 @@ constexpr size_t kBlockedJobs = 1024;
 
 }  // namespace
 
-Writer::Writer(Store& store, Classes& classes, Metrics& metrics, Wakeups& wakeups, size_t max_queued_jobs)
-    : store_(store), classes_(classes), metrics_(metrics), wakeups_(wakeups), max_queued_jobs_(max_queued_jobs) {
+Writer::Writer(Store& store, Classes& classes, Metrics& metrics, Wakeups& wakeups, size_t max_queued_jobs,
+               Scheduler* scheduler)
+    : store_(store),
+      classes_(classes),
+      metrics_(metrics),
+      wakeups_(wakeups),
+      max_queued_jobs_(max_queued_jobs),
+      scheduler_(scheduler) {
+  if (scheduler != nullptr) return;
   for (size_t lane = 0; lane < store.write_lanes(); ++lane) {
     lanes_.emplace_back([this] {
       for (Jobs jobs = next_batch(); !jobs.empty(); jobs = next_batch()) commit(std::move(jobs), false);
@@ -44,6 +51,14 @@ void Writer::submit(std::unique_ptr<Job> job) {
   const bool matters = queue_.size() == 1 || fills_batch();
   lock.unlock();
   if (matters) wake_.notify_one();
+  if (scheduler_ != nullptr) scheduler_->post_commit([this] { commit_queued(); });
+}
+
+void Writer::commit_queued() {
+  Lock lock(mutex_);
+  if (queue_.empty()) return;
+  lock.unlock();
+  commit(next_batch(), false);
 }
 
 void Writer::finish() {

@@ -39,13 +39,16 @@ class Job {
 /// process keeps locked are set aside, and retried in transactions of their own.
 class Writer {
  public:
-  Writer(Store& store, Classes& classes, Metrics& metrics, Wakeups& wakeups, size_t max_queued_jobs);
+  Writer(Store& store, Classes& classes, Metrics& metrics, Wakeups& wakeups, size_t max_queued_jobs,
+         Scheduler* scheduler);
   ~Writer() { finish(); }
 
   /// Queues a job. If the queue is full, the job is finished at once with OVERLOADED.
   void submit(std::unique_ptr<Job> job);
   /// Runs what is queued, and turns later jobs away.
   void finish();
+  /// Null if the writer has threads of its own.
+  Scheduler* scheduler() const { return scheduler_; }
 
  private:
   struct Queued {
@@ -71,12 +74,15 @@ class Writer {
   Jobs set_aside(Jobs jobs, const std::set<std::string>& locked);
   void transact(const Jobs& jobs);
   void commit(Jobs jobs, bool were_blocked);
+  /// Commits the next batch, if any jobs are queued.
+  void commit_queued();
 
   Store& store_;
   Classes& classes_;
   Metrics& metrics_;
   Wakeups& wakeups_;
   size_t max_queued_jobs_;
+  Scheduler* scheduler_;
 
   Mutex mutex_;
   std::condition_variable wake_;

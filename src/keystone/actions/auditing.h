@@ -1,5 +1,6 @@
 #pragma once
 
+#include "keystone/actions/anchors.h"
 #include "keystone/actions/evidence.h"
 
 namespace kslate::keystone {
@@ -29,6 +30,8 @@ struct Audit {
   /// Oldest first.
   std::vector<Commit> unapproved;
   Texts problems;
+  /// Those of the approved merges, from their messages and their evidence.
+  std::vector<Anchor> anchors;
 };
 
 /// `since` takes the place of each target's own start, unless it is empty. A shallow clone is deepened if need be.

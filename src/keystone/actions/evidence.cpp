@@ -6,6 +6,7 @@
 #include "base/crypto.h"
 #include "base/environment.h"
 #include "base/text.h"
+#include "keystone/actions/anchors.h"
 #include "keystone/change/overview.h"
 #include "keystone/running/secrets.h"
 #include "keystone/settings.h"
@@ -167,9 +168,11 @@ void publish_evidence(const Workspace& workspace, const std::string& remote) {
     std::erase_if(entries, [&](const std::string& entry) {
       return dossier.unpublished.contains(entry.substr(entry.find('\t') + 1));
     });
-    for (const auto& [name, content] : dossier.unpublished)
+    for (auto& [name, content] : dossier.unpublished) {
+      if (!name.starts_with(kStartOpening)) content.set("heads", to_json(take_anchors(workspace)));
       entries.push_back(
           fmt::format("100644 blob {}\t{}", git.run({"hash-object", "-w", "--stdin"}, pretty(content) + '\n'), name));
+    }
     const std::string tree = git.run({"mktree"}, fmt::format("{}\n", fmt::join(entries, "\n")));
     const std::string commit = git.commit_tree(tree, {dossier.commit}, "Add the evidence of merges");
     const Finished push = git.push(remote, commit, kEvidenceRef, dossier.commit);

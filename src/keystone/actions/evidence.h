@@ -40,6 +40,8 @@ struct Evidence {
   std::string clone;
   /// Of the rows in the owners' stores.
   std::map<std::string, std::string> digests;
+  /// The stores' anchors when it was published. They cover the outcome too, and a merge that has no message of ours.
+  Texts heads;
 
   static void members(auto& self, auto&& visit) {
     visit("directive", self.directive);
@@ -59,6 +61,7 @@ struct Evidence {
     visit("tree", self.tree);
     visit("clone", self.clone);
     visit("digests", self.digests);
+    visit("heads", self.heads);
   }
 };
 

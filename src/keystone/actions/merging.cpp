@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "keystone/actions/anchors.h"
 #include "keystone/actions/evidence.h"
 #include "keystone/actions/reviewing.h"
 #include "keystone/change/overview.h"
@@ -55,6 +56,8 @@ void propose_and_spend(const Workspace& workspace, const Change& before, const M
       (look.state.has(Stage::kEmpty) || look.state.has(Stage::kConflict)) && !forge->find_merge().empty();
   if (!is_made) look.state.require_may_land();
   const ForgeSettings settings = forge->prepare();
+  // A store that gives no head would stop the merge, which is better found before the permit is spent.
+  take_anchors(workspace);
 
   Session session(workspace, "ledger", {"identity", "ledger"}, kPath);
   const Change change = read_change(session, directive_named(session, id));
@@ -99,10 +102,11 @@ ForgeAnswer merge_on(const Workspace& workspace, Forge& forge, const Action& act
   if (const Texts failed = check_again(workspace, action.directive, {action.commit, base, tree}, echo); !failed.empty())
     return {ForgeAnswer::kImpossible,
             fmt::format("{} has moved, and the merge with it fails: {}", action.target, fmt::join(failed, "; "))};
+  const std::string trailers = anchor_trailers(workspace);
   // Not every forge can refuse a merge because its target has moved.
   if (git.fetch(action.remote, action.target) != base)
     return {ForgeAnswer::kUnsettled, action.target + " keeps moving"};
-  return forge.merge(base, tree);
+  return forge.merge(base, tree, trailers);
 }
 
 ForgeAnswer carry_out(const Workspace& workspace, Forge& forge, const Action& action, const Echo& echo) try {

@@ -1,4 +1,4 @@
-// `keystone audit` and `keystone why`, which need only git.
+// `keystone audit` and `keystone why`, which need only git. Where there are stores, `audit` checks them against it.
 
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
@@ -32,11 +32,29 @@ Findings examine(const Input& input) {
   return {std::move(dossier), remote, std::move(audits)};
 }
 
+/// Adds what it finds to `lines`, and returns it as JSON.
+Json audit_stores(const Findings& found, Texts& lines) {
+  std::vector<Anchor> anchors;
+  for (const Audit& each : found.audits) std::ranges::copy(each.anchors, std::back_inserter(anchors));
+  const AnchorCheck check = check_anchors(Workspace::locate(), anchors);
+  const auto merges = [](const auto& commits) { return terminal::counted(std::ssize(commits), "merge", "merges"); };
+  for (const std::string& problem : check.problems) lines.push_back("FAILED " + problem);
+  if (check.problems.empty() && !check.checked.empty())
+    lines.push_back(fmt::format("ok: the stores extend their heads in {}", merges(check.checked)));
+  if (check.problems.empty() && !check.elsewhere.empty())
+    lines.push_back(
+        fmt::format("the heads in {} are of stores that this clone does not have", merges(check.elsewhere)));
+  return Json::object({{"checked", check.checked.size()},
+                       {"unchecked", check.elsewhere.size()},
+                       {"problems", to_json(check.problems)}});
+}
+
 Outcome audit(const Input& input) {
   const Findings found = examine(input);
   Json::Array targets;
   Texts lines;
-  bool ok = true;
+  const Json heads = audit_stores(found, lines);
+  bool ok = heads.at("problems").as_array().empty();
   for (const Audit& each : found.audits) {
     const bool is_clean = each.unapproved.empty() && each.problems.empty();
     ok = ok && is_clean;
@@ -62,7 +80,8 @@ Outcome audit(const Input& input) {
     lines.push_back(fmt::format("only this clone has the evidence of {0}; `keystone land {0}` publishes it",
                                 terminal::shell_word(evidence.directive)));
   }
-  return {Json::object({{"ok", ok}, {"targets", targets}, {"unpublished", to_json(unpublished)}}), lines, ok};
+  return {Json::object({{"ok", ok}, {"targets", targets}, {"heads", heads}, {"unpublished", to_json(unpublished)}}),
+          lines, ok};
 }
 
 struct Blamed {
@@ -137,8 +156,11 @@ void add_audit(Commands& commands) {
                       "Show the goal, instructions, agent, checks and approver behind a line",
                       {{"PLACE", "FILE:LINE"}, kRemote},
                       why});
-  commands.push_back(
-      {"", "audit", "Exit 1 for any commit on the target, since init, that nobody approved", {kSince, kRemote}, audit});
+  commands.push_back({"",
+                      "audit",
+                      "Exit 1 for any commit since init that nobody approved, or any rewritten store",
+                      {kSince, kRemote},
+                      audit});
 }
 
 }  // namespace kslate::keystone

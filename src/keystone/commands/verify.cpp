@@ -4,6 +4,7 @@
 #include <set>
 
 #include "client/citation_check.h"
+#include "client/head_check.h"
 #include "keystone/actions/evidence.h"
 #include "keystone/commands/commands.h"
 #include "keystone/forge/forge.h"
@@ -142,6 +143,7 @@ int64_t check_store(Session& session, const Owner& owner, Trail& trail) {
   // The trail checks the citations, in one pass over all stores.
   CitationCheck later([](const std::string&) { return nullptr; });
   const StoreTally tally = verify_whole_store(session.store(owner.name), later);
+  verify_tree(session.store(owner.name));
   const int64_t rows = trail.load(session, owner);
   if (!session.workspace().gateway_of(owner.name).empty()) return rows;
   if (rows != tally.rows)

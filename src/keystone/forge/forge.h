@@ -28,8 +28,9 @@ class Forge {
   virtual ForgeSettings prepare() = 0;
   /// The commit by which the target took the reviewed one in; empty if it has not.
   virtual std::string find_merge() = 0;
-  /// Merges the reviewed commit and no other into the target, which is at `base`, to give `tree`.
-  virtual ForgeAnswer merge(const std::string& base, const std::string& tree) = 0;
+  /// Merges the reviewed commit and no other into the target, which is at `base`, to give `tree`. If the merge
+  /// makes a commit of its own, its message ends with `trailers`.
+  virtual ForgeAnswer merge(const std::string& base, const std::string& tree, const std::string& trailers) = 0;
 };
 
 std::unique_ptr<Forge> open_forge(const Workspace& workspace, const Permit& permit, const ForgeSettings& settings);

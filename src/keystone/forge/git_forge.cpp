@@ -12,10 +12,9 @@ class GitForge final : public Forge {
   GitForge(const Workspace& workspace, const Permit& permit)
       : git_(workspace.git()),
         action_(permit.action),
-        message_(fmt::format(
-            "Merge {} into {}\n\nDirective: {}\nDirective-Digest: {}\nReview: {}\nApproved-by: {}\nKeystone-Clone: {}",
-            action_.branch, action_.target, action_.directive, action_.directive_digest, action_.review,
-            permit.approver, workspace.clone_id())) {}
+        message_(fmt::format("Merge {} into {}\n\nDirective: {}\nDirective-Digest: {}\nReview: {}\nApproved-by: {}\n",
+                             action_.branch, action_.target, action_.directive, action_.directive_digest,
+                             action_.review, permit.approver)) {}
 
   ForgeSettings prepare() override {
     // This fails if git has no identity, or cannot sign.
@@ -35,8 +34,8 @@ class GitForge final : public Forge {
     return action_.commit;
   }
 
-  ForgeAnswer merge(const std::string& base, const std::string& tree) override {
-    const std::string merged = git_.commit_tree(tree, {base, action_.commit}, message_);
+  ForgeAnswer merge(const std::string& base, const std::string& tree, const std::string& trailers) override {
+    const std::string merged = git_.commit_tree(tree, {base, action_.commit}, message_ + trailers);
     const Finished push = git_.push(action_.remote, merged, "refs/heads/" + action_.target, base);
     if (push.status != 0) return {ForgeAnswer::kUnsettled, "git push failed: " + complaint_of(push)};
     return {ForgeAnswer::kMerged, fmt::format("{} moved from {} to {}", action_.target, base, merged), merged};

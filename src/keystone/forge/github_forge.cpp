@@ -38,10 +38,12 @@ class GitHubForge final : public Forge {
     return is_merged(pull) && mismatch(pull).empty() ? std::string(pull.text("merge_commit_sha")) : "";
   }
 
-  ForgeAnswer merge(const std::string& /*base*/, const std::string& /*tree*/) override {
+  ForgeAnswer merge(const std::string& /*base*/, const std::string& /*tree*/, const std::string& trailers) override {
     if (const auto settled = settlement()) return *settled;
-    const ApiAnswer answer = send("PUT", pull_path() + "/merge",
-                                  Json::object({{"sha", action_.commit}, {"merge_method", settings_.method}}));
+    Json wanted = Json::object({{"sha", action_.commit}, {"merge_method", settings_.method}});
+    if (settings_.method != "rebase")
+      wanted.add("commit_message", fmt::format("Directive: {}\n{}", action_.directive, trailers));
+    const ApiAnswer answer = send("PUT", pull_path() + "/merge", wanted);
     if (answer.status == 200 && is_merged(answer.body) && !answer.body.text("sha").empty())
       return {ForgeAnswer::kMerged, "GitHub merged " + name(), std::string(answer.body.text("sha"))};
     return settlement().value_or(ForgeAnswer{ForgeAnswer::kUnsettled, answer.complaint("GitHub")});

@@ -11,11 +11,11 @@
 #include "store/postgres/pool.h"
 #include "store/postgres/schema.h"
 #include "store/postgres/transaction.h"
+#include "store/postgres/tree.h"
 
 namespace kslate::postgres {
 namespace {
 
-constexpr int64_t kDeletedRowsPerStep = 2048;
 constexpr int64_t kReportedRows = 10000;
 constexpr std::string_view kUniqueViolation = "23505";
 /// New batches queue behind a wait for the exclusive batch lock, so that wait is kept short and retried.
@@ -217,6 +217,24 @@ class PostgresStore final : public Store {
     return records;
   }
 
+  std::vector<Leaf> leaves(int64_t first, int64_t last) override {
+    return with_connection([&](Connection& db) { return load_leaves(db, first, last); });
+  }
+
+  int64_t last_expiry(const std::string& epoch) override {
+    return with_connection([&](Connection& db) { return find_last_expiry(db, epoch); });
+  }
+
+  int64_t tile_count() override { return query("SELECT coalesce(max(number) + 1, 0) FROM kslate.tiles").integer(0, 0); }
+
+  std::string tile(int64_t number) override {
+    return query("SELECT coalesce(max(hashes), '') FROM kslate.tiles WHERE number = {}", number).text(0, 0);
+  }
+
+  void add_tiles(int64_t first, const std::vector<std::string>& tiles, int64_t log_end) override {
+    pool_.use([&](Connection& db) { save_tiles(db, first, tiles, log_end); });
+  }
+
   std::vector<IndexHit> find(const IndexQuery& wanted) override {
     return with_connection([&](Connection& db) { return find_entries(db, wanted); });
   }
@@ -387,32 +405,6 @@ class PostgresStore final : public Store {
   }
 
   static StatePtr only_state(const Result& found) { return found.size() == 0 ? nullptr : read_state(found, 0); }
-
-  /// Deletes some rows of the first few discarded chains, and then the chains that have no rows left.
-  static bool delete_discarded(Connection& db) {
-    const Sql first_few = db.sql(
-        "SELECT record, epoch FROM kslate.retired WHERE NOT archived ORDER BY started_at, epoch LIMIT {} "
-        "FOR UPDATE SKIP LOCKED",
-        kChainsPerPage);
-    // Each row of `feed` counts its remaining history rows in `kept`, and is deleted with the last of them.
-    const int rows =
-        db.query(
-              "WITH gone AS (DELETE FROM kslate.rows WHERE (record, epoch, seq) IN (SELECT record, epoch, seq FROM "
-              "kslate.rows "
-              " WHERE (record, epoch) IN ({}) LIMIT {}) RETURNING feed_id, split_part(record, '/', 1) AS class) "
-              "UPDATE kslate.feed SET kept = kept - count FROM (SELECT feed_id, class, count(*) FROM gone GROUP BY 1, "
-              "2) AS lost "
-              "WHERE feed.id = feed_id AND feed.class = lost.class RETURNING 1",
-              first_few, kDeletedRowsPerStep)
-            .size();
-    db.run(db.sql("DELETE FROM kslate.feed WHERE kept = 0"));
-    const int chains = db.query(
-                             "DELETE FROM kslate.retired AS chain WHERE (record, epoch) IN ({}) AND NOT EXISTS ("
-                             "SELECT FROM kslate.rows WHERE record = chain.record AND epoch = chain.epoch) RETURNING 1",
-                             first_few)
-                           .size();
-    return rows + chains > 0;
-  }
 
   Guarded<Acknowledged> acknowledged_;
   Pool pool_;

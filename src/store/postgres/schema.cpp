@@ -128,10 +128,8 @@ INSERT INTO kslate.migrations VALUES (2);
 -- A table that a publication covers cannot be updated unless it has a key.
 ALTER TABLE kslate.feed_end ADD COLUMN id boolean PRIMARY KEY DEFAULT true;
 
--- Format 1 keyed its index entries by a hash with this secret, so each class must be indexed afresh.
-DROP TABLE kslate.secret;
-DELETE FROM kslate.indexed;
-INSERT INTO kslate.indexed SELECT DISTINCT name, 0 FROM kslate.classes;
+-- Under its old name, a worker of format 1 that is still running could remove rows without a trace.
+ALTER TABLE kslate.feed RENAME kept TO remaining;
 
 -- A dump that is loaded anywhere gets other object ids, or another server. A standby has the same.
 CREATE FUNCTION kslate.objects() RETURNS text LANGUAGE plpgsql STABLE AS $$
@@ -147,7 +145,16 @@ END $$;
 CREATE TABLE kslate.origin (
   id boolean PRIMARY KEY DEFAULT true, content text NOT NULL, objects text NOT NULL, server bigint NOT NULL,
   lead bigint NOT NULL);
-INSERT INTO kslate.origin VALUES (true, '{{}}', kslate.objects(), kslate.server(), 0);
+-- The id is cut from the old secret, so that a backup of format 1 gets the same one as its store.
+INSERT INTO kslate.origin
+  SELECT true, json_build_object('id', left(replace(secret, '-', ''), 24), 'untraced_to',
+      position + (SELECT coalesce(sum(cardinality(seqs)), 0) FROM kslate.feed WHERE last_position IS NULL)),
+    kslate.objects(), kslate.server(), 0 FROM kslate.secret, kslate.feed_end;
+
+-- Format 1 keyed its index entries by a hash with this secret, so each class must be indexed afresh.
+DROP TABLE kslate.secret;
+DELETE FROM kslate.indexed;
+INSERT INTO kslate.indexed SELECT DISTINCT name, 0 FROM kslate.classes;
 
 CREATE FUNCTION kslate.name_hash(name text) RETURNS text STABLE
   RETURN left(encode(sha256(convert_to(name, 'UTF8')), 'hex'), 32);
@@ -155,6 +162,19 @@ CREATE TABLE kslate.last_versions (name_hash text COLLATE "C" PRIMARY KEY, versi
 INSERT INTO kslate.last_versions
   SELECT kslate.name_hash(record), coalesce(max(substring(state FROM '"record_version":(\d+)')::bigint), 0)
   FROM kslate.retired GROUP BY record;
+
+-- Format 1 may have removed just the row that would justify the traces of a chain's others, so these leave none.
+WITH gone AS (
+  DELETE FROM kslate.rows WHERE (record, epoch) IN (SELECT record, epoch FROM kslate.retired WHERE NOT archived)
+    RETURNING feed_id, split_part(record, '/', 1) AS class)
+UPDATE kslate.feed SET remaining = remaining - count
+  FROM (SELECT feed_id, class, count(*) FROM gone GROUP BY 1, 2) AS lost WHERE id = feed_id AND feed.class = lost.class;
+DELETE FROM kslate.retired WHERE NOT archived;
+CREATE INDEX retired_by_epoch ON kslate.retired (epoch) WHERE NOT archived;
+CREATE TABLE kslate.expired_rows (
+  position bigint PRIMARY KEY, digest text NOT NULL, trace text NOT NULL, expiry_of text COLLATE "C");
+CREATE INDEX expired_rows_by_chain ON kslate.expired_rows (expiry_of) WHERE expiry_of IS NOT NULL;
+CREATE TABLE kslate.tiles (number bigint PRIMARY KEY, hashes text NOT NULL);
 
 CREATE INDEX dependents_by_row ON kslate.dependents (by_record, by_epoch, by_seq);
 CREATE INDEX scoped_reads_by_label ON kslate.scoped_reads (identity, label, at);

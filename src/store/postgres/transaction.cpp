@@ -4,6 +4,7 @@
 #include "model/names.h"
 #include "model/refusal.h"
 #include "store/postgres/columns.h"
+#include "store/postgres/tree.h"
 
 namespace kslate::postgres {
 namespace {
@@ -131,14 +132,36 @@ class SaveScript {
   }
 
  private:
-  void save_rows(const Changes& changes) {
+  static const RecordState& chain_of(const Changes& changes, const AddedRow& row) {
+    return *changes.chains[row.chain].after;
+  }
+
+  void add_rows(const Changes& changes, std::span<const AddedRow> rows) {
     std::map<std::string_view, Columns<8>> by_class;
-    for (const auto& [chain, at, stored, field, version] : changes.rows) {
-      const RecordState& state = *changes.chains[chain].after;
-      by_class[class_of(state.record)].add(state.record, state.epoch, stored.seq, field, version, stored.header,
-                                           stored.digest, stored.payload);
+    for (const AddedRow& row : rows) {
+      const RecordState& state = chain_of(changes, row);
+      by_class[class_of(state.record)].add(state.record, state.epoch, row.stored.seq, row.field, row.version,
+                                           row.stored.header, row.stored.digest, row.stored.payload);
     }
-    for (const auto& [name, rows] : by_class) script_.call("kslate.add_rows", rows.arguments(db_));
+    for (const auto& [name, columns] : by_class) script_.call("kslate.add_rows", columns.arguments(db_));
+  }
+
+  void save_rows(const Changes& changes) {
+    if (!changes.copied_log) return add_rows(changes, changes.rows);
+    // An entry of the feed has rows of one class, at consecutive positions.
+    const auto ends_entry = [&](const AddedRow& row, const AddedRow& next) {
+      return next.position != row.position + 1 ||
+             class_of(chain_of(changes, next).record) != class_of(chain_of(changes, row).record);
+    };
+    for (auto first = changes.rows.begin(); first != changes.rows.end();) {
+      const auto last = std::min(std::adjacent_find(first, changes.rows.end(), ends_entry), changes.rows.end() - 1);
+      add_rows(changes, {first, last + 1});
+      script_.then(db_.sql("UPDATE kslate.feed SET last_position = {} WHERE id = (SELECT currval('kslate.feed_ids'))",
+                           last->position));
+      first = last + 1;
+    }
+    save_expired_rows(db_, changes.copied_log->expired, script_);
+    script_.then(db_.sql("UPDATE kslate.feed_end SET position = {}", changes.copied_log->end));
   }
 
   void add(const ChainChange& change) {

@@ -3,6 +3,7 @@
 #include "base/crypto.h"
 #include "model/names.h"
 #include "rules/apply.h"
+#include "store/sqlite/tree.h"
 
 namespace kslate::sqlite {
 namespace {
@@ -70,11 +71,20 @@ Chain read_chain(const Query& found) {
 
 ChainPtr first_chain(Query found) { return found.next() ? std::make_shared<Chain>(read_chain(found)) : nullptr; }
 
+/// What would stay of the chain's row at that position; nothing if it has none there.
+std::optional<ExpiredRow> as_expired(Database& database, int64_t chain, int64_t position) {
+  Query found = database.query("SELECT digest, header FROM rows WHERE position = ? AND chain = ?", position, chain);
+  return found.next() ? std::optional(ExpiredRow({found.text(0), found.text(1)})) : std::nullopt;
+}
+
 int64_t delete_rows(Database& database, const std::vector<int64_t>& positions, int64_t chain) {
   for (const int64_t position : positions) {
-    database.run("DELETE FROM rows WHERE position = ? AND chain = ?", position, chain);
+    const std::optional<ExpiredRow> row = as_expired(database, chain, position);
+    if (!row) continue;
+    save_expired_row(database, position, *row);
+    database.run("DELETE FROM rows WHERE position = ?", position);
   }
-  if (!positions.empty()) database.run("UPDATE progress SET deleted = max(deleted, ?)", positions.back());
+  if (!positions.empty()) use_up_positions(database, positions.back());
   return std::ssize(positions) + 1;
 }
 
@@ -162,6 +172,10 @@ int64_t last_position(Database& database) {
   return database.number("SELECT max(deleted, coalesce((SELECT max(position) FROM rows), 0), settled) FROM progress");
 }
 
+void use_up_positions(Database& database, int64_t position) {
+  database.run("UPDATE progress SET deleted = max(deleted, ?)", position);
+}
+
 void append_row(Database& database, Chain& chain, const AddedRow& row, int64_t position) {
   const StoredRow& stored = row.stored;
   database.run("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)", position, chain.id, stored.seq,
@@ -245,6 +259,19 @@ void erase_payload(Database& database, const Chain& chain, int64_t seq) {
   walk(database, chain, {.first = seq, .last = seq}, [&](int64_t position) {
     return database.run("UPDATE rows SET payload = NULL WHERE position = ? AND chain = ?", position, chain.id) > 0;
   });
+}
+
+int64_t last_discarded_expiry(Database& database, const std::string& epoch) {
+  const ChainPtr chain = first_chain(database.query(
+      "SELECT id, record, epoch, state, open_blocks FROM chains WHERE status = 'discarded' AND epoch = ?", epoch));
+  if (!chain) return 0;
+  int64_t last = 0;
+  walk(database, *chain, {.last = chain->state->seq, .newest_first = true}, [&](int64_t position) {
+    const std::optional<ExpiredRow> row = as_expired(database, chain->id, position);
+    if (row && row->expiry_of) last = position;
+    return last == 0;
+  });
+  return last;
 }
 
 bool delete_discarded(Database& database) {

@@ -44,6 +44,8 @@ void save_chain(Database& database, const Chain& chain, Fate fate = Fate::kLive)
 
 /// The highest position that any row has had, deleted rows included.
 int64_t last_position(Database& database);
+/// Keeps the positions up to this one from being given out, though they may have no row.
+void use_up_positions(Database& database, int64_t position);
 /// Stores the row and enters it in the chain's lists.
 void append_row(Database& database, Chain& chain, const AddedRow& row, int64_t position);
 /// Applies to a chain a row that was stored after the chain was last saved.
@@ -56,7 +58,9 @@ std::optional<std::vector<std::string>> load_written_since(Database& database, c
                                                            int64_t position);
 void erase_payload(Database& database, const Chain& chain, int64_t seq);
 
-/// Deletes a few hundred rows of discarded chains. True if there may be more.
+/// Like `TreeStore::last_expiry`, among the rows that have yet to go.
+int64_t last_discarded_expiry(Database& database, const std::string& epoch);
+/// Deletes a few hundred rows of discarded chains, leaving their traces. True if there may be more.
 bool delete_discarded(Database& database);
 
 }  // namespace kslate::sqlite

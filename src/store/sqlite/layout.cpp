@@ -59,7 +59,14 @@ CREATE INDEX requests_by_age ON requests (at);
 
 constexpr const char* kToFormat2 = R"sql(
 CREATE TABLE origin (content TEXT NOT NULL, is_copy INTEGER NOT NULL);
-INSERT INTO origin VALUES ('{}', 0);
+-- The id is cut from the old secret, so that a backup of format 1 gets the same one as its store.
+UPDATE progress SET deleted = max(deleted, settled, coalesce((SELECT max(position) FROM rows), 0));
+INSERT INTO origin
+  SELECT printf('{"id":"%s","untraced_to":%d}', lower(substr(secret, 1, 24)), deleted), 0 FROM secret, progress;
+CREATE TABLE tiles (number INTEGER PRIMARY KEY, hashes TEXT NOT NULL);
+CREATE TABLE expired_rows (position INTEGER PRIMARY KEY, digest TEXT NOT NULL, trace TEXT NOT NULL, expiry_of TEXT);
+CREATE INDEX expired_rows_by_chain ON expired_rows (expiry_of) WHERE expiry_of IS NOT NULL;
+CREATE INDEX chains_discarded_by_epoch ON chains (epoch) WHERE status = 'discarded';
 CREATE TABLE clock (
   id INTEGER PRIMARY KEY, boot TEXT NOT NULL, uptime INTEGER NOT NULL, wall INTEGER NOT NULL, lead INTEGER NOT NULL);
 CREATE TABLE last_versions (name_hash TEXT PRIMARY KEY, version INTEGER NOT NULL) WITHOUT ROWID;
@@ -71,6 +78,13 @@ UPDATE scoped_reads SET content = '{"fields":' || content || '}';
 DROP TABLE secret;
 REPLACE INTO indexed SELECT DISTINCT name, 0 FROM classes;
 PRAGMA user_version = 2;
+)sql";
+
+// Format 1 may have removed just the row that would justify the traces of a chain's others, so these leave none.
+constexpr const char* kRemoveDiscarded = R"sql(
+DELETE FROM rows WHERE chain IN (SELECT id FROM chains WHERE status = 'discarded');
+DELETE FROM blocks WHERE chain IN (SELECT id FROM chains WHERE status = 'discarded');
+DELETE FROM chains WHERE status = 'discarded';
 )sql";
 
 // A larger cache is slower: after an index page splits, the commit walks through all of it.
@@ -96,6 +110,7 @@ void migrate(Database& database, int64_t format) {
     const RecordState state = decode_state(archives.text(0), archives.text(1), archives.text(2));
     save_last_versions(database, {.last_versions = {{name_hash(state.record), state.record_version}}});
   }
+  database.script(kRemoveDiscarded);
   database.run("COMMIT");
 }
 

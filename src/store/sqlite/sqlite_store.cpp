@@ -13,6 +13,7 @@
 #include "store/sqlite/indexes.h"
 #include "store/sqlite/layout.h"
 #include "store/sqlite/steady_clock.h"
+#include "store/sqlite/tree.h"
 
 #include "base/mutex.h"
 
@@ -222,6 +223,31 @@ class SqliteStore final : public Store {
 
   std::optional<std::vector<std::string>> changed_elsewhere() override { return std::vector<std::string>(); }
 
+  std::vector<Leaf> leaves(int64_t first, int64_t last) override {
+    return read([&](Database& database) { return load_leaves(database, first, last); });
+  }
+
+  int64_t last_expiry(const std::string& epoch) override {
+    return read([&](Database& database) {
+      // In this order, so that a row which goes meanwhile is not missed.
+      const int64_t kept = last_discarded_expiry(database, epoch);
+      return std::max(kept, last_traced_expiry(database, epoch));
+    });
+  }
+
+  int64_t tile_count() override { return read(count_tiles); }
+
+  std::string tile(int64_t number) override {
+    return read([&](Database& database) { return load_tile(database, number); });
+  }
+
+  void add_tiles(int64_t first, const std::vector<std::string>& tiles, int64_t /*log_end*/) override {
+    write([&](Database& database) {
+      save_tiles(database, first, tiles);
+      database.run("COMMIT");
+    });
+  }
+
   std::vector<IndexHit> find(const IndexQuery& query) override {
     return read([&](Database& database) { return find_entries(database, query); });
   }
@@ -405,7 +431,13 @@ class SqliteStore final : public Store {
       if (!change.before) create_chain(database, chain);
     }
     int64_t position = cache_.position();
-    for (const AddedRow& row : changes.rows) append_row(database, *chains[row.chain], row, ++position);
+    for (const AddedRow& row : changes.rows)
+      append_row(database, *chains[row.chain], row, changes.copied_log ? row.position : ++position);
+    if (changes.copied_log) {
+      for (const auto& [place, row] : changes.copied_log->expired) save_expired_row(database, place, row);
+      position = changes.copied_log->end;
+      use_up_positions(database, position);
+    }
 
     std::vector<ChainCache::Update> updates;
     auto chain = chains.begin();

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+
+#include "client/client.h"
+#include "rules/chain.h"
+#include "tree/head.h"
+
+// Checks of heads and proofs that a client makes for itself. Each throws CHAIN_BROKEN, or the store's refusal.
+namespace kslate {
+
+Note fetch_head(Client& store);
+
+/// A store's head, and its proof that this extends an earlier one.
+struct OfferedHead {
+  Note note;
+  Extension extension;
+
+  Check check_extends(const Head& saved) const { return kslate::check_extends(saved, note.head, extension); }
+};
+
+OfferedHead fetch_head(Client& store, const Head& saved);
+
+/// Has the store check its whole tree against its records. Returns how many rows have expired, by class.
+std::map<std::string, int64_t> verify_tree(Client& store);
+
+struct ProvenRow {
+  CheckedRow row;
+  int64_t index = 0;
+  Note note;
+};
+
+/// Checks that a proof's head covers its row. It does not look at who signed the head. Throws JsonError or
+/// std::runtime_error for a document that is no proof.
+ProvenRow check_proof(const Json& proof);
+
+}  // namespace kslate

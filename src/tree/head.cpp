@@ -1,0 +1,105 @@
+#include "tree/head.h"
+
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "tree/encoding.h"
+
+namespace kslate {
+namespace {
+
+constexpr std::string_view kExpiriesOpening = "expiries ";
+constexpr size_t kMostSignatures = 100;
+
+/// The head in a checkpoint's lines. It may be one whose text would differ from them.
+std::optional<Head> head_in(const std::vector<std::string>& lines) {
+  if (lines.size() < 4 || !lines[3].starts_with(kExpiriesOpening)) return std::nullopt;
+  const std::vector<std::string> origin = absl::StrSplit(lines[0], '/');
+  const auto size = parse_integer(lines[1]);
+  const auto root = hash_in(lines[2]);
+  const auto expiries = hash_in(lines[3].substr(kExpiriesOpening.size()));
+  if (origin.size() < 2 || !size || *size < 0 || !root || !expiries) return std::nullopt;
+  Head head{.store = origin[1], .root = {*size, *root}, .expiries = *expiries};
+  if (origin.size() == 5) {
+    const auto at = parse_time(origin[3]);
+    const auto rows = parse_integer(origin[4]);
+    if (at && rows) head.restore = {*at, *rows};
+  }
+  return head;
+}
+
+}  // namespace
+
+std::string Head::text() const {
+  // A restore may end one history and begin another, and a log may sign only one history under one origin.
+  const std::string since = restore ? fmt::format("/restored/{}/{}", format_time(restore->at), restore->rows) : "";
+  return fmt::format("kslate/{}{}\n{}\n{}\n{}{}\n", store, since, root.size, to_base64(root.hash), kExpiriesOpening,
+                     to_base64(expiries));
+}
+
+Note Note::read(std::string_view text, std::string_view source) {
+  Note note;
+  std::vector<std::string> body;
+  for (std::string& line : trimmed_lines(text)) {
+    if (line.empty()) continue;
+    const bool is_signature = line.starts_with("— ");
+    if (!is_plain_text(line) || (!is_signature && !note.signatures.empty()) ||
+        note.signatures.size() == kMostSignatures) {
+      throw std::runtime_error(fmt::format("{} is not one head, as `kslate head` prints it", source));
+    }
+    if (!is_signature) note.body += line + '\n';
+    (is_signature ? note.signatures : body).push_back(std::move(line));
+  }
+  const std::optional<Head> head = head_in(body);
+  if (!head || head->text() != note.body)
+    throw std::runtime_error(fmt::format("{} is not one head, as `kslate head` prints it", source));
+  note.head = *head;
+  return note;
+}
+
+std::string Note::text() const {
+  return signatures.empty() ? body : fmt::format("{}\n{}\n", body, fmt::join(signatures, "\n"));
+}
+
+const PublicKey& Note::signer_among(const std::vector<PublicKey>& keys, std::string_view what) const {
+  for (const PublicKey& key : keys) {
+    if (std::ranges::any_of(signatures, [&](const std::string& line) { return key.has_signed(body, line); }))
+      return key;
+  }
+  throw history_broken("signature", signatures.empty()
+                                        ? fmt::format("{} is not signed", what)
+                                        : fmt::format("{} has been changed, or was signed with another key", what));
+}
+
+Refusal history_broken(std::string_view problem, std::string message) {
+  return {Code::kChainBroken, std::move(message), Json::object({{"problem", problem}})};
+}
+
+Check check_extends(const Head& saved, const Head& now, const Extension& extension) {
+  if (saved.store != now.store) {
+    return history_broken("other_store",
+                          fmt::format("the saved head is of the store {}, and this is {}", saved.store, now.store));
+  }
+  if (merkle::extends(now.root, saved.root, extension.path) && extension.expiries_then == saved.expiries) return {};
+  if (now.restore && now.restore != saved.restore) {
+    return history_broken("restore", fmt::format("the store was {}, and no longer has all {} of the saved head",
+                                                 describe(*now.restore), saved.root.size));
+  }
+  if (now.root.size < saved.root.size) {
+    return history_broken("rollback", fmt::format("the store was rolled back or cut short: it has {} of the saved "
+                                                  "head's {} rows, and declares no restore",
+                                                  now.root.size, saved.root.size));
+  }
+  return history_broken(
+      "fork", fmt::format("the store's history has forked: some of the saved head's {} rows were changed or removed",
+                          saved.root.size));
+}
+
+std::string describe(const Head::Restore& restore) {
+  return fmt::format("restored at {} from a backup of {} rows", format_time(restore.at), restore.rows);
+}
+
+}  // namespace kslate
