@@ -63,6 +63,9 @@ class Caller:
             timeout = PATIENCE_SECONDS
             time.sleep(RETRY_SECONDS)
 
+    def take_head(self) -> None:
+        self._history.heads.append(self._call("GET", "/v1/head"))
+
     def export(self, record: str) -> Attempt:
         """The answer has the chain as `rows`."""
         return self._call("GET", f"/v1/records/{record}/export")

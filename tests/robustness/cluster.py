@@ -23,6 +23,7 @@ STORES = ("embedded", "postgres")
 # PostgreSQL with a standby of that kind, for runs of failovers.
 SYNCHRONOUS, ASYNCHRONOUS = "synchronous-standby", "asynchronous-standby"
 POSTGRES_GATEWAYS = 3
+EMBEDDED_FOLDER = "store"
 POLICY = Path(__file__).with_name("policy.yaml")
 IDENTITIES = [f"apikey:client/{number}" for number in range(4)]
 # A role in policy.yaml as a grant names it, and its holders.
@@ -110,14 +111,17 @@ class Cluster:
         """The server that takes writes."""
         return self.database.primary if isinstance(self.database, Pair) else self.database
 
-    def restart(self) -> None:
-        """Kills and starts all gateways. No call from before can take effect afterwards."""
+    def stop(self) -> None:
+        """Kills all gateways. No call from before can take effect afterwards."""
         for gateway in self.gateways:
             gateway.require_alive()
             gateway.kill()
         if postgres := self.postgres:
             others = "SELECT 1 FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"
             wait_until(lambda: not postgres.sql(others), "the sessions of the killed gateways to end")
+
+    def restart(self) -> None:
+        self.stop()
         for gateway in self.gateways:
             gateway.start()
 
@@ -129,7 +133,7 @@ def new_cluster(kslate: Path, store: str, folder: Path) -> Iterator[Cluster]:
     (folder / "keys.yaml").write_text(json.dumps({"keys": keys}))
     with ExitStack() as stack:
         if store == "embedded":
-            cluster = Cluster([Gateway(0, kslate, folder, str(folder / "store"))])
+            cluster = Cluster([Gateway(0, kslate, folder, str(folder / EMBEDDED_FOLDER))])
         elif store in (SYNCHRONOUS, ASYNCHRONOUS):
             pair = stack.enter_context(running_pair(store == SYNCHRONOUS, folder))
             cluster = Cluster([Gateway(n, kslate, folder, pair.url()) for n in range(POSTGRES_GATEWAYS)], pair)

@@ -40,6 +40,7 @@ REQUIRED = (
     "takeover",
     "spend by a role",
     "read",
+    "head",
     "feed event",
     "feed resumed",
     "kill",
@@ -58,6 +59,7 @@ def tally(history: History) -> Counter[str]:
             if not request.is_transaction:
                 counts.update(_details(request.writes[0], attempt))
     counts["read"] = sum(read.attempt.status == 200 for read in history.reads)
+    counts["head"] = sum(head.status == 200 for head in history.heads)
     counts["feed event"] = sum(len(watch.events) for watch in history.watches)
     counts["feed resumed"] = sum(watch.resumptions for watch in history.watches)
     counts["failover"] = len(history.failovers)

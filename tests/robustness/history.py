@@ -138,11 +138,14 @@ class History:
     store: str
     requests: list[Request] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
+    heads: list[Attempt] = field(default_factory=list)
     watches: list[Watch] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     failovers: list[Failover] = field(default_factory=list)
     # Each record's export at the end of the run.
     chains: dict[str, list[Json]] = field(default_factory=dict)
+    # The digests of all stored rows at the end of the run, in the order of the store's log.
+    log: list[str] = field(default_factory=list)
     # What went wrong outside a recorded call, such as a gateway that died by itself.
     incidents: list[str] = field(default_factory=list)
 
@@ -157,6 +160,7 @@ class History:
             for request in saved["requests"]
         ]
         saved["reads"] = [Read(read["record"], Attempt(**read["attempt"])) for read in saved["reads"]]
+        saved["heads"] = [Attempt(**head) for head in saved["heads"]]
         saved["watches"] = [
             Watch(**watch | {"events": [Event(*event) for event in watch["events"]]}) for watch in saved["watches"]
         ]

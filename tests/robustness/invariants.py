@@ -19,6 +19,9 @@ def check_service(history: History) -> Iterator[Violation]:
     for read in history.reads:
         if read.attempt.outcome not in allowed | {"NOT_FOUND"}:
             yield Violation("service", f"a read of {read.record} was answered {read.attempt.answer}")
+    for head in history.heads:
+        if head.outcome not in allowed:
+            yield Violation("service", f"a call for the head was answered {head.answer}")
 
 
 def check_chains(history: History) -> Iterator[Violation]:

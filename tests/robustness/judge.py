@@ -7,6 +7,7 @@ from .invariants import check_authority, check_chains, check_fences, check_servi
 from .linearizability import check_linearizability
 from .order import check_order
 from .steps import find_steps
+from .tree import check_tree
 
 
 def judge(history: History) -> list[Violation]:
@@ -20,5 +21,6 @@ def judge(history: History) -> list[Violation]:
         *check_order(history.chains),
         *check_linearizability(steps, history.reads),
         *check_feeds(history),
+        *check_tree(history),
         *check_coverage(history),
     ]

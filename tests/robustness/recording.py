@@ -8,12 +8,13 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from .caller import Caller
-from .cluster import IDENTITIES, POOL_IDENTITIES, Cluster, new_cluster
+from .cluster import EMBEDDED_FOLDER, IDENTITIES, POOL_IDENTITIES, Cluster, new_cluster
 from .coverage import check_coverage
 from .failovers import Failovers
 from .faults import Faults
 from .history import History, Request, Watch
 from .replication import Pair
+from .stored_log import embedded_log, postgres_log
 from .waiting import BrokenError, wait_until
 from .watcher import Watcher
 from .workload import LASTING_RECORD, Client, Operator
@@ -24,6 +25,7 @@ CLIENTS = 2 * len(IDENTITIES)
 EXTRA_KILLS = 100
 # Each client's rest between two requests in a run of failovers, which would otherwise fill its outages with calls.
 FAILOVER_REST_SECONDS = 0.02
+HEAD_REST_SECONDS = 0.03
 # No run may lose a commit, so no gateway may log that it took the store for a restored one.
 RESTORE_EVENTS = ("store_put_back", "store_restored")
 
@@ -34,6 +36,8 @@ def record(kslate: Path, store: str, seed: int, rounds: int, folder: Path) -> Hi
     with new_cluster(kslate, store, folder) as cluster:
         try:
             _Run(cluster, history).run(rounds)
+            cluster.stop()
+            history.log = postgres_log(cluster.postgres) if cluster.postgres else embedded_log(folder / EMBEDDED_FOLDER)
         except BrokenError as error:
             history.incidents.append(str(error))
     for gateway in cluster.gateways:
@@ -57,6 +61,8 @@ class _Run:
         self._cluster.restart()
         with ExitStack() as watching:
             watching.enter_context(self._repeating(watcher.act for watcher in watchers[:-1]))
+            auditor = watching.enter_context(closing(self._caller("auditor", IDENTITIES[-1])))
+            watching.enter_context(self._repeating([auditor.take_head], HEAD_REST_SECONDS))
             with self._clients():
                 faults.run_round()
                 watching.enter_context(self._repeating([watchers[-1].act]))
@@ -125,7 +131,10 @@ class _Run:
             thread.join()
 
     def _collect_chains(self) -> None:
-        """Reads each record as it was recovered, and ends its chain with a row that every watcher must get."""
+        """Reads each record as it was recovered, and ends its chain with a row that every watcher must get.
+
+        A last head then covers the whole log.
+        """
         records = {write["record"] for request in self._history.requests for write in request.writes}
         with closing(self._caller("closer", IDENTITIES[0])) as caller:
             for number, name in enumerate(sorted(records)):
@@ -136,6 +145,7 @@ class _Run:
                 self._history.chains[name] = export.answer.get("rows", [])
                 if export.status != 200:
                     self._history.incidents.append(f"the export of {name} failed: {export.answer or 'it broke off'}")
+            caller.take_head()
 
     def _has_caught_up(self, watcher: Watcher) -> bool:
         chains = self._history.chains

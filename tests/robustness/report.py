@@ -23,6 +23,7 @@ def print_summary(history: History) -> None:
     print("  queue:", ", ".join(f"{name} {counts[name]}" for name in QUEUE_OUTCOMES))
     print(f"  store: {rows} rows in {len(history.chains)} chains")
     print(f"  feed: {counts['feed event']} events, {counts['feed resumed']} resumptions")
+    print(f"  tree: {counts['head']} heads of a log of {len(history.log)} rows")
     if history.failovers:
         _print_failovers(history)
 

@@ -11,7 +11,7 @@ sys.path.append(str(ROOT / "tests"))
 
 from robustness.history import APPLIED, REPLAYED, Attempt, History, Request, needs_among
 from robustness.judge import judge
-from robustness.planted import bugs
+from robustness.planting import bugs_in
 
 pytestmark = pytest.mark.xdist_group("history")
 
@@ -222,6 +222,55 @@ def begin_a_watch_late(history):
     del history.watches[2].events[:-1]
 
 
+def last_head(history):
+    return [head for head in history.heads if head.status == 200][-1]
+
+
+def change_a_line_of_a_head(history, number, text):
+    answer = last_head(history).answer
+    lines = answer["head"].split("\n")
+    lines[number] = text
+    answer["head"] = "\n".join(lines)
+
+
+def change_the_origin(history):
+    change_a_line_of_a_head(history, 0, "another store")
+
+
+def misstate_a_size(history):
+    change_a_line_of_a_head(history, 1, "1")
+
+
+def change_a_root(history):
+    change_a_line_of_a_head(history, 2, "A" * 43 + "=")
+
+
+def reorder_the_log(history):
+    history.log[:2] = history.log[1], history.log[0]
+
+
+def cover_a_row_that_is_not_stored(history):
+    last_head(history).answer["size"] = len(history.log) + 1
+
+
+def serve_an_old_head(history):
+    last_head(history).answer = next(head.answer for head in history.heads if head.status == 200)
+
+
+def leave_a_write_out_of_the_tree(history):
+    history.log.pop()
+    history.heads = [head for head in history.heads if head.answer.get("size", 0) <= len(history.log)]
+
+
+def refuse_a_head(history):
+    head = last_head(history)
+    head.status, head.answer = 500, {"error": "INTERNAL"}
+
+
+def take_no_head(history):
+    history.heads.clear()
+
+
 def answer_with_an_error(history):
     read = first_read(history)
     read.status, read.answer = 500, {"error": "CHAIN_BROKEN"}
@@ -261,8 +310,17 @@ DOCTORS = {
     "fences": [accept_a_stale_fence, give_out_a_fence_twice],
     "authority": [spend_twice],
     "feed": [skip_an_event, repeat_an_event, swap_two_events, begin_a_watch_late],
-    "service": [answer_with_an_error],
-    "coverage": [cause_no_fault, never_spend],
+    "tree": [
+        change_the_origin,
+        misstate_a_size,
+        change_a_root,
+        reorder_the_log,
+        cover_a_row_that_is_not_stored,
+        serve_an_old_head,
+        leave_a_write_out_of_the_tree,
+    ],
+    "service": [answer_with_an_error, refuse_a_head],
+    "coverage": [cause_no_fault, never_spend, take_no_head],
 }
 
 
@@ -289,7 +347,7 @@ def test_a_failed_run_prints_its_seed_and_keeps_its_history(tmp_path):
     assert History.load(path).incidents == ["gateway 0 ended by itself with status 1"]
 
 
-@pytest.mark.parametrize("bug", bugs(), ids=lambda bug: bug.patch.stem)
+@pytest.mark.parametrize("bug", bugs_in(ROOT / "tests", "*/bugs/*"), ids=lambda bug: bug.patch.stem)
 def test_a_planted_bug_still_applies(bug, tmp_path):
     assert bug.plant(tmp_path).read_text() != (ROOT / bug.source).read_text()
     assert bug.check in DOCTORS
