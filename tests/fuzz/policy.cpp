@@ -1,12 +1,14 @@
 #include "policy/policy.h"
 
+#include "identity/api_keys.h"
 #include "target.h"
 
 namespace kslate::fuzz {
 
 /// A policy is refused with a ConfigError, or each class comes back the same from the form in which stores keep it.
-/// Its schemas must be able to judge any value.
+/// Its schemas must be able to judge any value. The input is tried as a keys file too.
 void try_input(std::string_view input) {
+  accepts<ConfigError>([&] { ApiKeys().load({{"keys.yaml", std::string(input)}}); });
   std::vector<PolicyClass> classes;
   try {
     classes = load_policy({{"policy.yaml", std::string(input)}});
