@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 RUFF := scripts/python-tool.sh ruff 0.16.9
 MYPY := scripts/python-tool.sh mypy 2.3.0
-FUZZ ?= json policy request mcp cursor
+FUZZ ?= json policy request mcp audit agents
 FUZZ_SECONDS ?= 60
 NINJA := ninja -C $(BUILD) -j$(JOBS)
 PYTEST = $(PYTHON) -m pytest -q -n $$((3 * $(JOBS))) --maxprocesses 16 --dist loadgroup tests/e2e
@@ -24,8 +24,9 @@ demo: all
 
 test: all
 	@scripts/setup.sh sdk test
-	$(NINJA) kslate_tests kslate_scenarios
-	@$(MAKE) --no-print-directory --output-sync -j4 test-unit test-scenarios-embedded test-scenarios-postgres test-studio
+	$(NINJA) kslate_tests kslate_scenarios kslate_simulator
+	@$(MAKE) --no-print-directory --output-sync -j4 test-unit test-scenarios-embedded test-scenarios-postgres test-studio \
+		test-simulator
 	$(PYTEST) -m 'not heavy'
 
 test-heavy: all
@@ -79,7 +80,7 @@ lint: configure lint-python
 	scripts/studio.sh lint
 	shellcheck .ci/run scripts/*.sh examples/*/*.sh
 	clang-format-19 --dry-run --Werror $(CXX_FILES)
-	$(NINJA) kslate keystone kslate_tests kslate_scenarios kslate_load kslate_fuzzers
+	$(NINJA) kslate keystone kslate_tests kslate_scenarios kslate_simulator kslate_load kslate_fuzzers
 	$(PYTHON) scripts/tidy.py $(BUILD) $(JOBS)
 
 format:
@@ -90,4 +91,4 @@ format:
 clean:
 	rm -rf bin build
 
--include packaging/targets.mk tests/robustness/targets.mk
+-include packaging/targets.mk tests/robustness/targets.mk tests/simulator/targets.mk

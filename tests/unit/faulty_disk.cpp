@@ -6,6 +6,8 @@
 #include <fstream>
 #include <utility>
 
+#include "base/file.h"
+
 namespace kslate {
 namespace {
 
@@ -64,6 +66,7 @@ struct Shim {
 
   static int remove(sqlite3_vfs* /*vfs*/, const char* name, int syncs_folder) {
     if (is_watched(name)) {
+      if (disk.load()->is_frozen_) return SQLITE_IOERR_DELETE;
       const std::lock_guard lock(disk.load()->mutex_);
       disk.load()->files_.erase(fs::path(name).filename());
     }
@@ -71,23 +74,30 @@ struct Shim {
   }
 
   static int write(sqlite3_file* file, const void* bytes, int count, sqlite3_int64 offset) {
-    if (const std::string name = name_of(file); !name.empty()) {
-      FaultyDisk& faulty = *disk;
-      const std::lock_guard lock(faulty.mutex_);
-      if (const int fault = faulty.hook_ ? faulty.hook_(Operation::kWrite, name) : 0) return fault;
-      std::string_view rest(static_cast<const char*>(bytes), count);
-      for (size_t place = offset; !rest.empty();) {
-        const std::string_view sector = rest.substr(0, kSectorBytes - place % kSectorBytes);
-        faulty.files_[name].unsynced.push_back({place, std::string(sector)});
-        place += sector.size();
-        rest.remove_prefix(sector.size());
-      }
+    const std::string name = name_of(file);
+    if (name.empty()) return plain.load()->xWrite(file, bytes, count, offset);
+    FaultyDisk& faulty = *disk;
+    const std::lock_guard lock(faulty.mutex_);
+    if (faulty.is_frozen_) return SQLITE_IOERR_WRITE;
+    const int fault = faulty.hook_ ? faulty.hook_(Operation::kWrite, name) : 0;
+    if (fault != 0) {
+      const auto end = static_cast<size_t>(offset) + static_cast<size_t>(count * faulty.torn_share_);
+      count = static_cast<int>(std::max<size_t>(end - end % kSectorBytes, offset) - offset);
     }
-    return plain.load()->xWrite(file, bytes, count, offset);
+    std::string_view rest(static_cast<const char*>(bytes), count);
+    for (size_t place = offset; !rest.empty();) {
+      const std::string_view sector = rest.substr(0, kSectorBytes - place % kSectorBytes);
+      faulty.files_[name].unsynced.push_back({place, std::string(sector)});
+      place += sector.size();
+      rest.remove_prefix(sector.size());
+    }
+    const int result = count > 0 ? plain.load()->xWrite(file, bytes, count, offset) : SQLITE_OK;
+    return fault != 0 ? fault : result;
   }
 
   static int truncate(sqlite3_file* file, sqlite3_int64 size) {
     if (const std::string name = name_of(file); !name.empty()) {
+      if (disk.load()->is_frozen_) return SQLITE_IOERR_TRUNCATE;
       const std::lock_guard lock(disk.load()->mutex_);
       disk.load()->files_[name].unsynced.push_back({static_cast<size_t>(size), std::nullopt});
     }
@@ -100,7 +110,8 @@ struct Shim {
     if (name.empty()) return plain.load()->xSync(file, flags);
     FaultyDisk& faulty = *disk;
     const std::lock_guard lock(faulty.mutex_);
-    const int fault = faulty.hook_ ? faulty.hook_(Operation::kSync, name) : 0;
+    const int fault = faulty.hook_ && !faulty.is_frozen_ ? faulty.hook_(Operation::kSync, name) : 0;
+    if (faulty.is_frozen_) return SQLITE_IOERR_FSYNC;
     FaultyDisk::File& known = faulty.files_[name];
     for (const FaultyDisk::Change& change : std::exchange(known.unsynced, {})) {
       if (fault == 0) change.apply_to(known.synced);
@@ -118,7 +129,11 @@ void FaultyDisk::Change::apply_to(std::string& content) const {
   content.replace(offset, sector->size(), *sector);
 }
 
-FaultyDisk::FaultyDisk(const fs::path& folder) : folder_(fs::weakly_canonical(folder)) { disk = this; }
+FaultyDisk::FaultyDisk(const fs::path& folder) : folder_(fs::weakly_canonical(folder)) {
+  for (const auto& entry : fs::exists(folder) ? fs::directory_iterator(folder) : fs::directory_iterator())
+    files_[entry.path().filename()].synced = read_file(entry.path(), entry.file_size());
+  disk = this;
+}
 
 FaultyDisk::~FaultyDisk() { disk = nullptr; }
 

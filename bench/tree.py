@@ -1,0 +1,102 @@
+"""What the tree over a store costs, and how large its proofs get."""
+
+import json
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import servers
+from blocking_client import expect
+from figures import Figures, medians
+from generator import Load
+from postgres_server import running_postgres
+from report import Report
+from settings import Settings
+
+RECORDS = 10_000
+PROOF_BYTES = 2048
+
+
+def run(*words: object) -> tuple[str, float]:
+    """What the kslate command printed, and the seconds that it took."""
+    start = time.perf_counter()
+    done = subprocess.run([str(word) for word in (servers.KSLATE, *words)], capture_output=True, text=True)
+    seconds = time.perf_counter() - start
+    expect(f"the status of `kslate {words[0]}`, which said {done.stderr!r}", done.returncode, 0)
+    return done.stdout, seconds
+
+
+@contextmanager
+def new_store(kind: str, folder: Path) -> Iterator[str]:
+    if kind == "embedded":
+        yield str(folder / "kslate")
+        return
+    with running_postgres(folder.parent) as database:
+        yield database.url()
+
+
+def cost(kind: str, settings: Settings) -> list[Figures]:
+    """Writes with no worker, and then times a worker that has only the tree of those rows to build.
+
+    Two rates that differ by a few percent cannot be told apart on a shared machine, so the work is timed by itself.
+    """
+    rounds = []
+    with (
+        settings.folder() as folder,
+        new_store(kind, folder) as store,
+    ):
+        with servers.gateway(folder, "--no-worker", store=store) as gateway:
+            Load(settings.load, "kslate", gateway.port, "r", RECORDS).seed()
+        run("worker", "--once", "--store", store)
+        for _ in range(settings.rounds):
+            with servers.gateway(folder, "--no-worker", store=store) as gateway:
+                rate = Load(settings.load, "kslate", gateway.port, "r", RECORDS).run("put", seconds=settings.seconds)["rate"]
+            building, idle = (run("worker", "--once", "--store", store)[1] for _ in range(2))
+            rounds.append({"rate": rate, "percent": 100 * (building - idle) / settings.seconds})
+    return rounds
+
+
+def proofs(settings: Settings) -> Figures:
+    with settings.folder() as folder:
+        run("rotate-key", folder / "kslate-signing")
+        with servers.gateway(folder) as gateway:
+            load = Load(settings.load, "kslate", gateway.port, "r", min(RECORDS, settings.large_store))
+            load.seed()
+            load.run("append", writes=settings.large_store)
+            gateway.wait_until_quiet()
+            server = ("--server", f"http://127.0.0.1:{gateway.port}", "--token", servers.TOKEN)
+            head, head_seconds = run("head", *server)
+            made = [run("prove", f"bench/r-{number}", 1, *server) for number in range(0, load.records, load.records // 10)]
+            (folder / "head").write_text(head)
+            _, verify_seconds = run("verify", "--since", folder / "head", *server)
+        for proof, _ in made:
+            (folder / "proof").write_text(proof)
+            run("verify", "--proof", folder / "proof", "--public-key", folder / "kslate-signing" / "public.key")
+
+    def beside_row(proof: str) -> int:
+        return len(proof.encode()) - len(json.dumps(json.loads(proof)["row"], separators=(",", ":")))
+
+    return {
+        "rows": int(head.splitlines()[1]),
+        "proof_bytes": max(beside_row(proof) for proof, _ in made),
+        "head_ms": 1000 * head_seconds,
+        "prove_ms": 1000 * max(seconds for _, seconds in made),
+        "verify_seconds": verify_seconds,
+    }
+
+
+def measure(settings: Settings, report: Report) -> None:
+    print(f"Building the tree against writing its rows: medians of {settings.rounds} rounds of {settings.seconds} s")
+    costs = {kind: cost(kind, settings) for kind in settings.stores}
+    for kind, rounds in costs.items():
+        print("  {}: {rate:,.0f} writes a second, whose tree takes {percent:.1f}% as long".format(kind, **medians(rounds)))
+        report.under(f"percent of the write rate that the tree costs, {kind}", medians(rounds)["percent"], 5)
+    large = proofs(settings)
+    report.figures["tree"] = {"costs": costs, "proofs": large}
+    print(
+        "  {rows:,} rows: `head` takes {head_ms:.0f} ms, `prove` {prove_ms:.0f} ms "
+        "and `verify --since` {verify_seconds:.0f} s".format(**large)
+    )
+    report.under(f"bytes of a proof beside its row, at {large['rows']:,} rows", large["proof_bytes"], PROOF_BYTES)
