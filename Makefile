@@ -79,6 +79,8 @@ lint: configure lint-python
 	scripts/eslint.sh
 	scripts/studio.sh lint
 	shellcheck .ci/run scripts/*.sh examples/*/*.sh
+	! gofmt -d tests/independent_tree 2>&1 | grep .
+	scripts/go.sh vet ./tests/independent_tree
 	clang-format-19 --dry-run --Werror $(CXX_FILES)
 	$(NINJA) kslate keystone kslate_tests kslate_scenarios kslate_simulator kslate_load kslate_fuzzers
 	$(PYTHON) scripts/tidy.py $(BUILD) $(JOBS)
