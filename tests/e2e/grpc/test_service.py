@@ -104,7 +104,7 @@ def test_every_method_needs_a_credential(stub):
 
 
 def test_an_empty_request_gets_an_answer_or_a_refusal(stub):
-    answered = {"Whoami", "ListClasses", "VerifyStore"}
+    answered = {"Whoami", "ListClasses", "VerifyStore", "VerifyTree", "GetHead"}
     for method in methods():
         if method in answered:
             assert stub.send(method, b"").ByteSize() > 0
@@ -156,6 +156,10 @@ def test_reads_show_all_that_http_shows(gateway, stub, queue):
         (stub.Why(record=other.name, field="note", version=1), other.why("note", 1)),
         (stub.Verify(**a), ticket.verify()),
         (stub.VerifyStore(), client.get("/v1/verify")),
+        (stub.VerifyTree(), client.get("/v1/verify/tree")),
+        (stub.GetHead(), client.get("/v1/head")),
+        (stub.GetHead(since=3), client.get("/v1/head", since=3)),
+        (stub.Prove(**a, seq=2), ticket.get("/proof", seq=2)),
     ]:
         assert_shows(message, reply.ok(), message.DESCRIPTOR.name)
 

@@ -12,6 +12,8 @@ ROUTES = {
     "/v1/classes": {"get"},
     "/v1/classes/{}": {"get"},
     "/v1/verify": {"get"},
+    "/v1/verify/tree": {"get"},
+    "/v1/head": {"get"},
     "/v1/archive/{}/{}": {"get"},
     RECORD: {"get"},
     RECORD + "/fields/{}": {"get", "put", "post"},
@@ -21,6 +23,7 @@ ROUTES = {
     RECORD + "/history": {"get"},
     RECORD + "/export": {"get"},
     RECORD + "/verify": {"get"},
+    RECORD + "/proof": {"get"},
     RECORD + "/redactions": {"post"},
     RECORD + "/fields/{}/impact": {"get"},
     RECORD + "/fields/{}/why": {"get"},
@@ -98,9 +101,10 @@ def test_real_traffic_fits_the_schemas(document, gateway, job):
         ("GET", f"{job.path}/checkpoint?role=lead", None, 200),
         *[
             ("GET", job.path + suffix, None, 200)
-            for suffix in ("", "/fields/steps", "/fields/plan/blame", "/history", "/verify")
+            for suffix in ("", "/fields/steps", "/fields/plan/blame", "/history", "/verify", "/proof?seq=1")
         ],
         *[("GET", path, None, 200) for path in ("/v1/whoami", "/v1/classes", "/v1/classes/jobs")],
+        *[("GET", path, None, 200) for path in ("/v1/head", "/v1/head?since=1", "/v1/verify/tree")],
     ]
     check_traffic(document, gateway.client("both"), calls)
 

@@ -39,6 +39,7 @@ def test_without_a_role_every_call_is_denied(job):
     stranger = job.by("stranger")
     for suffix in ["", "/fields/memo", "/history", "/fields/memo/blame", "/checkpoint", "/export", "/verify"]:
         stranger.get(suffix).refused("SCOPE_DENIED")
+    stranger.get("/proof", seq=1).refused("SCOPE_DENIED")
     stranger.archive().refused("SCOPE_DENIED")
     stranger.client.get("/v1/classes/jobs").refused("SCOPE_DENIED")
     stranger.put("memo", 2).refused("SCOPE_DENIED")

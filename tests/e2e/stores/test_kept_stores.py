@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import column, fence, kslate, on, output, pick, sql
+from heads_support import SigningFolder, saved
 from kept_stores import FIXTURES, SECRET, keystone
 from postgres_server import program
 
@@ -82,6 +83,21 @@ def test_it_migrates(serve, store, recorded, tmp_path):
     lead = serve(store=tmp_path / "copy", policy=None).client()
     for path in ("/v1/verify", "/v1/records/cases", "/v1/records/cases/late/history"):
         assert as_recorded(lead.get(path).ok(), recorded[path]) == recorded[path]
+
+
+def test_it_gets_its_tree_and_its_old_rows_are_proven(serve, store, recorded, tmp_path):
+    output(kslate("migrate", "--from", store, "--to", tmp_path / "copy"))
+    keys = SigningFolder(tmp_path / "signing")
+    lead = serve("--no-worker", "--signing-key", keys.private, store=store, policy=None).client()
+    head = saved(tmp_path / "saved.head", output(lead.cli("head")))
+    assert output(kslate("head", "--store", tmp_path / "copy", "--signing-key", keys.private)) == head.read_text()
+    lead.record("cases/new").put("note", 1).ok()
+    output(lead.cli("verify", "--since", head, "--public-key", keys.public))
+    for name in CASES:
+        row = recorded[f"/v1/records/cases/{name}/history"]["rows"][0]
+        proof = output(lead.cli("prove", row["record"], row["seq"], "--head", head))
+        verdict = output(kslate("verify", "--proof", "-", "--public-key", keys.public, "--json", stdin=proof))
+        assert json.loads(verdict)["row"]["digest"] == row["digest"]
 
 
 def test_the_feed_has_its_order_and_honours_old_cursors(cases, recorded):
