@@ -9,7 +9,8 @@ from itertools import islice
 
 import kslate
 import pytest
-from harness import HTTP_STATUS, KEYS, class_yaml, column, eventually, fence, on, sleep_past, token_of
+from harness import HTTP_STATUS, KEYS, class_yaml, column, eventually, fence, on, output, sleep_past, token_of
+from heads_support import saved
 from kslate._settings import is_loopback
 from postgres_server import free_port
 from sdk_support import REVIEWS, Awaited, http_server, proxy
@@ -90,13 +91,31 @@ def test_a_record_from_first_write_to_audit(client):
     assert column(client.class_history("reviews", outcome="refused", since=since), "outcome") == ["HELD"]
 
 
+def test_heads_and_proofs_are_saved_for_the_cli_to_check(client, server, tmp_path):
+    client.put(ONE, "note", ["żółć🐢", 1e21, 2.0])
+    earlier = client.get_head()
+    client.put(ONE, "note", "later")
+    later = client.get_head(since=earlier["size"])
+    assert (earlier["size"], later["size"], len(later["path"])) == (1, 2, 1)
+    assert sum(column(client.verify_tree(), "rows")) == 2
+
+    proofs = [(later, client.prove(ONE, 1)), (earlier, client.prove(ONE, 1, size=1) | {"head": earlier["head"]})]
+    for head, proof in proofs:
+        head_file = saved(tmp_path / "head", head["head"])
+        output(server.client().cli("verify", "--since", head_file))
+        output(server.client().cli("verify", "--proof", "-", "--head", head_file, stdin=json.dumps(proof)))
+    with pytest.raises(kslate.NotFound):
+        client.prove(ONE, 2, size=1)
+
+
 def test_an_expired_record_is_read_from_its_archive(connect, serve):
     client = connect(serve(policy=class_yaml("brief", ttl="{ after: 1s, onExpire: archive }")).url)
-    client.put("brief/1", "text", "first life")
+    first = client.put("brief/1", "text", "first life")
     sleep_past(client.get_record("brief/1")["expires_at"])
     client.put("brief/1", "text", "second life")
     assert client.get_archive("brief/1")["fields"]["text"]["value"] == "first life"
     assert column(client.archive_history("brief/1"), "value") == ["first life"]
+    assert client.prove("brief/1", 1, epoch=first["epoch"])["row"]["value"] == "first life"
 
 
 def test_a_scoped_view_has_its_premises_inferred(client):

@@ -388,6 +388,18 @@ class Api(ABC, Generic[One, Maybe, Many]):
         """Checks every chain that the caller may read whole, and gives the counts of each page."""
         return self._pages("verify", None)
 
+    def verify_tree(self) -> Many:
+        """Checks that each row of the store's tree is in its record or has expired, and gives each page's counts."""
+        return self._pages("verify/tree", None)
+
+    def get_head(self, *, since: int | None = None) -> One:
+        """A head that covers every write acknowledged so far. With `since`, an earlier head's size, also its `path`."""
+        return self._read("head", since=since)
+
+    def prove(self, record: str, seq: int, *, epoch: str | None = None, size: int | None = None) -> One:
+        """One row, with its path to a new head. With `size`, the path is to your own head of that size."""
+        return self._read(f"{_record(record)}/proof", seq=seq, epoch=epoch, size=size)
+
     def get_archive(self, record: str, *, epoch: str | None = None) -> One:
         """A record as it expired; its latest life by default."""
         call = Call("GET", _record(record, under="archive"), given(epoch=epoch, limit=1))
