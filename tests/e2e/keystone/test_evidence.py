@@ -5,7 +5,7 @@ import json
 import pytest
 from harness import column, pick
 from keystone_delivery import AGENT, CHECK, EDIT, EVIDENCE, PERSON, delivery
-from keystone_mocks import GITHUB_TOKEN, REPOSITORY, Answer, GitHub, preceded_by
+from keystone_mocks import GITHUB_TOKEN, REPOSITORY, GitHub, preceded_by
 
 # On one worker, so that `history` is made once.
 pytestmark = pytest.mark.xdist_group("evidence")
@@ -124,24 +124,13 @@ def test_an_agents_own_push_to_the_target_fails_the_audit_before_anything_has_la
     assert EVIDENCE in project.clone("fresh").refused("audit")
 
 
-class RebasingGitHub(GitHub):
-    def serve_merge(self, pull, merge_method="merge", **members):
-        if merge_method != "rebase":
-            return super().serve_merge(pull, merge_method=merge_method, **members)
-        server = self.project.clone("server", "--branch", pull.branch)
-        server.git("rebase", "-q", "--force-rebase", f"origin/{pull.base}", env={"GIT_COMMITTER_NAME": "GitHub"})
-        server.git("push", "-q", "origin", f"HEAD:{pull.base}")
-        pull.final_head, pull.merge_commit = self.head_of(pull), self.project.head(pull.base)
-        return Answer(200, {"sha": pull.merge_commit, "merged": True, "message": "Pull Request successfully merged"})
-
-
 @pytest.mark.parametrize("method", ["squash", "rebase"])
 @pytest.mark.parametrize("is_overtaken", [False, True], ids=["alone", "overtaken"])
 @pytest.mark.heavy
 def test_a_squash_or_a_rebase_approves_its_own_commits_and_no_others(project, method, is_overtaken):
     project.settings["GITHUB_TOKEN"] = GITHUB_TOKEN
     direct = set()
-    with RebasingGitHub(project).running() as github:
+    with GitHub(project).running() as github:
         if is_overtaken:
             github.on_next("PUT", preceded_by(lambda: direct.add(project.push_file("main", "direct"))))
         project.deliver("a", TWO_COMMITS, "--github", REPOSITORY, "--github-api", github.url, "--merge-method", method)

@@ -2,11 +2,7 @@
 
 import pytest
 from harness import Client, pick, token_of
-from keystone_support import OWNERS, PATH_OWNERS
-
-CALLERS = [*OWNERS, "vantage"]
-KEYS = "keys:\n" + "".join(f"  - {{ name: keystone/{name}, token: {token_of(name)} }}\n" for name in CALLERS)
-TOKENS = {f"KEYSTONE_TOKEN_{name.upper()}": token_of(name) for name in CALLERS}
+from keystone_support import GATEWAY_KEYS, GATEWAY_TOKENS, OWNERS, PATH_OWNERS
 
 
 @pytest.fixture
@@ -16,8 +12,8 @@ def hosted(project_at, serve):
     def make(*owners, stage="empty"):
         project = project_at(stage)
         some = () if list(owners) == OWNERS else owners
-        gateway = serve(policy=project.text("policy", *some), keys=KEYS)
-        project.settings.update(TOKENS)
+        gateway = serve(policy=project.text("policy", *some), keys=GATEWAY_KEYS)
+        project.settings.update(GATEWAY_TOKENS)
         project.ok("init", *(f"--gateway={owner}={gateway.url}" for owner in owners))
         return project, gateway
 
@@ -87,7 +83,9 @@ def test_a_gateway_without_the_class_is_not_taken_for_an_empty_store(hosted):
 
 def test_an_owner_with_records_moves_to_a_gateway_only_with_its_store(project_at, serve):
     project = project_at("closed")
-    gateway = serve(policy=project.text("policy", "ledger"), keys=KEYS, store=project_at("closed").store("ledger"))
+    gateway = serve(
+        policy=project.text("policy", "ledger"), keys=GATEWAY_KEYS, store=project_at("closed").store("ledger")
+    )
     project.settings["KSLATE_APIKEY"] = token_of("vantage")
     assert "--moved" in project.refused("init", "--gateway", f"ledger={gateway.url}")
     project.ok("init", "--gateway", f"ledger={gateway.url}", "--moved")

@@ -64,7 +64,7 @@ def test_a_change_is_merged_through_a_new_pull_request(project, github, merge):
     assert pick(record["proposal"]["forge"], "api", "repository", "pull") == (github.url, REPOSITORY, 1)
     assert project.ok("dispatch", "show", "d")["digest"] in github.pulls[0].body
     [request] = github.sent("PUT")
-    assert request.body == {"sha": reviewed, "merge_method": "merge"}
+    assert pick(request.body, "sha", "merge_method") == (reviewed, "merge")
     assert request.headers["Accept"] == "application/vnd.github+json"
     assert request.headers["X-GitHub-Api-Version"] == "2022-11-28"
 

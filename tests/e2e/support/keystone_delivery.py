@@ -52,13 +52,6 @@ class Delivery(Project):
         self.ok("init", "--agent", AGENT, "--check", CHECK, *flags)
         return self
 
-    def clone(self, name, *flags):
-        """The same project, as somebody with another clone of the remote has it."""
-        other = Delivery(self.folder)
-        other.work = self.folder / name
-        self.git("clone", "-q", "--template=", *flags, self.remote.as_uri(), other.work)
-        return other
-
     def act(self, change, script=EDIT):
         """Says what the change's agent does from now on."""
         (self.tmp / f"{change}.sh").write_text(script + "\n")

@@ -219,6 +219,13 @@ class GitHub(Mock):
         pull.final_head, pull.merge_commit = head, commit
         return commit
 
+    def rebase(self, pull):
+        server = self.project.clone(f"server-{pull.number}", "--branch", pull.branch)
+        server.git("rebase", "-q", "--force-rebase", f"origin/{pull.base}", env={"GIT_COMMITTER_NAME": "GitHub"})
+        server.git("push", "-q", "origin", f"HEAD:{pull.base}")
+        pull.final_head, pull.merge_commit = self.head_of(pull), self.project.head(pull.base)
+        return pull.merge_commit
+
     def head_of(self, pull):
         return pull.final_head or self.project.head(pull.branch)
 
@@ -319,7 +326,10 @@ class GitHub(Mock):
             return github_error(405, "Pull Request is not mergeable")
         if sha not in (None, self.head_of(pull)):
             return github_error(409, "Head branch was modified. Review and try the merge again.")
-        commit = self.merge(pull, merge_method == "squash", commit_message)
+        if merge_method == "rebase":
+            commit = self.rebase(pull)
+        else:
+            commit = self.merge(pull, merge_method == "squash", commit_message)
         return Answer(200, {"sha": commit, "merged": True, "message": "Pull Request successfully merged"})
 
 

@@ -9,13 +9,17 @@ import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from harness import KSLATE, TIMEOUT, eventually, failure, output, sql
+from harness import KSLATE, TIMEOUT, eventually, failure, output, sql, token_of
 
 KEYSTONE = KSLATE.with_name("keystone")
 # In the order in which a change passes through them.
 PATH_OWNERS = ["goal", "planner", "dispatch", "run", "assurance", "identity", "ledger"]
 OWNERS = sorted([*PATH_OWNERS, "hub", "budget", "mem", "ctx", "conversation", "signal", "scout"])
 STAGES = ["empty", "planned", "directed", "approved", "ran", "reviewed", "granted", "merged", "closed"]
+CALLERS = [*OWNERS, "vantage"]
+# A gateway's keys file, and the variables that give each caller its token.
+GATEWAY_KEYS = "keys:\n" + "".join(f"  - {{ name: keystone/{name}, token: {token_of(name)} }}\n" for name in CALLERS)
+GATEWAY_TOKENS = {f"KEYSTONE_TOKEN_{name.upper()}": token_of(name) for name in CALLERS}
 
 GIT_CONFIG = """\
 [user]
@@ -104,6 +108,14 @@ class Project:
     def copy(self, folder):
         shutil.copytree(self.folder, folder, symlinks=True, dirs_exist_ok=True)
         return Project(folder)
+
+    def clone(self, name, *flags):
+        """The same project, as somebody with another clone of the remote has it."""
+        other = type(self)(self.folder)
+        other.work = self.folder / name
+        other.stores = other.work / ".git" / "keystone"
+        self.git("clone", "-q", "--template=", *flags, self.remote.as_uri(), other.work)
+        return other
 
     def store(self, owner):
         return self.stores / owner
