@@ -55,6 +55,11 @@ tls:
   # A Secret with tls.crt and tls.key, for both listeners. Without it, tokens cross the network in the clear.
   secret: ""
 
+signingKey:
+  # The Secret, and the key in it, that hold a private.key from `kslate rotate-key`. Without it, heads are unsigned.
+  secret: ""
+  key: private.key
+
 # How clients reach the gateway, for OIDC's protected-resource metadata.
 publicUrl: ""
 # The host that the pods listen on. Empty means every IPv4 address; an IPv6 cluster needs "[::]".

@@ -9,6 +9,7 @@ import tarfile
 import pytest
 import yaml
 from harness import KEYS, KSLATE, ROOT, TIMEOUT, Client, blocks, class_yaml, eventually, failure, kslate, output, pick
+from heads_support import SigningFolder
 from kube_cluster import CRD, self_signed
 from kube_pods import CHART, Release, render
 from postgres_server import free_port
@@ -156,6 +157,19 @@ def test_with_files_and_keys_the_pod_has_no_rights_and_no_token(namespace, run_p
     assert {kind for kind, _ in release.objects} == {"ServiceAccount", "Service", "StatefulSet"}
     assert not release.workload("kslate")["spec"]["template"]["spec"]["automountServiceAccountToken"]
     run_pod(release).client().record("notes/1").put("text", 1).ok()
+
+
+def test_the_gateways_alone_get_the_signing_key(namespace, run_pod, postgres, tmp_path):
+    keys = SigningFolder(tmp_path / "signing")
+    namespace.create("secrets", "database", stringData={"url": postgres.url(postgres.new_database())})
+    namespace.create("secrets", "keys", stringData={"keys.yaml": KEYS})
+    namespace.create("secrets", "signing", stringData={"private.key": keys.private.read_text()})
+    release = Release(namespace, store=ON_POSTGRES, identity=KEYS_ONLY, signingKey={"secret": "signing"})
+    assert "signing" not in json.dumps(release.workload("kslate-worker"))
+    run_pod(release, "kslate-worker")
+    namespace.apply(class_yaml("notes"))
+    namespace.verdict("notes")
+    output(run_pod(release).client().cli("witness", tmp_path / "heads", "--once", "--public-key", keys.public))
 
 
 def test_without_the_right_to_review_tokens_nobody_passes(namespace, run_pod):

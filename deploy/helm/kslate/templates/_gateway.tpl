@@ -46,6 +46,9 @@
 - --tls-cert=/etc/kslate/tls/tls.crt
 - --tls-key=/etc/kslate/tls/tls.key
 {{- end }}
+{{- if .Values.signingKey.secret }}
+- --signing-key=/etc/kslate/signing/{{ .Values.signingKey.key }}
+{{- end }}
 {{- with .Values.publicUrl }}
 - {{ print "--public-url=" . | quote }}
 {{- end }}
@@ -55,7 +58,7 @@
 {{- $embedded := eq .Values.store.kind "embedded" -}}
 {{- $identity := .Values.identity -}}
 {{- $volumes := list -}}
-{{- range $name, $secret := dict "apikeys" $identity.apiKeys.secret "tls" .Values.tls.secret -}}
+{{- range $name, $secret := dict "apikeys" $identity.apiKeys.secret "signing" .Values.signingKey.secret "tls" .Values.tls.secret -}}
 {{- if $secret }}{{ $volumes = append $volumes (dict "name" $name "secret" (dict "secretName" $secret)) }}{{ end -}}
 {{- end -}}
 {{- $maps := dict "policy" .Values.policy.configMap "oidc-ca" $identity.oidc.caConfigMap "client-ca" $identity.mtls.caConfigMap -}}
