@@ -12,12 +12,15 @@ struct SignedHead {
   int64_t size = 0;
   std::vector<std::string> path;
   std::string expiries_then;
+  /// Only a reader of the store's own files can see this set.
+  bool is_backup = false;
 
   static void members(auto& self, auto&& visit) {
     visit("head", always(self.head));
     visit("size", self.size);
     visit("path", self.path);
     visit("expiries_then", self.expiries_then);
+    visit("is_backup", self.is_backup);
   }
 };
 
@@ -77,12 +80,15 @@ struct TreeVerification {
   int64_t rows = 0;
   /// How many of those have expired, for each class in which the caller has a role.
   std::map<std::string, int64_t> expired;
+  /// The latest time, on the wall clock, that any row which has gone had set for its record's expiry.
+  std::optional<Timestamp> last_due;
   std::string next;
 
   static void members(auto& self, auto&& visit) {
     visit("ok", self.ok);
     visit("rows", self.rows);
     visit("expired", self.expired);
+    visit("last_due", self.last_due);
     visit("next", self.next);
   }
 };

@@ -106,7 +106,11 @@ Json verify_store(const Input& input, CitationCheck& citations) {
   const auto [chains, rows, skipped] = verify_whole_store(*store, citations);
   if (chains == 0 && skipped > 0)
     throw Refusal(Code::kScopeDenied, "nothing was verified: you may read no record whole");
-  const std::map<std::string, int64_t> expired = verify_tree(*store);
+  const Expiries expiries = verify_tree(*store);
+  const std::map<std::string, int64_t>& expired = expiries.by_class;
+  // Honest rows go early once a clock has been set back, so this fails only the stricter check.
+  const Check early = expiries.check_due(system_now());
+  if (early && heads) throw Refusal(*early);
 
   Json result = Json::object({{"ok", true}, {"chains", chains}, {"rows", rows}, {"skipped", skipped}});
   std::vector<std::string> remarks;
@@ -115,10 +119,15 @@ Json verify_store(const Input& input, CitationCheck& citations) {
     result.add("since", saved.root.size).add("size", now.root.size);
     remarks.push_back(fmt::format("the store extends the saved head, from {} to {}, with none missing",
                                   counted(saved.root.size, "row", "rows"), now.root.size));
+    if (!input.has(kPublicKey.name)) remarks.back() += "; signatures not checked";
     if (now.restore && now.restore != saved.restore) {
       result.add("restored_at", format_time(now.restore->at));
       remarks.push_back("it was " + describe(*now.restore));
     }
+  }
+  if (early) {
+    result.add("expired_early_until", format_time(*expiries.last_due));
+    remarks.push_back(early->message);
   }
   if (!expired.empty()) result.add("expired", to_json(expired));
   for (const auto& [class_name, count] : expired)
@@ -178,13 +187,13 @@ void add_audit_commands(Commands& commands) {
       {"--expect", "A digest, as from a receipt, that the chain must hold", Argument::kOptional, "DIGEST"}};
   const Argument others{"--with", "Another store that rows cite; may be repeated", Argument::kMany, "NAME=DIR_OR_URL"};
   Argument proof = file_argument("--proof", "A file from `kslate prove`; no gateway is needed");
-  proof.excludes = {"RECORD", "--file", "--expect", "--since"};
+  proof.excludes = {"RECORD", "--file", "--expect", "--since", "--store", "--with", "--epoch"};
   Argument since = file_argument("--since", "A saved head, which the store must extend");
   since.excludes = {"RECORD", "--file"};
   const Arguments heads{since, proof, kPublicKey,
                         needing("--proof", file_argument("--head", "Your own copy of the proof's head"))};
   commands.push_back({"Audit", "verify", "Check a record, an export, a proof, or the whole store",
-                      what + heads + client_arguments() + Arguments{others, kArchiveEpoch}, verify});
+                      what + client_arguments() + Arguments{others, kArchiveEpoch} + heads, verify});
   commands.push_back({"Audit",
                       "digest",
                       "Print the digest of a JSON document's canonical form",

@@ -31,8 +31,12 @@ void prove(const Input& input) {
   Call call = call_for(op<api::Prove>(), input);
   call.members.set("seq", *input.count("SEQ"));
   const auto own = input.has("--head") ? std::optional(read_head_file(input.text("--head"))) : std::nullopt;
-  if (own) call.members.set("size", own->head.root.size);
-  Json proof = connect(input)->ask(call);
+  const auto store = connect(input);
+  if (own) {
+    if (Check conflict = fetch_head(*store, own->head).check_extends(own->head)) throw std::move(*conflict);
+    call.members.set("size", own->head.root.size);
+  }
+  Json proof = store->ask(call);
   proof.set("head", own ? own->text() : signed_here(input, proof.at("head").as_string()));
   check_proof(proof);
   print_json_text(compact(proof));
@@ -79,7 +83,7 @@ void verify_proof(const Input& input) {
                                 {"size", head.root.size}});
     return print_json(signer.empty() ? result : result.add("signed_by", signer));
   }
-  print_history_row(proven.row, true);
+  print_whole_row(proven.row);
   print_line(fmt::format("ok: this is row {} of {} in the store {}, {}", proven.index + 1, head.root.size, head.store,
                          signer.empty() ? "by your head" : "signed by " + signer),
              Colour::kGreen);

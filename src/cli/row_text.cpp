@@ -87,6 +87,12 @@ void print_history_row(const CheckedRow& checked, bool name_record) {
   print_basis(checked);
 }
 
+void print_whole_row(const CheckedRow& checked) {
+  print_history_row(checked, true);
+  print_detail("at: " + format_time(checked.row.at));
+  if (const std::optional<Json> value = checked.value()) print_detail("value: " + compact(*value));
+}
+
 void print_blame(const std::string& field, const Json& definition, const std::vector<CheckedRow>& rows) {
   print_line(fmt::format("{}  ({}{})", field, definition.text("mode"),
                          definition.text("evidence") == "required" ? ", evidence required" : ""),

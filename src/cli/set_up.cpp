@@ -24,7 +24,8 @@ using agents::kPolicyFile;
 using agents::new_token;
 
 void print_serve_step(const Input& input, const fs::path& policy, const fs::path& keys) {
-  print_line(fmt::format("Wrote {} and {}. Start the gateway:", policy.string(), keys.string()));
+  print_line(fmt::format("Wrote {}, {} and {}/. Start the gateway:", policy.string(), keys.string(),
+                         (keys.parent_path() / agents::kSigningFolder).string()));
   print_line(fmt::format("  {} serve --policy {} --apikeys {}", shell_word(input.text(kProgramName)),
                          shell_word(policy), shell_word(keys)),
              Colour::kBold);
@@ -91,14 +92,40 @@ void keygen(const Input& input) {
              Colour::kBold);
 }
 
+/// The folder of signing keys that the user means. A key anywhere else would sign nothing, and git might take it.
+fs::path signing_folder_for(const Input& input) {
+  const auto has_key = [](const fs::path& folder) { return fs::exists(folder / agents::kPrivateKeyFile); };
+  const fs::path place = input.text("DIR", ".");
+  if (has_key(place)) return place;
+  if (place.filename() == agents::kPrivateKeyFile && fs::exists(place)) return fs::absolute(place).parent_path();
+  const fs::path inner = (place / agents::kSigningFolder).lexically_normal();
+  if (has_key(inner) || fs::exists(place / kKeysFile)) return inner;
+  if (!input.text("DIR").empty() && (!fs::exists(place) || place.filename() == agents::kSigningFolder)) return place;
+  const auto project = input.text("DIR").empty() ? agents::Project::find(place) : std::nullopt;
+  if (project && agents::shared_gateway_of(*project))
+    throw std::runtime_error("this clone uses a shared gateway; rotate the key where that runs");
+  if (project) return project->home() / agents::kSigningFolder;
+  throw std::runtime_error(
+      fmt::format("{} has no {} and no {}; name the gateway's folder, or a new folder for a first key", place.string(),
+                  kKeysFile, agents::kSigningFolder));
+}
+
 void rotate_key(const Input& input) {
-  const fs::path folder = input.text("DIR", agents::kSigningFolder);
+  const fs::path folder = signing_folder_for(input);
   const bool retires = input.has("--retire");
+  const bool is_first = !fs::exists(folder / agents::kPrivateKeyFile);
+  if (retires && is_first) throw std::runtime_error(fmt::format("{} has no key to retire", folder.string()));
   const PublicKey key = retires ? agents::retire_signing_keys(folder) : agents::add_signing_key(folder);
   if (input.wants_json()) return print_json(Json::object({{"public_key", key.line()}}));
   print_line(fmt::format("{} {}:", retires ? "Only the newest key is left in" : "Added a key to", folder.string()));
   print_line("  " + key.line(), Colour::kBold);
   if (retires) return;
+  if (is_first) {
+    return print_line(
+        fmt::format("It is the first there. A gateway signs with it if {} stands beside its keys file, or "
+                    "with --signing-key {}.",
+                    agents::kSigningFolder, shell_word(folder / agents::kPrivateKeyFile)));
+  }
   print_line(fmt::format("Every key there signs each head. Once all who check heads have {}, run this with --retire.",
                          (folder / agents::kPublicKeyFile).string()));
 }
@@ -144,13 +171,14 @@ void add_set_up_commands(Commands& commands) {
                        {"--agents", "Let the key name agents, as apikey:NAME/AGENT", Argument::kFlag},
                        kJson},
                       keygen});
-  commands.push_back({"Set up",
-                      "rotate-key",
-                      "Add a key that signs heads, or retire the older ones",
-                      {{"DIR", "The keys' folder (default: kslate-signing)", Argument::kOptional},
-                       {"--retire", "Add none, and delete all private keys but the newest", Argument::kFlag},
-                       kJson},
-                      rotate_key});
+  commands.push_back(
+      {"Set up",
+       "rotate-key",
+       "Add a key that signs heads, or retire the older ones",
+       {{"DIR", "The keys' folder (default: kslate-signing here, or the repository's)", Argument::kOptional},
+        {"--retire", "Add none, and delete all private keys but the newest", Argument::kFlag},
+        kJson},
+       rotate_key});
   commands.push_back(
       {"Set up",
        "validate",

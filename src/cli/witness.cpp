@@ -71,6 +71,7 @@ class Witness {
       print_line("the store was " + describe(*head.restore), Colour::kBold);
     const bool is_new = !latest_ || latest_->text() != offered.note.text();
     if (is_new) keep(offered.note);
+    fs::remove(folder_ / kConflictFile);
     if (std::exchange(has_reported_, true) && !is_new) return;
     print_line(fmt::format("{}  ok: {}, {}", local_time(system_now()), counted(head.root.size, "row", "rows"),
                            keys_.empty() ? "signature not checked" : "signed by " + signer_of(offered.note)));
@@ -80,7 +81,14 @@ class Witness {
  private:
   OfferedHead ask(const Head& earlier) {
     OfferedHead offered = from_gateway([&] { return fetch_head(*gateway_, earlier); });
-    if (!keys_.empty()) signer_of(offered.note);
+    try {
+      if (!keys_.empty()) signer_of(offered.note);
+    } catch (const Refusal& refusal) {
+      fail(offered.note, refusal);
+    }
+    // Keeping it would put a head that proves nothing in the place of one that does.
+    if (offered.note.signatures.empty() && latest_ && !latest_->signatures.empty())
+      fail(offered.note, history_broken("signature", "the gateway has stopped signing its heads"));
     return offered;
   }
 
@@ -120,7 +128,8 @@ class Witness {
   [[noreturn]] void fail(const Note& note, Refusal conflict) const {
     replace_file(folder_ / kConflictFile, note.text(), 0644);
     conflict.message +=
-        fmt::format(". The two heads are {} and {} in {}", kLatestFile, kConflictFile, folder_.string());
+        latest_ ? fmt::format(". The two heads are {} and {} in {}", kLatestFile, kConflictFile, folder_.string())
+                : fmt::format(". It is in {}", (folder_ / kConflictFile).string());
     throw conflict;
   }
 

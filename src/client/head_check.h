@@ -16,13 +16,25 @@ struct OfferedHead {
   Note note;
   Extension extension;
 
-  Check check_extends(const Head& saved) const { return kslate::check_extends(saved, note.head, extension); }
+  Check check_extends(const Head& saved, std::string_view what = "the saved head") const {
+    return kslate::check_extends(saved, note.head, extension, what);
+  }
 };
 
 OfferedHead fetch_head(Client& store, const Head& saved);
 
-/// Has the store check its whole tree against its records. Returns how many rows have expired, by class.
-std::map<std::string, int64_t> verify_tree(Client& store);
+/// The rows that a store no longer has, since they have expired.
+struct Expiries {
+  /// Refuses if some were not yet due at `now`. A store judges that by a clock which it keeps itself, and which no head
+  /// covers, so the caller's own has the last word.
+  Check check_due(Timestamp now) const;
+
+  std::map<std::string, int64_t> by_class;
+  std::optional<Timestamp> last_due;
+};
+
+/// Has the store check its whole tree against its records.
+Expiries verify_tree(Client& store);
 
 struct ProvenRow {
   CheckedRow row;

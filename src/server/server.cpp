@@ -38,8 +38,10 @@ Reloader::Load installer(Engine& engine, const std::string& path) {
 }
 
 Reloader signing_keys_of(Engine& engine, const GatewaySettings& settings) {
-  const auto read = [&settings]() -> std::vector<SourceFile> {
-    if (!settings.requires_signing_key && !std::filesystem::exists(settings.signing_key)) return {};
+  const auto read = [&settings, &engine]() -> std::vector<SourceFile> {
+    // Once heads are signed, a missing file is a fault like any other, and the keys stay.
+    const bool is_needed = settings.requires_signing_key || !engine.services().signing_keys.get().empty();
+    if (!is_needed && !std::filesystem::exists(settings.signing_key)) return {};
     return {read_source(settings.signing_key)};
   };
   return {"signing_keys", read, [&engine](const std::vector<SourceFile>& files) {

@@ -67,7 +67,8 @@ struct ChainChange {
 struct AddedRow {
   /// The index of the row's chain in `Changes::chains`.
   size_t chain = 0;
-  Timestamp at;
+  /// Rises in the order in which the rows were decided.
+  uint64_t turn = 0;
   StoredRow stored;
   std::string field;
   /// The version that the row gives the field, if any.

@@ -17,7 +17,9 @@ struct Origin {
   std::string generation;
   /// Every version written since the last restore is above this number, and every earlier version is below it.
   int64_t version_floor = 0;
+  /// In steady time, which was then ahead of the wall clock by `restored_lead` microseconds.
   std::optional<Timestamp> restored_at;
+  int64_t restored_lead = 0;
   /// The log's last position when the last restore began.
   int64_t restored_rows = 0;
   /// A restore has begun, and has yet to end the claims and grants of the backup.
@@ -35,6 +37,7 @@ struct Origin {
     visit("generation", self.generation);
     visit("version_floor", self.version_floor);
     visit("restored_at", self.restored_at);
+    visit("restored_lead", self.restored_lead);
     visit("restored_rows", self.restored_rows);
     visit("restoring", self.restoring);
   }

@@ -14,6 +14,8 @@ namespace {
 constexpr std::string_view kExpiriesOpening = "expiries ";
 constexpr size_t kMostSignatures = 100;
 
+std::string rows_in_words(int64_t rows) { return fmt::format("{} {}", rows, rows == 1 ? "row" : "rows"); }
+
 /// The head in a checkpoint's lines. It may be one whose text would differ from them.
 std::optional<Head> head_in(const std::vector<std::string>& lines) {
   if (lines.size() < 4 || !lines[3].starts_with(kExpiriesOpening)) return std::nullopt;
@@ -41,6 +43,9 @@ std::string Head::text() const {
 }
 
 Note Note::read(std::string_view text, std::string_view source) {
+  const auto no_head = [&] {
+    return std::runtime_error(fmt::format("{} is not one head, as `kslate head` prints it", source));
+  };
   Note note;
   std::vector<std::string> body;
   for (std::string& line : trimmed_lines(text)) {
@@ -48,14 +53,13 @@ Note Note::read(std::string_view text, std::string_view source) {
     const bool is_signature = line.starts_with("— ");
     if (!is_plain_text(line) || (!is_signature && !note.signatures.empty()) ||
         note.signatures.size() == kMostSignatures) {
-      throw std::runtime_error(fmt::format("{} is not one head, as `kslate head` prints it", source));
+      throw no_head();
     }
     if (!is_signature) note.body += line + '\n';
     (is_signature ? note.signatures : body).push_back(std::move(line));
   }
   const std::optional<Head> head = head_in(body);
-  if (!head || head->text() != note.body)
-    throw std::runtime_error(fmt::format("{} is not one head, as `kslate head` prints it", source));
+  if (!head || head->text() != note.body) throw no_head();
   note.head = *head;
   return note;
 }
@@ -78,28 +82,30 @@ Refusal history_broken(std::string_view problem, std::string message) {
   return {Code::kChainBroken, std::move(message), Json::object({{"problem", problem}})};
 }
 
-Check check_extends(const Head& saved, const Head& now, const Extension& extension) {
-  if (saved.store != now.store) {
+Check check_extends(const Head& saved, const Head& now, const Extension& extension, std::string_view what) {
+  if (saved.store != now.store)
     return history_broken("other_store",
-                          fmt::format("the saved head is of the store {}, and this is {}", saved.store, now.store));
-  }
+                          fmt::format("{} is of the store {}, and this is {}", what, saved.store, now.store));
   if (merkle::extends(now.root, saved.root, extension.path) && extension.expiries_then == saved.expiries) return {};
-  if (now.restore && now.restore != saved.restore) {
-    return history_broken("restore", fmt::format("the store was {}, and no longer has all {} of the saved head",
-                                                 describe(*now.restore), saved.root.size));
-  }
-  if (now.root.size < saved.root.size) {
-    return history_broken("rollback", fmt::format("the store was rolled back or cut short: it has {} of the saved "
-                                                  "head's {} rows, and declares no restore",
-                                                  now.root.size, saved.root.size));
-  }
-  return history_broken(
-      "fork", fmt::format("the store's history has forked: some of the saved head's {} rows were changed or removed",
-                          saved.root.size));
+
+  const std::string wanted = fmt::format("{} has {}", what, rows_in_words(saved.root.size));
+  // A restore explains only the loss of what came after its backup, and only if it is later than the saved head's own.
+  const bool is_restored = now.restore && (!saved.restore || now.restore->at > saved.restore->at);
+  if (is_restored && now.restore->rows < saved.root.size)
+    return history_broken("restore", fmt::format("the store was {}, and {}", describe(*now.restore), wanted));
+  if (now.root.size >= saved.root.size)
+    return history_broken("fork",
+                          fmt::format("the store's history has forked: {}, and some were changed or removed", wanted));
+  const std::string has = rows_in_words(now.root.size);
+  if (extension.is_backup)
+    return history_broken("restore", fmt::format("the store is a backup of {}, and {}", has, wanted));
+  return history_broken("rollback", fmt::format("the store was rolled back or cut short: it has {}, {}, and no "
+                                                "restore accounts for that",
+                                                has, wanted));
 }
 
 std::string describe(const Head::Restore& restore) {
-  return fmt::format("restored at {} from a backup of {} rows", format_time(restore.at), restore.rows);
+  return fmt::format("restored at {} from a backup of {}", format_time(restore.at), rows_in_words(restore.rows));
 }
 
 }  // namespace kslate

@@ -50,13 +50,17 @@ struct Extension {
   merkle::Path path;
   /// Its `expiries` at the earlier head's size.
   std::optional<Hash> expiries_then;
+  /// The store is a backup that has not been put into service.
+  bool is_backup = false;
 };
 
 /// A CHAIN_BROKEN that concerns a head or the tree, and no one chain.
 Refusal history_broken(std::string_view problem, std::string message);
 
 /// Refuses unless `now` holds all that `saved` did. The `problem` is `other_store`, `restore`, `rollback` or `fork`.
-Check check_extends(const Head& saved, const Head& now, const Extension& extension);
+/// `what` names the saved head in the message.
+Check check_extends(const Head& saved, const Head& now, const Extension& extension,
+                    std::string_view what = "the saved head");
 
 /// Describes a restore: `restored at … from a backup of N rows`.
 std::string describe(const Head::Restore& restore);

@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::string_view kNone = "-";
 constexpr std::string_view kWrite = "write";
+constexpr std::string_view kDelete = "delete";
 
 /// The text from `place` on; empty if that is npos.
 std::string_view from(std::string_view text, size_t place) { return text.substr(std::min(place, text.size())); }
@@ -32,18 +33,20 @@ std::string Leaf::trace() const {
   std::string_view early = from(header, header.find(R"("class_revision":)"));
   early = early.substr(0, early.find(R"(,"format":)"));
   const std::string_view late = from(header, header.rfind(R"(,"op":")"));
+  std::string_view effect = value_after(late, R"("version":)") == kNone ? kNone : kWrite;
+  if (late.starts_with(R"(,"op":"delete","outcome":"APPLIED")")) effect = kDelete;
   return fmt::format(FMT_COMPILE("{} {} {} {} {}"), value_after(late, R"("record":)"),
-                     value_after(early, R"("epoch":)"), value_after(late, R"("version":)") == kNone ? kNone : kWrite,
-                     value_after(early, R"("expires_at":)"), value_after(early, R"("clock_lead":)"));
+                     value_after(early, R"("epoch":)"), effect, value_after(early, R"("expires_at":)"),
+                     value_after(early, R"("clock_lead":)"));
 }
 
 Trace Trace::read(std::string_view text) {
   const std::vector<std::string> words = absl::StrSplit(std::string(text), ' ');
   if (words.size() != 5) return {};
-  Trace trace{words[0], words[1], words[2] == kWrite, words[3] != kNone, parse_time(words[3])};
+  Trace trace{words[0], words[1], words[2] == kWrite, words[2] == kDelete, words[3] != kNone, parse_time(words[3])};
   int64_t steady = 0;
-  if (trace.expires_at && !__builtin_add_overflow(trace.expires_at->time_since_epoch().count(),
-                                                  parse_integer(words[4]).value_or(0), &steady))
+  if (trace.due &&
+      !__builtin_add_overflow(trace.due->time_since_epoch().count(), parse_integer(words[4]).value_or(0), &steady))
     trace.expires_at = Timestamp(Duration(steady));
   return trace;
 }

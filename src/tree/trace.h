@@ -29,8 +29,10 @@ struct Trace {
   std::string class_name;
   std::string epoch;
   bool writes_field = false;
+  bool deletes = false;
   bool sets_expiry = false;
-  /// In steady time. Nothing if the row takes the expiry away.
+  /// On the wall clock, and in steady time. Nothing if the row takes the expiry away.
+  std::optional<Timestamp> due;
   std::optional<Timestamp> expires_at;
 };
 

@@ -125,7 +125,8 @@ Step Agents::use_permit(const Agent& agent) {
   const int64_t version = seen_by(agent, record, "permit").version;
   const Json action = world().chance(0.9) ? "deploy" : "drop";
   const int64_t choice = world().between(0, 9);
-  if (choice < 5) return {Step::kSpend, record, "permit", action};
+  if (choice < 5)
+    return {Step::kSpend, agent.granted.empty() || choice == 0 ? record : agent.granted, "permit", action};
   if (choice < 6) return {Step::kRevoke, record, "permit", Json(), version};
   Step grant{Step::kGrant, record, "permit", action, version};
   grant.to = world().chance(0.7) ? agent.identity : identity_of(world().between(0, kIdentities - 1));
@@ -183,6 +184,7 @@ void Agents::send(const AgentPtr& agent, size_t number) {
 }
 
 void Agents::learn(Agent& agent, const Step& step, const Reply& reply) {
+  if (step.kind == Step::kGrant && !reply.refusal) agent.granted = step.record;
   if (step.field != "work") return;
   const bool has_task =
       !reply.refusal && reply.success != Success::kNoWork && step.kind != Step::kFinish && step.kind != Step::kFail;

@@ -19,6 +19,8 @@ class Agents {
     /// By record, the fields as it last read them.
     std::map<std::string, Json> read;
     std::optional<Seen> claim;
+    /// The job on which it last made a grant.
+    std::string granted;
     bool is_dead = false;
   };
   using AgentPtr = std::shared_ptr<Agent>;

@@ -89,7 +89,10 @@ void Auditor::check_head() {
         saved->root.size <= std::ssize(rows) && tree_hash(rows.first(saved->root.size)) == saved->root.hash;
     if (!is_kept) count("head undone by a restore");
     const std::string_view problem = conflict ? conflict->details.text("problem") : "none";
-    if (problem != (is_kept ? "none" : "restore") || (!is_kept && !was_restored))
+    // Not so if the clock was set back between two restores, or the backup is of a history that was given up.
+    const bool shows_restore = was_restored && (!saved->restore || saved->restore->at < saved_->restore->at) &&
+                               saved_->restore->rows < saved->root.size;
+    if (conflict.has_value() == is_kept || (!is_kept && (!was_restored || (problem == "restore") != shows_restore)))
       fail("tree", fmt::format("the problem between these heads is given as {}:\n{}{}", problem, saved->text(),
                                saved_->text()));
   });

@@ -24,6 +24,11 @@ std::string_view check_of(std::string_view code, const Step& step) {
 
 auto place_in_queue(const Job& job) { return std::tuple(!job.rank, job.rank, job.attempts, job.created_at); }
 
+std::string describe(const std::string& record, const Job& job) {
+  return fmt::format("{} (rank {}, {} attempts, made at {}, needs '{}')", record, job.rank.value_or(0), job.attempts,
+                     job.created_at, job.need);
+}
+
 }  // namespace
 
 const Job& Model::job(const std::string& record) const {
@@ -185,7 +190,8 @@ void Model::require_none_passed_over(const std::string& taken, Duration arrived,
     if (!was_there || record == taken) continue;
     count("choice between jobs");
     if (taken.empty() || place_in_queue(other) < place_in_queue(job(taken)))
-      fail("order", fmt::format("{} was passed over for {}", record, taken.empty() ? "no work" : taken));
+      fail("order", fmt::format("{} was passed over for {}", describe(record, other),
+                                taken.empty() ? "no work" : describe(taken, job(taken))));
   }
 }
 

@@ -20,7 +20,7 @@ spec:
     work: {{mode: task, lease: {lease}s, priority: rank, needs: after, backoff: {{first: {backoff}s, most: {backoff}s}}}}
     permit: {{mode: authority}}
   roles:
-    worker: {{identities: [{workers}], write: ["*"], claim: ["*"], spend: ["*"]}}
+    worker: {{identities: [{workers}], read: ["*"], write: ["*"], claim: ["*"], spend: ["*"]}}
     reader: {{identities: ["apikey:*"], read: ["*"]}}
 ---
 apiVersion: kslate.dev/v1alpha1
@@ -31,7 +31,7 @@ spec:
   fields:
     lines: {{mode: append}}
   roles:
-    writer: {{identities: ["apikey:*"], read: ["*"], write: ["*"], redact: true}}
+    writer: {{identities: ["apikey:*"], read: ["*"], write: ["*"], redact: true, delete: true}}
 )";
 
 Op operation_of(Step::Kind kind) {

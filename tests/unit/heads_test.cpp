@@ -24,6 +24,10 @@ class Heads : public Fleet {
   static constexpr const char* kExpiring = "ttl: {after: 1h, onExpire: delete}, ";
 
   bool is_embedded() const { return GetParam() == "embedded"; }
+  void pass(Duration time) {
+    site_->pass(time);
+    passed_ += time;
+  }
   Head head() { return fetch_head(auditor_).head; }
 
   void write(const std::string& id, int64_t rows, const std::string& value = "did") {
@@ -42,7 +46,7 @@ class Heads : public Fleet {
     if (Check conflict = fetch_head(auditor_, saved).check_extends(saved)) throw std::move(*conflict);
     CitationCheck none([](const std::string&) { return nullptr; });
     verify_whole_store(auditor_, none);
-    verify_tree(auditor_);
+    if (Check early = verify_tree(auditor_).check_due(system_now() + passed_)) throw std::move(*early);
     return "OK";
   } catch (const Refusal& refusal) {
     return refusal.code == Code::kChainBroken ? std::string(refusal.details.text("problem")) : refusal.message;
@@ -80,6 +84,7 @@ class Heads : public Fleet {
     return send(by, op<api::Prove>(), id, "", "", {{"seq", std::to_string(seq)}});
   }
 
+  Duration passed_{};
   EngineClient auditor_{engine_, principal({})};
 };
 
@@ -121,14 +126,14 @@ TEST_P(Heads, RedactionDeletionAndExpiryKeepTheLeaves) {
   write("expires", kTileRows + 3);
   claim({}, "expires");
   put({}, "expires", "plan", 1, expecting(7));
-  site_->pass(50min);
+  pass(50min);
   write("redacted", 2);
   write("deleted", 2);
   const Head saved = head();
   ASSERT_EQ(outcome(send({}, op<api::Redact>(), "redacted", "", R"({"seq": 1, "evidence": "leak"})")), "OK");
   ASSERT_EQ(outcome(send({}, op<api::Delete>(), "deleted", "", R"({"evidence": "asked"})")), "OK");
   EXPECT_FALSE(check_proof(prove("redacted", 1)).row.payload);
-  site_->pass(20min);
+  pass(20min);
   EXPECT_EQ(since(saved), "OK");
 
   // A write retires the old chain, whose rows then wait for the worker.
@@ -137,7 +142,7 @@ TEST_P(Heads, RedactionDeletionAndExpiryKeepTheLeaves) {
   EXPECT_EQ(since(saved), "OK");
   work();
   EXPECT_EQ(head(), later);
-  EXPECT_EQ(verify_tree(auditor_), (std::map<std::string, int64_t>{{"things", kTileRows + 5}}));
+  EXPECT_EQ(verify_tree(auditor_).by_class, (std::map<std::string, int64_t>{{"things", kTileRows + 5}}));
   move_to_the_other_store();
   EXPECT_EQ(head(), later);
   EXPECT_EQ(since(saved), "OK");
@@ -237,6 +242,58 @@ TEST_P(Heads, ARemovalCannotPassForAnExpiry) {
   EXPECT_EQ(since(saved), "removed");
   leave(fmt::format("things {} write 2001-01-01T00:00:00.000000Z -", *row.expiry_of));
   EXPECT_EQ(since(saved), "fork");
+}
+
+TEST_P(Heads, AStoreCannotHurryAnExpiryByItsOwnClock) {
+  open(kExpiring);
+  write("removed", 1);
+  const Head saved = head();
+  engine_->store().set_lead(2h);
+  open(kExpiring);
+  work();
+  EXPECT_EQ(since(saved), "early");
+  passed_ = 1h;
+  EXPECT_EQ(since(saved), "OK");
+}
+
+TEST_P(Heads, TheRecordOfADeletionCannotGoAsAnExpiry) {
+  open(kExpiring);
+  write("deleted", 1);
+  send({}, op<api::Delete>(), "deleted", "", R"({"evidence": "asked"})");
+  const Head saved = head();
+  tamper("UPDATE chains SET status = 'discarded'", "UPDATE retired SET archived = false", kExpiring);
+  work();
+  EXPECT_EQ(since(saved), "removed");
+}
+
+TEST_P(Heads, NoRowCanStandOutsideTheTree) {
+  // The embedded store keeps its rows by position.
+  if (is_embedded()) return;
+  write("covered", 2);
+  const Head saved = head();
+  write("outside", 1);
+  head();
+  for (const int position : {9999, 2, 1}) {
+    tamper("", fmt::format("UPDATE feed SET last_position = {} WHERE 'things/outside' = ANY (records);"
+                           "UPDATE feed_end SET position = 2",
+                           position));
+    EXPECT_EQ(since(saved), position > 2 ? "index" : "tree");
+  }
+}
+
+TEST_P(Heads, GoingBackToAnEarlierRestoreIsARollback) {
+  const auto restore = [&] {
+    pass(1s);
+    mark_as_copy(engine_->store());
+    complete_restore(engine_->store());
+    write("a", 2);
+  };
+  restore();
+  auto copy = copy_of_store();
+  restore();
+  const Head saved = head();
+  switch_to(std::move(copy));
+  EXPECT_EQ(since(saved), "rollback");
 }
 
 TEST_P(Heads, ARecordThatIsSetAsideBeforeItsTimeCountsAsRemoved) {

@@ -9,6 +9,32 @@ using namespace std::chrono_literals;
 
 KSLATE_ON_BOTH_STORES(Lives);
 
+TEST_P(Lives, TheFeedKeepsTheOrderOfABatchAfterTheClockIsSetBack) {
+  put({}, "old", "note", 1);
+  site_->step(-1h);
+  send({}, op<api::Transaction>(), "", "", R"({"writes": [
+      {"op": "put", "record": "things/old", "field": "note", "value": 2},
+      {"op": "put", "record": "things/new", "field": "note", "value": 2}]})");
+  ASSERT_EQ(engine_->store().log_end(), 3);
+  EXPECT_EQ(parse_json(engine_->store().leaves(3, 3).front().header).text("record"), "things/new");
+}
+
+TEST_P(Lives, TwoRestoresOfOneBackupGiveOtherVersionsThoughTheClockShowsTheSame) {
+  put({}, "t", "note", 1);
+  // The backup's last restore is then ahead of the clock.
+  Origin backup = engine_->store().origin();
+  backup.version_floor = (system_now() + 24h).time_since_epoch().count();
+  backup.is_copy = true;
+  std::set<int64_t> floors;
+  for (int restores = 0; restores < 2; ++restores) {
+    ASSERT_TRUE(engine_->store().replace_origin(engine_->store().origin().generation, backup));
+    complete_restore(engine_->store());
+    floors.insert(engine_->store().origin().version_floor);
+  }
+  EXPECT_EQ(floors.size(), 2);
+  EXPECT_GT(*floors.begin(), backup.version_floor);
+}
+
 TEST_P(Lives, NoVersionOfAnEarlierLifeFitsALaterOne) {
   for (const std::string action : {"delete", "archive"}) {
     for (const bool worker_comes : {false, true}) {

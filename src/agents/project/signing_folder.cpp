@@ -1,6 +1,8 @@
 #include "agents/project/signing_folder.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/work_tree.h"
@@ -18,6 +20,15 @@ std::string lines_in(const fs::path& file) {
   return text.empty() || text.ends_with('\n') ? text : text + '\n';
 }
 
+/// The file keeps its owner, since root may change the keys of a gateway that runs as another user.
+void replace_private_keys(const fs::path& file, const std::string& text) {
+  struct stat old{};
+  const bool existed = stat(file.c_str(), &old) == 0;
+  replace_file(file, text);
+  if (existed && geteuid() == 0 && chown(file.c_str(), old.st_uid, old.st_gid) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot keep the owner of " + file.string());
+}
+
 }  // namespace
 
 PublicKey add_signing_key(const fs::path& folder) {
@@ -33,7 +44,7 @@ PublicKey add_signing_key(const fs::path& folder) {
   SigningKey::read(keys, (folder / kPrivateKeyFile).string());
   // The public key goes first, so that nothing is ever signed with a key that the folder does not list.
   replace_file(folder / kPublicKeyFile, lines_in(folder / kPublicKeyFile) + key.public_key().line() + '\n', 0644);
-  replace_file(folder / kPrivateKeyFile, keys);
+  replace_private_keys(folder / kPrivateKeyFile, keys);
   return key.public_key();
 }
 
@@ -46,7 +57,7 @@ PublicKey retire_signing_keys(const fs::path& folder) {
   const File turn(folder, O_RDONLY | O_DIRECTORY);
   turn.lock();
   const SigningKey newest = SigningKey::read(read_file(file, kKeyFileBytes), file.string()).back();
-  replace_file(file, newest.line() + '\n');
+  replace_private_keys(file, newest.line() + '\n');
   return newest.public_key();
 }
 

@@ -37,7 +37,7 @@ std::string key_of_field(const OpenChain& chain, const std::string& field) {
 
 std::vector<IndexUpdate> updates_of_value_requests(const OpenChain& chain) {
   std::vector<IndexUpdate> updates;
-  for (const auto& [row, stored] : chain.new_rows()) {
+  for (const auto& [row, stored, turn] : chain.new_rows()) {
     if (row.requests_value())
       updates.push_back({kValueRequests, kOpen, row.at.time_since_epoch().count(), {}, row.seq});
     if (!row.answers_request()) continue;

@@ -1,5 +1,7 @@
 #include "engine/chains/open_chain.h"
 
+#include <atomic>
+
 #include "base/crypto.h"
 #include "base/invariant.h"
 #include "engine/chains/indexing.h"
@@ -57,6 +59,8 @@ const Row& OpenChain::adopt(NewRow added) {
     change_.erased.push_back(state_->checkpoints[row.role].seq);
   }
   apply_row(*state_, row, added.stored.digest);
+  static std::atomic<uint64_t> turns = 0;
+  added.turn = ++turns;
   return rows_.emplace_back(std::move(added)).row;
 }
 

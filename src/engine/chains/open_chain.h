@@ -11,6 +11,8 @@ namespace kslate {
 struct NewRow {
   Row row;
   StoredRow stored;
+  /// Set by the chain that takes the row. It rises with each row, across chains.
+  uint64_t turn = 0;
 };
 
 /// A chain that a batch has locked and may add to.

@@ -39,6 +39,8 @@ StatePtr whole_chain(const Reading& reading, const std::string& epoch) {
   if (!can_read_whole(reading.access)) {
     throw scope_denied(reading.who, "read every field, which export, prove and verify need");
   }
+  if (!chain && epoch.empty() && reading.store.archived(reading.target.record(), ""))
+    throw Refusal(Code::kNotFound, "the record has expired or been deleted; name its archive by its epoch");
   if (!chain) reading.throw_not_found();
   return chain;
 }

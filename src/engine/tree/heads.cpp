@@ -30,6 +30,7 @@ Head head_of(Tree& tree, const Principal& who) {
 api::SignedHead read_head(Services& services, const Pending& pending, const api::GetHead& request) {
   Tree tree(services.store);
   api::SignedHead answer{signed_note(head_of(tree, pending.who()).text(), services.signing_keys.get()), tree.size()};
+  answer.is_backup = tree.origin().is_copy;
   if (request.since && *request.since <= tree.size()) {
     const Extension extension = tree.extension_of(*request.since);
     answer.path = to_base64(extension.path);
@@ -50,8 +51,8 @@ api::Proof prove_row(Reading& reading, const api::Prove& request) {
                                         : Refusal(Code::kNotFound, "the record expired while it was being read");
   }
   const int64_t size = request.size.value_or(tree.size());
-  if (size > tree.size())
-    throw history_broken("rollback", fmt::format("the head has {} rows, and the store only {}", size, tree.size()));
+  // Only the caller knows whether it has such a head, so this raises no alarm.
+  if (size > tree.size()) throw Refusal(Code::kNotFound, fmt::format("the tree has only {} rows", tree.size()));
   if (position > size) throw Refusal(Code::kNotFound, "the row was written after that head");
 
   const merkle::Path path = tree.inclusion_path(position - 1, size);

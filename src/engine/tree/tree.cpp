@@ -22,7 +22,10 @@ std::string encode(const Tile& tile) {
 Tile decode(int64_t number, const std::string& text) {
   const auto hashes = hashes_in(absl::StrSplit(text, ' '));
   if (!hashes || hashes->size() != subtrees_ending_with(number) + 1)
-    throw history_broken("tree", fmt::format("tile {} of the stored tree is missing or damaged", number));
+    throw history_broken("tree",
+                         fmt::format("tile {} of the stored tree is missing or damaged. Empty the store's table "
+                                     "`tiles`, which is only a cache, and run `kslate verify --since`",
+                                     number));
   return {hashes->front(), {hashes->begin() + 1, hashes->end()}};
 }
 
@@ -45,7 +48,8 @@ Tree::Tree(Store& store) : store_(store), origin_(store.origin()) {
 
 Head Tree::head() {
   Head head{.store = origin_.id, .root = merkle::root_of(subtrees(), size_), .expiries = expiries(size_)};
-  if (origin_.restored_at) head.restore = {*origin_.restored_at, origin_.restored_rows};
+  if (origin_.restored_at)
+    head.restore = {*origin_.restored_at - Duration(origin_.restored_lead), origin_.restored_rows};
   return head;
 }
 

@@ -36,6 +36,7 @@ class ExpiryCheck {
 
   /// Throws unless the row at `position`, which no record has any more, was due to go.
   void check(int64_t position, const Trace& trace) {
+    if (trace.deletes) throw broken_at(position, "removed", "has been removed, though a deletion stays on record");
     const int64_t ended_at = ending_of(trace.epoch);
     if (ended_at == 0 || (trace.sets_expiry && position > ended_at))
       throw broken_at(position, "removed", "has been removed from its record, which had not expired");
@@ -44,6 +45,8 @@ class ExpiryCheck {
     if (!discarding_.contains(trace.class_name))
       throw broken_at(position, "removed", "has been removed, though its class keeps expired records");
   }
+
+  std::optional<Timestamp> last_due() const { return last_due_; }
 
  private:
   /// The position of the row that last set the chain's expiry, if that has passed; otherwise 0.
@@ -55,13 +58,15 @@ class ExpiryCheck {
     if (position < 1 || position > store_.log_end()) return 0;
     // The store only says where to look. What counts is the trace, which heads commit to.
     const Trace last = Trace::read(store_.leaves(position, position).front().trace());
-    if (last.epoch == epoch && has_expired(store_, last.expires_at)) known->second = position;
-    return known->second;
+    if (last.epoch != epoch || !has_expired(store_, last.expires_at)) return 0;
+    last_due_ = std::max(last_due_, last.due);
+    return known->second = position;
   }
 
   Store& store_;
   std::map<std::string, int64_t> endings_;
   std::set<std::string> discarding_;
+  std::optional<Timestamp> last_due_;
 };
 
 class PageCheck {
@@ -93,6 +98,8 @@ class PageCheck {
     }
     return std::move(expired_);
   }
+
+  std::optional<Timestamp> last_due() const { return expiry_.last_due(); }
 
  private:
   struct Row {
@@ -161,6 +168,7 @@ api::TreeVerification verify_tree(Services& services, const Pending& pending, co
   }
   if (number * kTileRows < tree.size()) answer.next = std::to_string(number);
   answer.expired = page.finish();
+  answer.last_due = page.last_due();
   std::erase_if(answer.expired, [&](const auto& count) {
     const ClassPtr definition = catalog->find(count.first);
     return !definition || !Access(*definition, who).admitted();

@@ -131,14 +131,9 @@ class Copier {
 
   /// The changes that add the rows, each at its position.
   static Changes adopt(Batch batch, const std::map<int64_t, NewRow>& rows) {
-    std::map<std::string_view, int64_t> positions;
-    for (const auto& [position, added] : rows) {
-      chain_for(batch, added.row).adopt(added);
-      positions[added.stored.digest] = position;
-    }
+    for (const auto& [position, added] : rows) chain_for(batch, added.row).adopt(added);
     Changes changes = std::move(batch).finish();
-    for (AddedRow& row : changes.rows) row.position = positions.at(row.stored.digest);
-    std::ranges::sort(changes.rows, {}, &AddedRow::position);
+    for (auto source = rows.begin(); AddedRow & row : changes.rows) row.position = (source++)->first;
     return changes;
   }
 

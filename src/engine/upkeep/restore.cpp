@@ -15,10 +15,11 @@ constexpr size_t kSaltBytes = 16;
 /// version takes over a microsecond. The floor cannot come from the backup alone, since restoring one backup twice must
 /// give different versions.
 int64_t next_floor(int64_t floor, const Moment& time) {
-  // Added to the old floor instead if the clock is behind the last restore's.
   constexpr int64_t kLeap = 1'000'000'000'000;
   const Duration now = std::chrono::ceil<std::chrono::milliseconds>(time.now.time_since_epoch());
-  return now.count() > floor ? now.count() : floor + kLeap;
+  if (now.count() > floor && time.lead == Duration::zero()) return now.count();
+  // A clock that has been set, or is behind the backup's, may show the same at two restores. Chance keeps them apart.
+  return std::max(now.count(), floor + kLeap) + std::stoll(random_hex(5), nullptr, 16);
 }
 
 /// Whether the field has a claim or an open grant from before the restore.
@@ -89,6 +90,7 @@ Origin begin_restore(Store& store) {
                                              .generation = new_generation(),
                                              .version_floor = next_floor(origin.version_floor, time),
                                              .restored_at = time.now,
+                                             .restored_lead = time.lead.count(),
                                              .restored_rows = store.log_end(),
                                              .restoring = true});
   }

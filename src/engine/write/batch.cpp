@@ -135,9 +135,8 @@ Changes Batch::finish() && {
   for (OpenChain& chain : chains_) {
     if (chain.is_changed()) add_changes(store_, around, chain, changes_);
   }
-  // Sorts the rows into the order in which they were decided.
-  std::ranges::sort(changes_.rows, {},
-                    [](const AddedRow& row) { return std::tuple(row.at, row.chain, row.stored.seq); });
+  // Their times would not do: after the clock is set back, a record's times stay ahead of it.
+  std::ranges::sort(changes_.rows, {}, &AddedRow::turn);
   return std::move(changes_);
 }
 

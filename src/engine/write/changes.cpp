@@ -52,8 +52,8 @@ void add_changes(Store& store, const Surroundings& around, OpenChain& chain, Cha
     add_index_changes(around, chain, changes.index);
     add_dependency_changes(store, chain, changes.dependencies);
   }
-  for (auto& [row, stored] : chain.new_rows())
-    changes.rows.push_back({changes.chains.size(), row.at, std::move(stored), row.field, row.new_version()});
+  for (auto& [row, stored, turn] : chain.new_rows())
+    changes.rows.push_back({changes.chains.size(), turn, std::move(stored), row.field, row.new_version()});
   changes.chains.push_back(chain.change());
 }
 

@@ -3,6 +3,8 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "client/citation_check.h"
 #include "client/head_check.h"
 #include "keystone/change/change.h"
@@ -30,42 +32,52 @@ Head head_in(const Texts& words) {
   return Note::read(text, "its anchor").head;
 }
 
-/// Throws at the store's first fault.
-void check_store(const Workspace& workspace, const Owner& owner, const std::vector<Anchor>& anchors,
-                 AnchorCheck& check) {
-  Session session(workspace, "vantage", {}, {owner.name});
-  const std::string clone = workspace.clone_id();
+/// The id of the owner's store; empty if it cannot be had.
+std::string store_id_of(const Workspace& workspace, const Owner& owner) try {
+  return fetch_head(Session(workspace, "vantage", {}, {owner.name}).store(owner.name)).head.store;
+} catch (const std::exception&) {
+  return "";
+}
+
+std::string_view owner_in(const Anchor& anchor) {
+  return std::string_view(anchor.text).substr(0, anchor.text.find(' '));
+}
+
+bool is_of_store(const Anchor& anchor, const std::string& id) {
+  const Texts parts = absl::StrSplit(anchor.text, absl::ByAnyChar(" /"));
+  return !id.empty() && parts.size() > 2 && parts[2] == id;
+}
+
+/// Finds the newest merge whose head the store does not extend, since an audit can start afresh from that one.
+void check_heads(const Workspace& workspace, const Owner& owner, const std::vector<Anchor>& anchors, Texts& problems) {
+  std::optional<Session> session;
   std::set<std::string> passed;
-  for (const Anchor& anchor : anchors) {
-    const Texts words = absl::StrSplit(anchor.text, ' ');
-    if (words.front() != owner.name) continue;
-    if (passed.contains(anchor.text)) {
-      check.checked.insert(anchor.merge_commit);
-      continue;
-    }
-    // Another clone has stores of its own, unless the two share a gateway or this one was moved.
-    bool is_ours = anchor.clone == clone;
+  for (const Anchor& anchor : std::views::reverse(anchors)) {
+    if (!passed.insert(anchor.text).second) continue;
     try {
-      const Head saved = head_in(words);
-      const OfferedHead offered = fetch_head(session.store(owner.name), saved);
-      is_ours = is_ours || offered.note.head.store == saved.store;
-      if (auto conflict = offered.check_extends(saved)) throw std::move(*conflict);
+      if (!session) session.emplace(Session(workspace, "vantage", {}, {owner.name}));
+      const Head saved = head_in(absl::StrSplit(anchor.text, ' '));
+      const auto conflict = fetch_head(session->store(owner.name), saved).check_extends(saved, "the merge's head");
+      if (!conflict) continue;
+      const std::string_view problem = conflict->details.text("problem");
+      return problems.push_back(fmt::format(
+          "the store of {} has lost what it held at the merge {}: {}{}", owner.name, short_commit(anchor.merge_commit),
+          conflict->message,
+          problem == "rollback" || problem == "fork" ? ". A merge from a copy of this clone looks the same" : ""));
     } catch (const std::exception& error) {
-      if (!is_ours) continue;
-      throw std::runtime_error(
-          fmt::format("does not extend the head in the merge {}: {}", short_commit(anchor.merge_commit), error.what()));
+      return problems.push_back(fmt::format("the head of {} in the merge {} could not be checked: {}", owner.name,
+                                            short_commit(anchor.merge_commit), error.what()));
     }
-    passed.insert(anchor.text);
-    check.checked.insert(anchor.merge_commit);
   }
-  if (passed.empty()) return;
+}
+
+void check_rows(const Workspace& workspace, const Owner& owner, Texts& problems) try {
+  Session session(workspace, "vantage", {}, {owner.name});
   CitationCheck none([](const std::string&) { return nullptr; });
-  try {
-    verify_whole_store(session.store(owner.name), none);
-    verify_tree(session.store(owner.name));
-  } catch (const Refusal& refusal) {
-    throw std::runtime_error("does not verify: " + refusal.message);
-  }
+  verify_whole_store(session.store(owner.name), none);
+  verify_tree(session.store(owner.name));
+} catch (const std::exception& error) {
+  problems.push_back(fmt::format("the store of {} does not verify: {}", owner.name, error.what()));
 }
 
 }  // namespace
@@ -94,16 +106,29 @@ std::string anchor_trailers(const Workspace& workspace) {
 
 AnchorCheck check_anchors(const Workspace& workspace, const std::vector<Anchor>& anchors) {
   AnchorCheck check;
+  // Each clone has its own stores, unless they are behind a gateway. If one of ours is in a merge, that merge was made
+  // here, and our other stores answer for the rest of its heads, whatever they now call themselves.
+  std::map<std::string_view, std::string> ids;
+  std::set<std::string> made_here;
+  for (const Anchor& anchor : workspace.exists() ? anchors : std::vector<Anchor>()) {
+    const auto owner = std::ranges::find(owners(), owner_in(anchor), &Owner::name);
+    if (owner == owners().end()) continue;
+    if (!ids.contains(owner->name)) ids[owner->name] = store_id_of(workspace, *owner);
+    if (is_of_store(anchor, ids[owner->name]) && workspace.gateway_of(owner->name).empty())
+      made_here.insert(anchor.merge_commit);
+  }
   for (const Owner& owner : owners()) {
-    try {
-      if (workspace.exists()) check_store(workspace, owner, anchors, check);
-    } catch (const std::runtime_error& error) {
-      check.problems.push_back(fmt::format("the store of {} {}", owner.name, error.what()));
+    std::vector<Anchor> its;
+    for (const Anchor& anchor : anchors) {
+      if (owner_in(anchor) != owner.name) continue;
+      const bool is_ours = made_here.contains(anchor.merge_commit) || is_of_store(anchor, ids[owner.name]);
+      (is_ours ? check.checked : check.elsewhere).insert(anchor.merge_commit);
+      if (is_ours) its.push_back(anchor);
     }
+    check_heads(workspace, owner, its, check.problems);
+    if (!its.empty() && !ids[owner.name].empty()) check_rows(workspace, owner, check.problems);
   }
-  for (const Anchor& anchor : anchors) {
-    if (!check.checked.contains(anchor.merge_commit)) check.elsewhere.insert(anchor.merge_commit);
-  }
+  for (const std::string& merge : check.elsewhere) check.checked.erase(merge);
   return check;
 }
 

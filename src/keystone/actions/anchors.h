@@ -20,18 +20,17 @@ std::string anchor_trailers(const Workspace& workspace);
 struct Anchor {
   std::string text;
   std::string merge_commit;
-  /// The clone that made the merge.
-  std::string clone;
 };
 
 struct AnchorCheck {
-  /// The merges whose anchors are of stores that this clone has, and those whose anchors are not.
+  /// The merges whose anchors are all of stores that this clone has, and the others.
   std::set<std::string> checked;
   std::set<std::string> elsewhere;
   std::vector<std::string> problems;
 };
 
-/// Checks that the workspace's stores extend the anchors, and have lost no row. The workspace need not exist.
+/// Checks that the workspace's stores extend the anchors, which come oldest first, and have lost no row. The workspace
+/// need not exist.
 AnchorCheck check_anchors(const Workspace& workspace, const std::vector<Anchor>& anchors);
 
 }  // namespace kslate::keystone

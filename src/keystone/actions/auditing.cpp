@@ -3,6 +3,8 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include <set>
+
 #include "base/text.h"
 
 namespace kslate::keystone {
@@ -30,30 +32,25 @@ bool is_cut_short(const Git& git, const Audit& audit) {
          !git.run({"rev-list", "--max-parents=0", audit.head, '^' + audit.since, "--"}).empty();
 }
 
-void add_anchors(const Evidence& evidence, const Texts& trailers, Audit& audit) {
-  for (size_t index = 1; index < trailers.size(); ++index) {
-    if (!trailers[index].empty()) audit.anchors.push_back({trailers[index], evidence.merge_commit, trailers.front()});
-  }
-  for (const std::string& head : evidence.heads) audit.anchors.push_back({head, evidence.merge_commit, evidence.clone});
-}
-
 void examine(const Git& git, const Dossier& dossier, bool covers_all, Audit& audit) {
   std::vector<Commit> commits;
-  // By commit: the clone that its message names, and then its anchors.
-  std::map<std::string, Texts> trailers;
+  std::set<std::string> names;
   const std::string format = fmt::format(
-      "--format=%H%x00%an <%ae>%x00%s%x00%(trailers:key=Keystone-Clone,valueonly,unfold,separator=%x2C)%x00"
-      "%(trailers:key={},valueonly,unfold,separator=%x00)",
-      kAnchorTrailer);
+      "--format=%H%x00%an <%ae>%x00%s%x00%(trailers:key={},valueonly,unfold,separator=%x00)", kAnchorTrailer);
   for (const std::string& line :
        git.lines({"log", "--reverse", "--no-show-signature", format, audit.head, '^' + audit.since, "--"})) {
     const Texts parts = absl::StrSplit(as_utf8(line), '\0');
     commits.push_back({parts.at(0), parts.at(1), parts.at(2)});
-    trailers[parts[0]].assign(parts.begin() + 3, parts.end());
+    names.insert(parts[0]);
+    const auto merge = dossier.merges.find(parts[0]);
+    if (merge == dossier.merges.end() || merge->second.target != audit.target) continue;
+    Texts anchors = merge->second.heads;
+    anchors.insert(anchors.end(), parts.begin() + 3, parts.end());
+    std::erase(anchors, "");
+    for (std::string& anchor : anchors) audit.anchors.push_back({std::move(anchor), parts[0]});
   }
   for (const auto& [merge, evidence] : dossier.merges) {
-    if (trailers.contains(merge) && evidence.target == audit.target) {
-      add_anchors(evidence, trailers.at(merge), audit);
+    if (names.contains(merge) && evidence.target == audit.target) {
       for (const std::string& commit : brought_by(git, evidence, audit)) audit.approved.emplace(commit, merge);
     } else if (covers_all && evidence.target == audit.target && !git.is_ancestor(merge, audit.head)) {
       audit.problems.push_back(

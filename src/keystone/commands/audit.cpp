@@ -40,10 +40,10 @@ Json audit_stores(const Findings& found, Texts& lines) {
   const auto merges = [](const auto& commits) { return terminal::counted(std::ssize(commits), "merge", "merges"); };
   for (const std::string& problem : check.problems) lines.push_back("FAILED " + problem);
   if (check.problems.empty() && !check.checked.empty())
-    lines.push_back(fmt::format("ok: the stores extend their heads in {}", merges(check.checked)));
+    lines.push_back(fmt::format("ok: the stores still hold all that they held at {}", merges(check.checked)));
   if (check.problems.empty() && !check.elsewhere.empty())
     lines.push_back(
-        fmt::format("the heads in {} are of stores that this clone does not have", merges(check.elsewhere)));
+        fmt::format("not checked: the stores behind {}, which this clone does not have", merges(check.elsewhere)));
   return Json::object({{"checked", check.checked.size()},
                        {"unchecked", check.elsewhere.size()},
                        {"problems", to_json(check.problems)}});

@@ -66,6 +66,7 @@ std::vector<int64_t> positions_in_feed(Connection& db, const RecordState& chain,
       " unnest(records, epochs, seqs) WITH ORDINALITY AS item (record, epoch, seq, place) "
       "WHERE class = {4} AND id = ANY (ARRAY(SELECT DISTINCT feed_id FROM kslate.rows"
       " WHERE record = {0} AND epoch = {1} AND seq BETWEEN {2} AND {3})) "
+      "AND last_position <= (SELECT position FROM kslate.feed_end) "
       "AND item.record = {0} AND item.epoch = {1} AND item.seq BETWEEN {2} AND {3}",
       chain.record, chain.epoch, first, last, class_of(chain.record));
   std::vector<int64_t> positions(last - first + 1);

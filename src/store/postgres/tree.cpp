@@ -3,6 +3,8 @@
 #include "store/postgres/feed.h"
 #include "store/postgres/transaction.h"
 
+#include "tree/head.h"
+
 namespace kslate::postgres {
 namespace {
 
@@ -57,20 +59,26 @@ bool delete_some_rows(Connection& db) {
 std::vector<Leaf> load_leaves(Connection& db, int64_t first, int64_t last) {
   // One statement, so that a row which goes meanwhile is found in one table or the other.
   const Result found = db.query(
-      "WITH entries AS (SELECT * FROM kslate.feed WHERE last_position >= {0} AND last_position <="
+      "WITH entries AS (SELECT * FROM kslate.feed WHERE last_position >= {0} - 1 AND last_position <="
       "  coalesce((SELECT min(last_position) FROM kslate.feed WHERE last_position >= {1}), {1})"
       "  ORDER BY last_position LIMIT {2}),"
       " listed AS (SELECT last_position - cardinality(seqs) + place AS position, record, epoch, seq"
       "  FROM entries, unnest(records, epochs, seqs) WITH ORDINALITY AS item (record, epoch, seq, place))"
+      // Position 0 says that two entries give out one position, which would keep a row out of the tree.
+      "SELECT 0, '', '', '' FROM (SELECT last_position - cardinality(seqs) < lag(last_position)"
+      "  OVER (ORDER BY last_position) AS overlapping FROM entries) AS pairs WHERE overlapping UNION ALL "
       "SELECT position, digest, '', trace FROM kslate.expired_rows WHERE position BETWEEN {0} AND {1} UNION ALL "
       "SELECT position, digest, header, '' FROM listed, LATERAL (SELECT digest, header FROM kslate.rows"
       "  WHERE record = listed.record COLLATE \"C\" AND epoch = listed.epoch COLLATE \"C\" AND seq = listed.seq LIMIT "
       "1)"
       " AS stored WHERE position BETWEEN {0} AND {1}",
-      first, last, last - first + 1);
+      first, last, last - first + 3);
   std::vector<Leaf> leaves(last - first + 1);
-  for (int row = 0; row < found.size(); ++row)
+  for (int row = 0; row < found.size(); ++row) {
+    if (found.integer(row, 0) == 0)
+      throw history_broken("tree", fmt::format("two rows near row {} of the store have one position", first));
     leaves.at(found.integer(row, 0) - first) = {found.text(row, 1), found.text(row, 2), found.text(row, 3)};
+  }
   return leaves;
 }
 
