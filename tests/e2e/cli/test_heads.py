@@ -165,7 +165,9 @@ def test_a_proof_shows_its_row_and_no_other_with_only_the_public_key(files):
     assert pick(verdict, "ok", "index", "size") == (True, 3, 7)
     assert verdict["row"]["value"] == ["żółć\u2028🐢", 2**64 - 1, 0.1]
     assert files["public"].read_text().startswith(verdict["signed_by"])
-    assert "row 4 of 7" in output(check_proof(files))
+    shown = output(check_proof(files))
+    assert "row 4 of 7" in shown
+    assert "żółć" in shown
     assert [text for text in ("job-1", "another row") if text in files["proof"].read_text()] == []
 
 

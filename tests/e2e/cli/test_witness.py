@@ -140,6 +140,8 @@ def test_it_goes_on_after_a_restore_only_if_told_to_and_only_after_that_one(gate
 
 
 def test_a_restore_does_not_excuse_a_rewrite_of_what_the_backup_held(gateway, snapshot, witness):
+    add_rows(gateway, 2, value="lost in the restore")
+    output(witness.look())
     gateway.stop()
     snapshot.put_back()
     add_rows(gateway.start(), 2, value="rewritten")

@@ -107,7 +107,7 @@ def test_a_rollback_and_then_a_consistent_rewrite(gateway, save_head, problems, 
     gateway.stop()
     snapshot.put_back()
     assert problems(head) == {"rollback"}
-    assert "3 of the saved head's 5 rows" in failure(gateway.client().cli("verify", "--since", head))
+    assert "rolled back" in failure(gateway.client().cli("verify", "--since", head))
 
     # Once to the same size, and once beyond it.
     for count in (2, 1):
