@@ -1,5 +1,6 @@
 #include "cli/heads.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include "api/heads.h"
@@ -62,7 +63,10 @@ std::vector<PublicKey> public_keys_of(const Input& input) {
 Note read_head_file(const std::string& argument) {
   const std::string path = input_path(argument);
   const std::string text = read_text(argument);
-  return Note::read(text.starts_with('{') ? std::string(json_argument(path, text).text("head")) : text, path);
+  return Note::read(absl::StripLeadingAsciiWhitespace(text).substr(0, 1) == "{"
+                        ? std::string(json_argument(path, text).text("head"))
+                        : text,
+                    path);
 }
 
 void verify_proof(const Input& input) {

@@ -47,10 +47,17 @@ class Witness {
         keys_(public_keys_of(input)),
         folder_(input.text("DIR")),
         accepts_restore_(input.has("--accept-restore")) {
+    if (fs::is_regular_file(folder_))
+      throw std::runtime_error(fmt::format("{} is a file; name a folder for the heads", folder_.string()));
     fs::create_directories(folder_);
     if (!lock_.emplace(folder_, O_RDONLY | O_DIRECTORY).try_lock())
       throw std::runtime_error(fmt::format("another witness is using {}", folder_.string()));
-    if (fs::exists(folder_ / kLatestFile)) latest_ = read_head_file(folder_ / kLatestFile);
+    if (fs::exists(folder_ / kLatestFile)) {
+      latest_ = read_head_file(folder_ / kLatestFile);
+    } else {
+      for_each_kept([&](const Note& kept) { latest_ = kept; });
+      if (latest_) replace_file(folder_ / kLatestFile, latest_->text(), 0644);
+    }
   }
 
   /// Takes one head. Throws CHAIN_BROKEN if it does not extend the last, and Unanswered if there is none to be had.
@@ -73,7 +80,7 @@ class Witness {
     if (is_new) keep(offered.note);
     fs::remove(folder_ / kConflictFile);
     if (std::exchange(has_reported_, true) && !is_new) return;
-    print_line(fmt::format("{}  ok: {}, {}", local_time(system_now()), counted(head.root.size, "row", "rows"),
+    print_line(fmt::format("{}  ok: {}, {}", format_time(system_now()), counted(head.root.size, "row", "rows"),
                            keys_.empty() ? "signature not checked" : "signed by " + signer_of(offered.note)));
     flush_output();
   }
@@ -97,12 +104,10 @@ class Witness {
   /// A true restore leaves a part of the history that was witnessed. Throws if the store has not kept that part.
   void check_restore(const Note& note) {
     std::optional<Head> in_backup;
-    std::ifstream all(folder_ / kAllFile);
-    for (std::string line; std::getline(all, line);) {
-      const std::optional<Head> kept = head_in(line);
-      if (kept && kept->restore == latest_->head.restore && kept->root.size <= note.head.restore->rows)
-        in_backup = kept;
-    }
+    for_each_kept([&](const Note& kept) {
+      if (kept.head.restore == latest_->head.restore && kept.head.root.size <= note.head.restore->rows)
+        in_backup = kept.head;
+    });
     if (!in_backup || !ask(*in_backup).check_extends(*in_backup)) return;
     fail(note,
          history_broken("fork", fmt::format("the store was {}, but that backup's first {} are not those that were "
@@ -110,18 +115,25 @@ class Witness {
                                             describe(*note.head.restore), in_backup->root.size)));
   }
 
-  /// Nothing for a line that a crash cut short.
-  static std::optional<Head> head_in(const std::string& line) try {
-    return Note::read(parse_json(line).text("head"), kAllFile).head;
-  } catch (const std::runtime_error&) {
-    return std::nullopt;
+  /// Oldest first.
+  void for_each_kept(const std::function<void(const Note&)>& visit) const {
+    std::ifstream all(folder_ / kAllFile);
+    for (std::string line; std::getline(all, line);) {
+      try {
+        visit(Note::read(parse_json(line).text("head"), kAllFile));
+      } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): a crash has cut the line short.
+      }
+    }
   }
 
   void keep(const Note& note) {
-    const File all(folder_ / kAllFile, O_WRONLY | O_CREAT | O_APPEND, 0644);
-    all.write(compact(Json::object({{"at", format_time(system_now())}, {"head", note.text()}})) + '\n');
-    all.sync();
     replace_file(folder_ / kLatestFile, note.text(), 0644);
+    char last = '\n';
+    std::ifstream(folder_ / kAllFile).seekg(-1, std::ios::end).get(last);
+    const File all(folder_ / kAllFile, O_WRONLY | O_CREAT | O_APPEND, 0644);
+    const Json entry = Json::object({{"at", format_time(system_now())}, {"head", note.text()}});
+    all.write((last == '\n' ? "" : "\n") + compact(entry) + '\n');
+    all.sync();
     latest_ = note;
   }
 

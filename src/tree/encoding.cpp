@@ -42,7 +42,9 @@ std::optional<std::vector<Hash>> hashes_in(const std::vector<std::string>& base6
   return hashes;
 }
 
-std::vector<std::string> trimmed_lines(std::string_view text) {
+std::vector<std::string> trimmed_lines(std::string_view text, std::string_view file) {
+  if (!is_utf8(text) || text.find('\0') != std::string_view::npos)
+    throw std::runtime_error(std::string(file) + " is not UTF-8; save it as UTF-8");
   std::vector<std::string> lines = absl::StrSplit(std::string(without_bom(text)), '\n');
   for (std::string& line : lines) absl::StripAsciiWhitespace(&line);
   return lines;

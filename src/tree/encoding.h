@@ -19,7 +19,8 @@ std::vector<std::string> to_base64(const std::vector<Hash>& hashes);
 std::optional<Hash> hash_in(std::string_view base64);
 std::optional<std::vector<Hash>> hashes_in(const std::vector<std::string>& base64);
 
-/// A file's lines, without a byte order mark or the white space around each.
-std::vector<std::string> trimmed_lines(std::string_view text);
+/// A file's lines, without a byte order mark or the white space around each. Throws std::runtime_error unless it is
+/// UTF-8.
+std::vector<std::string> trimmed_lines(std::string_view text, std::string_view file);
 
 }  // namespace kslate

@@ -12,13 +12,14 @@ namespace kslate {
 namespace {
 
 constexpr std::string_view kExpiriesOpening = "expiries ";
+constexpr size_t kLines = 4;
 constexpr size_t kMostSignatures = 100;
 
 std::string rows_in_words(int64_t rows) { return fmt::format("{} {}", rows, rows == 1 ? "row" : "rows"); }
 
 /// The head in a checkpoint's lines. It may be one whose text would differ from them.
 std::optional<Head> head_in(const std::vector<std::string>& lines) {
-  if (lines.size() < 4 || !lines[3].starts_with(kExpiriesOpening)) return std::nullopt;
+  if (lines.size() < kLines || !lines[3].starts_with(kExpiriesOpening)) return std::nullopt;
   const std::vector<std::string> origin = absl::StrSplit(lines[0], '/');
   const auto size = parse_integer(lines[1]);
   const auto root = hash_in(lines[2]);
@@ -48,9 +49,12 @@ Note Note::read(std::string_view text, std::string_view source) {
   };
   Note note;
   std::vector<std::string> body;
-  for (std::string& line : trimmed_lines(text)) {
+  for (std::string& line : trimmed_lines(text, source)) {
     if (line.empty()) continue;
     const bool is_signature = line.starts_with("— ");
+    if (!is_signature && body.size() == kLines && std::ranges::count(line, ' ') == 2)
+      throw std::runtime_error(
+          fmt::format("{} has a signature that does not start with the dash —; copy it as UTF-8", source));
     if (!is_plain_text(line) || (!is_signature && !note.signatures.empty()) ||
         note.signatures.size() == kMostSignatures) {
       throw no_head();

@@ -49,7 +49,7 @@ std::string public_bytes(std::string_view seed) {
 void read_keys(std::string_view text, std::string_view file, std::string_view opening, const auto& take) {
   const char* kind = opening.empty() ? "public key" : "signing key";
   bool has_any = false;
-  for (int number = 0; const std::string& line : trimmed_lines(text)) {
+  for (int number = 0; const std::string& line : trimmed_lines(text, file)) {
     ++number;
     if (line.empty() || line.starts_with('#')) continue;
     if (opening.empty() && line.starts_with(kPrivateOpening))

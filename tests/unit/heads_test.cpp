@@ -1,3 +1,4 @@
+#include "api/heads.h"
 #include "client/citation_check.h"
 #include "client/head_check.h"
 #include "engine/tree/tree.h"
@@ -27,6 +28,15 @@ class Heads : public Fleet {
   void pass(Duration time) {
     site_->pass(time);
     passed_ += time;
+  }
+  /// The fleet's roles may not delete.
+  void delete_record(const std::string& id) {
+    auto policy = policy_of(fmt::format(R"({{{} fields: {{log: {{mode: append}}}},
+        roles: {{all: {{identities: ["apikey:a"], read: ["*"], delete: true}}}}}})",
+                                        kExpiring));
+    engine_->classes().install(policy, "test");
+    ASSERT_EQ(outcome(send({}, op<api::Delete>(), id, "", R"({"evidence": "asked"})")), "OK");
+    open(kExpiring);
   }
   Head head() { return fetch_head(auditor_).head; }
 
@@ -131,7 +141,7 @@ TEST_P(Heads, RedactionDeletionAndExpiryKeepTheLeaves) {
   write("deleted", 2);
   const Head saved = head();
   ASSERT_EQ(outcome(send({}, op<api::Redact>(), "redacted", "", R"({"seq": 1, "evidence": "leak"})")), "OK");
-  ASSERT_EQ(outcome(send({}, op<api::Delete>(), "deleted", "", R"({"evidence": "asked"})")), "OK");
+  delete_record("deleted");
   EXPECT_FALSE(check_proof(prove("redacted", 1)).row.payload);
   pass(20min);
   EXPECT_EQ(since(saved), "OK");
@@ -259,7 +269,7 @@ TEST_P(Heads, AStoreCannotHurryAnExpiryByItsOwnClock) {
 TEST_P(Heads, TheRecordOfADeletionCannotGoAsAnExpiry) {
   open(kExpiring);
   write("deleted", 1);
-  send({}, op<api::Delete>(), "deleted", "", R"({"evidence": "asked"})");
+  delete_record("deleted");
   const Head saved = head();
   tamper("UPDATE chains SET status = 'discarded'", "UPDATE retired SET archived = false", kExpiring);
   work();

@@ -96,6 +96,13 @@ TEST(Notes, AHeadComesBackFromItsTextHoweverThatWasSaved) {
     EXPECT_EQ(fault_of([&] { Note::read(other, "it"); }), "it is not one head, as `kslate head` prints it");
 }
 
+TEST(Notes, AMangledFileIsRefusedWithItsCause) {
+  const std::string text = Head{.store = "abc", .root = root(9)}.text();
+  EXPECT_EQ(fault_of([&] { Note::read(text + "\n- kslate AAAA\n", "it"); }),
+            "it has a signature that does not start with the dash —; copy it as UTF-8");
+  EXPECT_EQ(fault_of([&] { Note::read(std::string("k\0s\0", 4), "it"); }), "it is not UTF-8; save it as UTF-8");
+}
+
 TEST(Notes, ASignatureHoldsOnlyForItsKeyAndItsText) {
   const std::vector<SigningKey> keys{SigningKey::generate(), SigningKey::generate()};
   const Head head{.store = "abc", .root = root(9)};

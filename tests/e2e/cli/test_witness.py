@@ -149,3 +149,21 @@ def test_a_restore_does_not_excuse_a_rewrite_of_what_the_backup_held(gateway, sn
     output(gateway.client().cli("restore", "--store", gateway.store))
     gateway.start()
     assert "not those that were witnessed" in failure(witness.look("--accept-restore"))
+
+
+def test_a_torn_line_costs_no_later_head(gateway, witness):
+    output(witness.look())
+    with (witness.folder / "heads.jsonl").open("a") as heads:
+        heads.write('{"at":"x","he')
+    add_rows(gateway, 1)
+    output(witness.look())
+    last = (witness.folder / "heads.jsonl").read_text().splitlines()[-1]
+    assert json.loads(last)["head"] == head_of(gateway)
+
+
+def test_it_goes_on_from_its_kept_heads_if_the_latest_file_is_lost(gateway, witness, snapshot):
+    (witness.folder / "latest.head").unlink()
+    gateway.stop()
+    snapshot.put_back()
+    gateway.start()
+    assert "rolled back" in failure(witness.look())
