@@ -104,12 +104,13 @@ std::string anchor_trailers(const Workspace& workspace) {
   return trailers;
 }
 
-AnchorCheck check_anchors(const Workspace& workspace, const std::vector<Anchor>& anchors) {
+AnchorCheck check_anchors(const Workspace& workspace, const std::vector<Anchor>& anchors,
+                          const std::set<std::string>& in_ledger) {
   AnchorCheck check;
-  // Each clone has its own stores, unless they are behind a gateway. If one of ours is in a merge, that merge was made
-  // here, and our other stores answer for the rest of its heads, whatever they now call themselves.
+  // Each clone has its own stores, unless they are behind a gateway. A merge was made here if one of ours has its
+  // record or is named in it. Our stores then answer for all its heads, whatever they now call themselves.
   std::map<std::string_view, std::string> ids;
-  std::set<std::string> made_here;
+  std::set<std::string> made_here = workspace.gateway_of("ledger").empty() ? in_ledger : std::set<std::string>();
   for (const Anchor& anchor : workspace.exists() ? anchors : std::vector<Anchor>()) {
     const auto owner = std::ranges::find(owners(), owner_in(anchor), &Owner::name);
     if (owner == owners().end()) continue;
@@ -118,10 +119,12 @@ AnchorCheck check_anchors(const Workspace& workspace, const std::vector<Anchor>&
       made_here.insert(anchor.merge_commit);
   }
   for (const Owner& owner : owners()) {
+    const bool is_away = ids[owner.name].empty() && !workspace.gateway_of(owner.name).empty();
     std::vector<Anchor> its;
     for (const Anchor& anchor : anchors) {
       if (owner_in(anchor) != owner.name) continue;
-      const bool is_ours = made_here.contains(anchor.merge_commit) || is_of_store(anchor, ids[owner.name]);
+      const bool is_ours = made_here.contains(anchor.merge_commit) || is_of_store(anchor, ids[owner.name]) || is_away ||
+                           (owner.name == "ledger" && in_ledger.contains(anchor.merge_commit));
       (is_ours ? check.checked : check.elsewhere).insert(anchor.merge_commit);
       if (is_ours) its.push_back(anchor);
     }

@@ -31,6 +31,8 @@ struct AnchorCheck {
 
 /// Checks that the workspace's stores extend the anchors, which come oldest first, and have lost no row. The workspace
 /// need not exist.
-AnchorCheck check_anchors(const Workspace& workspace, const std::vector<Anchor>& anchors);
+/// `in_ledger` has the merges of which its Ledger has a record.
+AnchorCheck check_anchors(const Workspace& workspace, const std::vector<Anchor>& anchors,
+                          const std::set<std::string>& in_ledger);
 
 }  // namespace kslate::keystone

@@ -100,12 +100,15 @@ Evidence without_texts(Evidence evidence) {
   return evidence;
 }
 
-std::vector<Change> merged_changes(const Workspace& workspace, const std::string& remote, const Dossier& published) {
+/// Notes Ledger's merges in the dossier, and returns those that it does not have as published.
+std::vector<Change> merged_changes(const Workspace& workspace, const std::string& remote, Dossier& dossier) {
   Session session(workspace, "ledger", {}, kPath);
   std::vector<Change> changes;
   for (Record& record : session.list("merges")) {
     const Merge merge = Merge::of(std::move(record));
-    if (merge.outcome != "merged" || published.merges.contains(merge.merge_commit)) continue;
+    if (merge.outcome.empty()) dossier.unfinished.push_back(merge.record.id());
+    if (merge.outcome == "merged") dossier.in_ledger.insert(merge.merge_commit);
+    if (merge.outcome != "merged" || dossier.merges.contains(merge.merge_commit)) continue;
     Change change = read_change(session, directive_named(session, merge.record.id()));
     if (change.directive.where.remote == remote && change.outcome() == "merged") changes.push_back(std::move(change));
   }

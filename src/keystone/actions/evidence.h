@@ -1,6 +1,8 @@
 // What is published of each merge, under a git ref of its own, so that any clone can audit the target.
 #pragma once
 
+#include <set>
+
 #include "keystone/change/change.h"
 
 namespace kslate::keystone {
@@ -75,6 +77,10 @@ struct Dossier {
   std::map<std::string, Evidence> merges;
   /// By file name, what is not yet published.
   std::map<std::string, Json> unpublished;
+  /// The merge commits of which this clone's Ledger has a record.
+  std::set<std::string> in_ledger;
+  /// The directives whose merge has begun there, and has no outcome.
+  std::vector<std::string> unfinished;
 };
 
 /// The workspace need not exist.

@@ -36,7 +36,7 @@ Findings examine(const Input& input) {
 Json audit_stores(const Findings& found, Texts& lines) {
   std::vector<Anchor> anchors;
   for (const Audit& each : found.audits) std::ranges::copy(each.anchors, std::back_inserter(anchors));
-  const AnchorCheck check = check_anchors(Workspace::locate(), anchors);
+  const AnchorCheck check = check_anchors(Workspace::locate(), anchors, found.dossier.in_ledger);
   const auto merges = [](const auto& commits) { return terminal::counted(std::ssize(commits), "merge", "merges"); };
   for (const std::string& problem : check.problems) lines.push_back("FAILED " + problem);
   if (check.problems.empty() && !check.checked.empty())
@@ -71,6 +71,11 @@ Outcome audit(const Input& input) {
         terminal::counted(std::ssize(each.approved), "approved commit", "approved commits"), short_commit(each.since),
         each.unapproved.empty() ? "none that is"
                                 : terminal::counted(std::ssize(each.unapproved), "that is", "that are")));
+  }
+  for (const std::string& directive : ok ? Texts() : found.dossier.unfinished) {
+    lines.push_back(
+        fmt::format("the merge of {0} has no outcome yet; if it was cut off, `keystone land {0}` finishes it",
+                    terminal::shell_word(directive)));
   }
   if (!ok) lines.emplace_back("Once you have looked into it, --since COMMIT audits only what came after.");
   Texts unpublished;
