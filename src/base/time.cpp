@@ -30,6 +30,8 @@ std::string format_time(Timestamp time) {
 std::optional<Timestamp> parse_time(std::string_view text) {
   absl::Time time;
   if (!absl::ParseTime(absl::RFC3339_full, std::string(text), &time, nullptr)) return std::nullopt;
+  // The library also takes any year and `infinite-past`, on which sums and `format_time` would overflow.
+  if (absl::AbsDuration(time - absl::UnixEpoch()) > absl::Hours(24 * 365) * 20'000) return std::nullopt;
   return Timestamp(Duration(absl::ToUnixMicros(time)));
 }
 

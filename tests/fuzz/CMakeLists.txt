@@ -26,12 +26,13 @@ kslate_fuzzer(mcp fuzz_gateway kslate_gateway_mcp)
 kslate_fuzzer(audit kslate_client kslate_identity)
 
 # The layers of these parsers need the whole server, which would double the time of the fuzzers' build.
-kslate_fuzzer(agents kslate_client absl_static csv re2_static)
+kslate_fuzzer(agents kslate_client kslate_policy absl_static csv re2_static)
 target_include_directories(fuzz_agents PRIVATE "${PROJECT_SOURCE_DIR}/src")
 if(KSLATE_FUZZ)
   set(parsers agents/hooks/hosts agents/hooks/shell agents/hooks/shell_words agents/project/json_text
     agents/setup/codex_config agents/setup/wiring agents/tasks/foreign_tasks agents/tasks/toolset
-    keystone/owners/spending keystone/running/hosts keystone/running/secrets keystone/usage_export)
+    keystone/owners keystone/owners/spending keystone/record keystone/running/hosts
+    keystone/running/secrets keystone/usage_export)
   list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.cpp")
   target_sources(fuzz_agents PRIVATE ${parsers})
 endif()

@@ -22,8 +22,8 @@ using namespace agents;
 void try_hook(const Host& host, std::string_view input) {
   accepts([&] {
     const JsonSpan span = scan_json(input);
-    event_in(host, span);
-    hook_output(host, span, {.refusal = "no", .context = "news", .agent = "a"});
+    const std::optional<HookEvent> event = event_in(host, span);
+    hook_output(host, span, {.refusal = "no", .context = "news", .agent = event && event->is_task_tool ? "a" : ""});
   });
 }
 

@@ -33,10 +33,11 @@ void try_proof(std::string_view input) {
 
 void try_export(std::string_view input) {
   ExportCheck check([](const CheckedRow&, std::string_view) {});
-  accepts<Refusal>([&] {
+  const auto take_all = [&] {
     check.take(input);
     check.finish();
-  });
+  };
+  accepts([&] { accepts<Refusal>(take_all); });
 }
 
 void try_token(std::string_view input) {

@@ -5,6 +5,11 @@
 namespace kslate::agents {
 namespace {
 
+TEST(Wiring, ATypoInATablesNameIsReported) {
+  for (const char* text : {"[=]", "[é]", "[{\"a\": 1}]"})
+    EXPECT_THROW(with_server(host_named("codex"), text), std::runtime_error) << text;
+}
+
 TEST(Wiring, CanBeRepeatedAndUndoneToTheByte) {
   const std::vector<std::string> texts{"", "{\"model\":\"x\"}", "\xEF\xBB\xBF{\r\n\t\"model\": \"x\" // why\r\n}\r\n",
                                        "{\n    \"a\": [1, 2,],\n    /* last */\n}\n",

@@ -157,7 +157,7 @@ def test_the_locks_of_a_git_that_was_killed_stop_neither_work_nor_land_nor_rejec
 
 def test_an_audit_after_a_killed_land_says_how_to_finish_it(project):
     project.do_work()
-    killing = project.around_git('"$GIT" "$@" || exit; case "$*" in push*:refs/heads/main) kill -9 $PPID ;; esac')
+    killing = project.around_git('"$GIT" "$@" || exit; case "$*" in push*:refs/heads/main) kill -9 $PPID ;; esac; exit')
     assert project.keystone(*project.landing("a"), env=killing).returncode == -signal.SIGKILL
     audit = project.keystone("audit")
     assert audit.returncode == 1
