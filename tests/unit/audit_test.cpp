@@ -1,4 +1,6 @@
+#include "engine/read/index_check.h"
 #include "engine/upkeep/migrate.h"
+#include "engine/write/batch.h"
 #include "fleet.h"
 
 namespace kslate {
@@ -14,6 +16,16 @@ TEST_P(Audit, ARefusedTransitionTellsTheValueOnlyToAReader) {
   const Json refusal = put({"blind"}, "t", "stage", "paid", expecting(1));
   EXPECT_EQ(outcome(refusal), "ILLEGAL_TRANSITION");
   EXPECT_EQ(compact(refusal).find("review"), std::string::npos);
+}
+
+TEST_P(Audit, AnIndexThatThePolicyDropsDuringACheckIsNoFault) {
+  put({}, "t", "language", "en");
+  const CatalogPtr before = engine_->classes().catalog();
+  engine_->classes().install(policy_of("{fields: {language: {mode: soft}}, roles: {}}"), "test");
+  run_batch(engine_->store(), engine_->classes().catalog(), {.records = {"things/t"}},
+            [](Batch& batch) { batch.review("things/t"); });
+  IndexCheck check(engine_->store(), *before, engine_->store().current("things/t"));
+  EXPECT_NO_THROW(check.finish());
 }
 
 TEST_P(Audit, RedactionLeavesTheSameTransitionsOpen) {

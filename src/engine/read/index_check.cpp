@@ -116,10 +116,11 @@ void IndexCheck::check_entries() {
       continue;
     }
     const auto found = std::ranges::find(stored, wanted.list, &IndexEntry::list);
-    if (found == stored.end() ? wanted.key.has_value() : !is_same_entry(wanted, rebuilt, *found)) {
-      report(state->seq, field == nullptr ? "the record is not in its class's list as it should be"
-                                          : fmt::format("its entry for {} is missing or out of date", field->name));
-    }
+    if (found == stored.end() ? !wanted.key : is_same_entry(wanted, rebuilt, *found)) continue;
+    // A policy that is newer than this check's may have changed the entry.
+    if (field != nullptr && !store_.class_revisions(catalog_.version).empty()) continue;
+    report(state->seq, field == nullptr ? "the record is not in its class's list as it should be"
+                                        : fmt::format("its entry for {} is missing or out of date", field->name));
   }
   std::set<std::string> listed;
   for (const IndexEntry& entry : stored) {
