@@ -45,13 +45,19 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--only", action="append", choices=PARTS, help="run just this part; may be repeated")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=int, default=5, help="the length of one measure in a round")
-    parser.add_argument("--large-store", type=int, default=1_000_000, help="the size of the stores of `scale` and `tree`")
+    parser.add_argument(
+        "--large-store", type=int, default=1_000_000, help="the size of the stores of `scale` and `tree`"
+    )
     parser.add_argument(
         "--backlog", type=int, default=100_000, help="the size of the larger backlog or queue, and of `stalls`"
     )
     parser.add_argument("--watchers", type=int, default=9000, help="the watchers of `stalls`")
     parser.add_argument(
-        "--store", dest="stores", action="append", choices=stalls.STORES, help="run `stalls` and `tree` on just this store"
+        "--store",
+        dest="stores",
+        action="append",
+        choices=stalls.STORES,
+        help="run `stalls` and `tree` on just this store",
     )
     # Not /tmp, which may be in memory and make every sync free.
     parser.add_argument("--scratch", type=Path, default=Path("/var/tmp"), help="a folder on a real disk")

@@ -3,6 +3,9 @@
 #include <absl/strings/str_split.h>
 #include <fmt/compile.h>
 
+#include <algorithm>
+#include <cstring>
+
 #include "base/text.h"
 
 namespace kslate {
@@ -12,16 +15,20 @@ constexpr std::string_view kNone = "-";
 constexpr std::string_view kWrite = "write";
 constexpr std::string_view kDelete = "delete";
 
-/// The text from `place` on; empty if that is npos.
-std::string_view from(std::string_view text, size_t place) { return text.substr(std::min(place, text.size())); }
+/// The text from the first `key` on; empty if there is none. `find` would stop at each quote, and take thrice as long.
+std::string_view from(std::string_view text, std::string_view key) {
+  const auto* found = static_cast<const char*>(memmem(text.data(), text.size(), key.data(), key.size()));
+  return text.substr(found == nullptr ? text.size() : found - text.data());
+}
 
 /// The number, null or short string that follows `key`, up to any slash.
 std::string_view value_after(std::string_view members, std::string_view key) {
-  const size_t place = members.find(key);
-  if (place == std::string_view::npos) return kNone;
-  std::string_view value = members.substr(place + key.size());
+  const std::string_view member = from(members, key);
+  if (member.empty()) return kNone;
+  std::string_view value = member.substr(key.size());
   if (value.starts_with('"')) value.remove_prefix(1);
-  return value.substr(0, value.find_first_of("\",}/"));
+  const auto ends_value = [](char letter) { return letter == '"' || letter == ',' || letter == '}' || letter == '/'; };
+  return {value.begin(), std::ranges::find_if(value, ends_value)};
 }
 
 }  // namespace
@@ -30,9 +37,9 @@ std::string Leaf::trace() const {
   if (header.empty()) return left_trace;
   // Every row passes through here, and parsing each would cost more than all the hashing. A header is canonical, so its
   // members are sorted, and no member from `class_revision` to `format`, or from `op` on, holds an object.
-  std::string_view early = from(header, header.find(R"("class_revision":)"));
-  early = early.substr(0, early.find(R"(,"format":)"));
-  const std::string_view late = from(header, header.rfind(R"(,"op":")"));
+  std::string_view early = from(header, R"("class_revision":)");
+  early.remove_suffix(from(early, R"(,"format":)").size());
+  const std::string_view late = std::string_view(header).substr(std::min(header.rfind(R"(,"op":")"), header.size()));
   std::string_view effect = value_after(late, R"("version":)") == kNone ? kNone : kWrite;
   if (late.starts_with(R"(,"op":"delete","outcome":"APPLIED")")) effect = kDelete;
   return fmt::format(FMT_COMPILE("{} {} {} {} {}"), value_after(late, R"("record":)"),

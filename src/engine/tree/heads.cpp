@@ -18,8 +18,9 @@ Head head_of(Tree& tree, const Principal& who) {
   if (tree.origin().is_copy && !who.reads_everything)
     throw Refusal(Code::kUnavailable, "the store has been put back to an earlier state, and is being restored; retry");
   Head head = tree.head();
+  if (tree.unsaved_tiles() < kMostUnsavedTiles) return head;
   try {
-    while (tree.unsaved_tiles() >= kMostUnsavedTiles) tree.save_tiles();
+    while (tree.unsaved_tiles() > 0) tree.save_tiles();
   } catch (const Refusal&) {  // NOLINT(bugprone-empty-catch): a store that takes no writes still has a head.
   }
   return head;

@@ -12,6 +12,8 @@ namespace kslate {
 namespace {
 
 constexpr int64_t kTilesPerSave = 256;
+/// Each query has a fixed cost, and its headers must fit in memory.
+constexpr int64_t kTilesPerLoad = 8;
 
 size_t subtrees_ending_with(int64_t tile) { return std::countr_one(static_cast<uint64_t>(tile)) + 1; }
 
@@ -29,7 +31,7 @@ Tile decode(int64_t number, const std::string& text) {
   return {hashes->front(), {hashes->begin() + 1, hashes->end()}};
 }
 
-std::vector<Hash> hashes_of(const std::vector<Leaf>& leaves) {
+std::vector<Hash> hashes_of(std::span<const Leaf> leaves) {
   std::vector<Hash> hashes(leaves.size());
   std::ranges::transform(leaves, hashes.begin(), [](const Leaf& leaf) { return merkle::leaf_hash(leaf.digest); });
   return hashes;
@@ -61,13 +63,13 @@ Extension Tree::extension_of(int64_t earlier_size) {
   return {merkle::consistency_path(subtrees(), earlier_size, size_), expiries(earlier_size)};
 }
 
-std::vector<Leaf> Tree::leaves_of(int64_t number) {
-  ReadPool::count_work(kTileRows);
+std::vector<Leaf> Tree::leaves_of(int64_t number, int64_t tiles) {
+  ReadPool::count_work(tiles * kTileRows);
   ReadPool::give_way();
-  return store_.leaves(number * kTileRows + 1, std::min(size_, (number + 1) * kTileRows));
+  return store_.leaves(number * kTileRows + 1, std::min(size_, (number + tiles) * kTileRows));
 }
 
-Tile Tree::make_tile(int64_t number, const std::vector<Leaf>& leaves) {
+Tile Tree::make_tile(int64_t number, std::span<const Leaf> leaves) {
   Tile made{hash_expiries(expiries(number * kTileRows), leaves), {merkle::subtree_hash(hashes_of(leaves))}};
   for (size_t height = 0; height + 1 < subtrees_ending_with(number); ++height) {
     const Hash left = tile(number - (int64_t{1} << height)).subtrees.at(height);
@@ -77,7 +79,11 @@ Tile Tree::make_tile(int64_t number, const std::vector<Leaf>& leaves) {
 }
 
 const Tile& Tree::tile(int64_t number) {
-  for (; known_ <= number; ++known_) tiles_.emplace(known_, make_tile(known_, leaves_of(known_)));
+  while (known_ <= number) {
+    const std::vector<Leaf> leaves = leaves_of(known_, std::min(kTilesPerLoad, full_tiles() - known_));
+    for (std::span rest(leaves); !rest.empty(); rest = rest.subspan(kTileRows), ++known_)
+      tiles_.emplace(known_, make_tile(known_, rest.first(kTileRows)));
+  }
   auto found = tiles_.find(number);
   if (found == tiles_.end()) found = tiles_.emplace(number, decode(number, store_.tile(number))).first;
   return found->second;

@@ -37,10 +37,10 @@ class Tree {
   merkle::Path inclusion_path(int64_t index, int64_t size);
   Extension extension_of(int64_t earlier_size);
 
-  /// The leaves of a tile, which need not be full.
-  std::vector<Leaf> leaves_of(int64_t number);
+  /// The leaves of the tiles from `number` on, of which the last need not be full.
+  std::vector<Leaf> leaves_of(int64_t number, int64_t tiles = 1);
   /// Works a full tile out from its leaves and the tiles before it.
-  Tile make_tile(int64_t number, const std::vector<Leaf>& leaves);
+  Tile make_tile(int64_t number, std::span<const Leaf> leaves);
   /// A full tile, as the store has it or else as it is worked out.
   const Tile& tile(int64_t number);
 
