@@ -10,6 +10,7 @@ from pathlib import Path
 
 import backlog
 import chart
+import heads
 import history
 import hooks
 import overload
@@ -17,7 +18,6 @@ import peers
 import scale
 import servers
 import stalls
-import tree
 import waiting
 import watchers
 from report import Report
@@ -28,7 +28,7 @@ PARTS: dict[str, Callable[[Settings, Report], None]] = {
     "peers": peers.measure,
     "scale": scale.measure,
     "history": history.measure,
-    "tree": tree.measure,
+    "tree": heads.measure,
     "backlog": backlog.measure,
     "queue": waiting.measure,
     "watchers": watchers.idle_memory,
