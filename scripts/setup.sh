@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that the named groups need and this machine lacks.
-# The groups pydantic and test also make build/tools/pydantic, a Python that has Pydantic 2, which Debian 12 lacks.
-# Usage: scripts/setup.sh [build] [sdk] [pydantic] [test] [hosts] [kube] [lint] [bench] [fuzz] [package]
+# The groups libraries and test also make build/tools/libraries, a Python that has what Debian 12 lacks: Pydantic 2,
+# LangGraph and OpenTelemetry.
+# Usage: scripts/setup.sh [build] [sdk] [libraries] [test] [hosts] [kube] [lint] [bench] [fuzz] [package]
 set -euo pipefail
 
 packages_of() {
@@ -16,7 +17,7 @@ packages_of() {
       # Other builds of Node.js bring their own npm, and conflict with Debian's.
       command -v npm >/dev/null || echo npm ;;
     sdk) echo python3-httpx ;;
-    pydantic) echo python3-venv ;;
+    libraries) echo python3-venv ;;
     test)
       echo python3-pytest python3-pytest-xdist python3-jsonschema python3-grpcio python3-protobuf python3-pip \
         python3-setuptools python3-wheel python3-venv python3-cryptography python3-yaml nodejs curl postgresql \
@@ -58,9 +59,10 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-install_pydantic() {
-  local pins=(pydantic==2.14.1 httpx==0.28.1) prefix
-  prefix="$(cd "$(dirname "$0")/.." && pwd)/build/tools/pydantic"
+install_libraries() {
+  local prefix pins=(pydantic==2.14.1 httpx==0.28.1 langgraph==1.1.3 langgraph-checkpoint==4.0.1
+    opentelemetry-sdk==1.44.0 pytest==9.1.1)
+  prefix="$(cd "$(dirname "$0")/.." && pwd)/build/tools/libraries"
   [ "$(cat "$prefix/pins" 2>/dev/null)" != "${pins[*]}" ] || return 0
 
   echo "Installing ${pins[*]}"
@@ -75,4 +77,4 @@ install_pydantic() {
 }
 
 install_packages "$@"
-case " $* " in *" pydantic "* | *" test "*) install_pydantic ;; esac
+case " $* " in *" libraries "* | *" test "*) install_libraries ;; esac

@@ -4,10 +4,10 @@
 set -euo pipefail
 
 cd "$(dirname "$0")/.."
-scripts/setup.sh pydantic
+scripts/setup.sh libraries
 for example in examples/*/run.py; do
   python=$1
-  [ "$example" != examples/refunds/run.py ] || python=build/tools/pydantic/bin/python
+  [ "$example" != examples/refunds/run.py ] || python=build/tools/libraries/bin/python
   MYPYPATH=sdk/python/src scripts/python-tool.sh mypy 2.3.0 --strict --python-executable "$python" \
     examples/fleet.py "$example"
 done

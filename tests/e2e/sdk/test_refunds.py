@@ -6,12 +6,12 @@ import subprocess
 
 from harness import ROOT, TIMEOUT, output
 
-PYTHON = ROOT / "build/tools/pydantic/bin/python"
+PYTHON = ROOT / "build/tools/libraries/bin/python"
 EXAMPLE = ROOT / "examples/refunds"
 
 
 def run_example(folder, *arguments):
-    assert PYTHON.exists(), "run `scripts/setup.sh pydantic` first"
+    assert PYTHON.exists(), "run `scripts/setup.sh libraries` first"
     command = [PYTHON, EXAMPLE / "run.py", *arguments]
     return output(subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=TIMEOUT))
 
