@@ -42,6 +42,11 @@ kslate_layer(terminal USES model LIBRARIES CLI11::CLI11)
 kslate_layer(agents FOLDERS guard hooks project setup tasks USES client server terminal
   LIBRARIES re2_static)
 kslate_layer(cli USES agents client_embedded)
+# The SDKs' tests serve this template as a file.
+file(READ cli/templates/langgraph.yaml policy)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cli/templates/langgraph.yaml)
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/templates/langgraph.inc" CONTENT "R\"yaml(@policy@)yaml\"\n" @ONLY)
+set_source_files_properties(cli/templates.cpp PROPERTIES INCLUDE_DIRECTORIES "${PROJECT_BINARY_DIR}/templates")
 kslate_layer(keystone FOLDERS actions change forge git owners running USES client_embedded store_sqlite terminal
   LIBRARIES csv re2_static)
 kslate_layer(keystone/commands USES keystone studio LIBRARIES PkgConfig::httplib re2_static)

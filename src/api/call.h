@@ -20,6 +20,8 @@ struct Call {
   /// The label under which reads become premises. Users know it as a scope.
   std::string label;
   std::string idempotency_key;
+  /// As the caller sent it. One that is not valid is ignored, as W3C's Trace Context asks.
+  std::string traceparent;
   /// The call comes through MCP. Its answer must then fit a model's context, and may never reach the model.
   bool by_model = false;
   /// For clients: whether the answer is still wanted. Any thread may ask.

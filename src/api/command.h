@@ -91,6 +91,7 @@ struct Command {
   std::optional<int64_t> answers;
   /// The write comes from a model, which may not have taken in every answer that was sent to it.
   bool by_model = false;
+  std::string traceparent;
 
   template <class Kind>
   bool is() const {

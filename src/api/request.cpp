@@ -1,6 +1,7 @@
 #include "api/request.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "base/crypto.h"
 #include "base/text.h"
@@ -14,7 +15,22 @@ std::string digest_of_call(const Call& call) {
                                canonical(call.field + call.value_request), canonical(call.members)));
 }
 
+/// The trace context in the form of version 00; empty if it is not valid.
+std::string checked_traceparent(const std::string& sent) {
+  static const RE2 form("([0-9a-f]{2})-([0-9a-f]{32})-([0-9a-f]{16})-([0-9a-f]{2})(-.*)?");
+  std::string version;
+  std::string trace;
+  std::string parent;
+  std::string flags;
+  std::string more;
+  if (sent.empty() || !RE2::FullMatch(sent, form, &version, &trace, &parent, &flags, &more)) return "";
+  const auto is_zero = [](const std::string& id) { return id.find_first_not_of('0') == std::string::npos; };
+  if (version == "ff" || (version == "00" && !more.empty()) || is_zero(trace) || is_zero(parent)) return "";
+  return fmt::format("00-{}-{}-{}", trace, parent, flags);
+}
+
 void decode_into(Request& request, Call& call) {
+  if (call.op->writes()) request.traceparent = checked_traceparent(call.traceparent);
   check_short_text("X-Kslate-Scope", call.label);
   check_short_text("Idempotency-Key", call.idempotency_key);
   request.label = std::move(call.label);

@@ -27,6 +27,8 @@ struct Request {
 
   std::string label;
   std::string idempotency_key;
+  /// Valid, or empty.
+  std::string traceparent;
   /// A hash that is equal for equal calls. Set only if there is an idempotency key.
   std::string digest;
   bool by_model = false;

@@ -46,6 +46,7 @@ void print_basis(const CheckedRow& checked) {
   if (!row.to.empty())
     print_detail(fmt::format("{}: to {} until {}", row.op, row.to, local_time(*row.grant_expires_at)));
   print_detail(fmt::format("identity: {} ({})", row.author, row.identity_strength));
+  if (!row.traceparent.empty()) print_detail("traceparent: " + row.traceparent);
   if (const Json* invocation = payload_member(checked, "invocation")) {
     print_detail("invocation (writer-asserted): " + compact(*invocation));
   }

@@ -33,6 +33,10 @@ void print_serve_step(const Input& input, const fs::path& policy, const fs::path
 
 void print_next_step(const Input& input, const std::string& token) {
   const bool is_project = input.text("--template") == "project";
+  if (input.text("--template") == "langgraph") {
+    print_line("Then, where your graph runs with KslateSaver or KslateStore:");
+    return print_line(fmt::format("  export KSLATE_APIKEY={}", token), Colour::kBold);
+  }
   print_line(is_project ? "Then, in each clone:" : "Then write, in another terminal:");
   print_line(fmt::format("  export KSLATE_APIKEY={}", token), Colour::kBold);
   print_line(fmt::format("  {} {}", shell_word(input.text(kProgramName)),
@@ -48,6 +52,7 @@ std::pair<std::string_view, std::string> files_of(const std::string& layout) {
   std::string keys = "# Keep this file secret. `kslate keygen NAME` makes an entry that holds only a hash.\nkeys:\n";
   for (const char* name : for_mcp ? std::vector{"agent", "operator"} : std::vector{"agent/a", "agent/b", "operator"})
     keys += fmt::format("  - {{ name: {}, token: {} }}\n", name, new_token());
+  if (layout == "langgraph") return {kLangGraphPolicy, keys};
   return {for_mcp ? kTasksPolicy : kStarterPolicy, keys};
 }
 
@@ -155,10 +160,12 @@ void version(const Input& input) {
 void add_set_up_commands(Commands& commands) {
   const Argument layout{
       .name = "--template",
-      .help = "`project` is for a gateway that several clones share; `tasks` is a task list for the general MCP tools",
+      .help =
+          "`project` is for a gateway that several clones share; `tasks` is a task list for the general MCP tools; "
+          "`langgraph` is for LangGraph's checkpointer and store",
       .kind = Argument::kOptional,
       .default_value = "starter",
-      .choices = {"starter", "project", "tasks"}};
+      .choices = {"starter", "project", "tasks", "langgraph"}};
   commands.push_back({"Set up",
                       "init",
                       "Write a starter policy, keys, and a key that signs heads",

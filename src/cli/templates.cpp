@@ -99,4 +99,8 @@ spec:
       stop: true
 )";
 
+const std::string_view kLangGraphPolicy =
+#include "langgraph.inc"
+    ;
+
 }  // namespace kslate::cli

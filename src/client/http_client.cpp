@@ -4,6 +4,7 @@
 
 #include "base/address.h"
 #include "base/environment.h"
+#include "base/text.h"
 #include "client/client.h"
 #include "net/http.h"
 #include "net/pem.h"
@@ -68,6 +69,7 @@ class HttpClient final : public Client {
             .headers = {{"Authorization", net::bearer(proof_.token)},
                         {std::string(rest::kLabelHeader), call.label},
                         {std::string(rest::kIdempotencyHeader), call.idempotency_key},
+                        {std::string(rest::kTraceHeader), is_plain_text(call.traceparent) ? call.traceparent : ""},
                         {std::string(rest::kCallerHeader), std::string(call.by_model ? rest::kModelCaller : "")},
                         {"Content-Type", "application/json"}},
             .body = operation.writes() ? compact(call.members) : "",

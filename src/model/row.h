@@ -198,6 +198,8 @@ struct Row {
   /// The cause of an AUTHORITY_INVALID, or of a STALE_PREMISE with nothing in `moved`.
   std::string reason;
   std::string txn;
+  /// The W3C trace context that came with the call.
+  std::string traceparent;
   std::string payload_digest;
 
   bool applied() const { return outcome == kApplied; }
@@ -254,6 +256,7 @@ struct Row {
     visit("target", self.target);
     visit("to", self.to);
     visit("took_over_from", self.took_over_from);
+    visit("traceparent", self.traceparent);
     visit("txn", self.txn);
     visit("unseen", self.unseen);
     visit("version", self.version);

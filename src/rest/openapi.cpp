@@ -30,7 +30,7 @@ constexpr std::string_view kShapes = R"({
           "salt": "string", "value": "", "evidence": "string", "invocation": "object", "redacted": "boolean",
           "txn": "string", "target": "integer", "cites": "[Citation]", "basis": "[Citation]", "answers": "integer",
           "to": "string", "grant_expires_at": "string", "reason": "string", "retry_at": "string",
-          "failed": "boolean", "digest!": "string"},
+          "failed": "boolean", "traceparent": "string", "digest!": "string"},
   "Refusal": {"error!": "string", "message!": "string", "record": "string", "field": "string",
               "current_version": "integer", "diff": "string", "moved": "[Moved]", "missing": "[string]",
               "index": "integer", "reason": "string", "allowed": "array", "citation": "Citation",
@@ -121,6 +121,7 @@ Json describe(const Operation& operation, Schemas& named) {
   Json described = Json::object({{"operationId", operation.name}, {"summary", operation.summary}});
   if (operation.writes()) {
     add("header", {"Idempotency-Key", "string", "Makes a retry return the first receipt and write nothing."});
+    add("header", {"traceparent", "string", "A W3C trace context, which is kept with the call's rows."});
     described.add("requestBody",
                   Json::object({{"content", content("application/json", object_schema(operation.parameters))}}));
   } else {

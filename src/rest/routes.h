@@ -11,6 +11,7 @@ namespace kslate::rest {
 
 inline constexpr std::string_view kLabelHeader = "X-Kslate-Scope";
 inline constexpr std::string_view kIdempotencyHeader = "Idempotency-Key";
+inline constexpr std::string_view kTraceHeader = "traceparent";
 /// With the value `model`, this header sets `Call::by_model`.
 inline constexpr std::string_view kCallerHeader = "X-Kslate-Caller";
 inline constexpr std::string_view kModelCaller = "model";

@@ -36,7 +36,8 @@ Row start_row(const Command& command, const Situation& situation) {
           .cites = command.cites,
           .basis = command.basis,
           .answers = command.answers,
-          .txn = std::string(situation.txn)};
+          .txn = std::string(situation.txn),
+          .traceparent = command.traceparent};
   rules_of(command).describe(command, situation, row);
   take_next_place(row, situation);
   return row;

@@ -134,6 +134,7 @@ class NextClaim final : public WaitLoop {
       asked.command.record = reading.target.record();
       asked.command.field = task_name();
       asked.command.by_model = reading.by_model;
+      asked.command.traceparent = pending->request.traceparent;
       write_.emplace(*reading.catalog, reading.who, std::move(asked));
     }
     // With no record named, there is no chain for a refusal to join.

@@ -12,6 +12,7 @@ AdmittedWrites admit_all(Services& services, const Pending& pending, std::vector
   admitted.writes.reserve(writes.size());
   for (Write& write : writes) {
     write.command.by_model = pending.request.by_model;
+    write.command.traceparent = pending.request.traceparent;
     const Command named =
         is_transaction ? Command{.record = write.command.record, .field = write.command.field} : Command();
     try {

@@ -88,6 +88,7 @@ class Reactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
     Call call = call_of(method_.op, *message);
     call.label = metadata("x-kslate-scope");
     call.idempotency_key = metadata("idempotency-key");
+    call.traceparent = metadata("traceparent");
     return decode(std::move(call));
   }
 

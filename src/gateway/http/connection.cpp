@@ -202,6 +202,7 @@ class Connection {
       const Op operation = call->op;
       if (call->label.empty()) call->label = header(rest::kLabelHeader);
       if (call->label.empty()) call->label = kDefaultMcpLabel;
+      if (call->traceparent.empty()) call->traceparent = header(rest::kTraceHeader);
       const McpCalls::Listed listed(shared_.mcp_calls, sender, exchange.request_id(), *call);
       watched_.deadline = SteadyTime::max();
       const auto submit = [&](Deliver resume) {
@@ -225,6 +226,7 @@ class Connection {
     if (wants_body()) call.label = header(rest::kLabelHeader);
     call.by_model = header(rest::kCallerHeader) == rest::kModelCaller;
     call.idempotency_key = unquoted(header(rest::kIdempotencyHeader));
+    call.traceparent = header(rest::kTraceHeader);
     if (call.op->answering == Answering::kEvents && !header("Last-Event-ID").empty())
       call.members.set("cursor", header("Last-Event-ID"));
   }

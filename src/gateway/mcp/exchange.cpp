@@ -14,7 +14,9 @@ std::optional<Call> Exchange::next_call() {
     const Tool& tool = *find_tool(asked->name);
     op_ = tool.operation;
     try {
-      return call_of(tool, asked->arguments, is_versioned_);
+      Call call = call_of(tool, asked->arguments, is_versioned_);
+      call.traceparent = asked->traceparent;
+      return call;
     } catch (const Refusal& refusal) {
       answer(reply_of(refusal));
     }

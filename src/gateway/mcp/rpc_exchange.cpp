@@ -189,7 +189,9 @@ bool RpcExchange::check_revision(std::string_view method, const Json& params) co
 
 std::optional<ToolCall> RpcExchange::call_tool(const Json& params) const {
   const std::string name(params.text("name"));
-  if (std::ranges::count(tools_.names, name) > 0) return ToolCall{name, object_in(params, "arguments")};
+  if (std::ranges::count(tools_.names, name) > 0)
+    return ToolCall{name, object_in(params, "arguments"),
+                    std::string(object_in(params, "_meta").text("traceparent").substr(0, limits::kShortTextBytes))};
   throw RpcError(200, kInvalidParams,
                  fmt::format("there is no tool {}; the tools are: {}", in_quotes(name), some_of(tools_.names)));
 }

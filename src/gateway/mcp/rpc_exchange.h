@@ -26,6 +26,7 @@ struct Toolset {
 struct ToolCall {
   std::string name;
   Json arguments;
+  std::string traceparent;
 };
 
 /// One JSON-RPC message or batch, of any supported revision, and its answer. Nothing outlives it, so there are no
