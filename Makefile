@@ -67,12 +67,11 @@ bench: all
 	PYTHONPATH=scripts $(PYTHON) bench/run.py --load $(BUILD)/bench/kslate_load $(BENCH)
 
 lint-python:
-	@scripts/setup.sh sdk lint
+	@scripts/setup.sh sdk libraries lint
 	$(RUFF) check .
 	$(RUFF) format --check .
-	$(MYPY) --strict bench scripts
-	$(MYPY) --strict --python-executable $(PYTHON) sdk/python/src
-	scripts/typecheck-examples.sh $(PYTHON)
+	$(MYPY) --strict --python-executable build/tools/libraries/bin/python sdk/python/src bench scripts
+	scripts/typecheck-examples.sh
 
 lint: configure lint-python
 	@scripts/setup.sh test

@@ -1,7 +1,6 @@
 """Every operation of the gateway, written once for both clients."""
 
 import copy
-import json
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Coroutine, Iterable, Mapping
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import Any, Generic, Self, TypedDict, TypeVar, Unpack
 from urllib.parse import quote
 
 from . import _totals
+from ._encoding import encode
 from ._errors import Json, KslateError, Stopped, Unauthenticated, is_outage
 from ._read_log import Subject
 from ._session import Call, Session, given
@@ -438,7 +438,7 @@ class Api(ABC, Generic[One, Maybe, Many]):
 
 
 def _filter(where: Json | None) -> str | None:
-    return json.dumps(where) if where else None
+    return encode(where) if where else None
 
 
 def _names(fields: Iterable[str] | None) -> str | None:

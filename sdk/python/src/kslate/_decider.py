@@ -28,6 +28,7 @@ from ._errors import (
 from ._outline import Outline
 from ._reading import Reading
 from ._record import Record
+from ._tracing import decision_span
 from ._transaction import Transaction
 from ._writes import Decision, Spend, Write, actions_of, has_actions, parts_of
 
@@ -71,23 +72,28 @@ class Decider:
             writes: list[Write] = []
             has_decided = False
             try:
-                writes, postpone_seconds = self._decide(reading, claim, deadline)
-                has_decided = True
-                if (outdated := reading.outdated_checkpoint(claim.field if claim else None)) is not None:
-                    log.warning("deciding again on %s without its checkpoint, which is older than the record", record)
-                    discarded = outdated
-                    continue
-                if reading.resumption.is_trusted():
-                    reading.looked_at |= reading.inputs()
-                transaction = Transaction(writes, reading, self.outline, claim)
-                items = transaction.items()
-                # If the run dies in an action, the task must pass to someone who can find out how far it got.
-                if claim and not has_actions(writes):
-                    items.append(transaction.release(claim, postpone_seconds))
-                if items and (moved := first_moved(transaction.unsent_premises, self.client)):
-                    raise StalePremise(f"{moved['record']}/{moved['field']} has moved since version {moved['version']}")
-                # The call has a new idempotency key, so a replayed receipt can only be that of its own retry.
-                receipts: list[Json] = self.client.transaction(items)["receipts"] if items else []
+                with decision_span(record):
+                    writes, postpone_seconds = self._decide(reading, claim, deadline)
+                    has_decided = True
+                    if (outdated := reading.outdated_checkpoint(claim.field if claim else None)) is not None:
+                        log.warning(
+                            "deciding again on %s without its checkpoint, which is older than the record", record
+                        )
+                        discarded = outdated
+                        continue
+                    if reading.resumption.is_trusted():
+                        reading.looked_at |= reading.inputs()
+                    transaction = Transaction(writes, reading, self.outline, claim)
+                    items = transaction.items()
+                    # If the run dies in an action, the task must pass to someone who can find out how far it got.
+                    if claim and not has_actions(writes):
+                        items.append(transaction.release(claim, postpone_seconds))
+                    if items and (moved := first_moved(transaction.unsent_premises, self.client)):
+                        raise StalePremise(
+                            f"{moved['record']}/{moved['field']} has moved since version {moved['version']}"
+                        )
+                    # The call has a new idempotency key, so a replayed receipt can only be that of its own retry.
+                    receipts: list[Json] = self.client.transaction(items)["receipts"] if items else []
                 break
             except (Conflict, AlreadySpent, AuthorityInvalid) as refusal:
                 decisions_left -= 1

@@ -11,6 +11,7 @@ from urllib.parse import quote, urlencode
 
 import httpx
 
+from ._encoding import encode
 from ._errors import (
     ClassGone,
     Json,
@@ -31,6 +32,7 @@ from ._io import AsyncIo, BlockingIo
 from ._read_log import ReadLog, Subject
 from ._settings import Settings
 from ._tls import handshake_fault
+from ._tracing import traceparent
 
 FIRST_PAUSE_SECONDS = 0.1
 LONGEST_PAUSE_SECONDS = 5.0
@@ -203,12 +205,13 @@ class Session:
     def _request(self, call: Call, token: str) -> httpx.Request:
         headers = {"Authorization": token and f"Bearer {token}", "Idempotency-Key": call.key}
         headers |= {"X-Kslate-Scope": self.scope, "Content-Type": None if call.body is None else "application/json"}
+        headers["traceparent"] = traceparent()
         query = urlencode(given(**call.query), quote_via=quote)
         return self.io.pools.current.build_request(
             call.method,
             f"{self.settings.server}/v1/{call.path}{query and '?'}{query}",
             headers={name.encode(): value.encode() for name, value in headers.items() if value},
-            content=None if call.body is None else json.dumps(call.body, ensure_ascii=False, allow_nan=False).encode(),
+            content=None if call.body is None else encode(call.body).encode(),
             timeout=httpx.Timeout(self.settings.timeout, read=self.settings.timeout + (call.wait or 0)),
         )
 
