@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that the named groups need and this machine lacks.
 # The groups libraries and test also make build/tools/libraries, a Python that has what Debian 12 lacks: Pydantic 2,
-# LangGraph and OpenTelemetry.
-# Usage: scripts/setup.sh [build] [sdk] [libraries] [test] [hosts] [kube] [lint] [bench] [fuzz] [package]
+# LangGraph, OpenTelemetry and a recent Redis client.
+# Usage: scripts/setup.sh [build] [sdk] [libraries] [test] [hosts] [kube] [lint] [bench] [compare] [fuzz] [package]
 set -euo pipefail
 
 packages_of() {
@@ -31,6 +31,7 @@ packages_of() {
     kube) echo etcd-server ;;
     lint) echo clang-format-19 clang-tidy-19 python3-venv shellcheck ;;
     bench) echo etcd-server postgresql redis-server gnuplot-nox ;;
+    compare) echo redis-server ;;
     fuzz) echo clang-19 libclang-rt-19-dev llvm-19 ;;
     package) echo dpkg-dev file ;;
     *) echo "setup: no package group is named '$1'" >&2; return 2 ;;
@@ -61,7 +62,7 @@ install_packages() {
 
 install_libraries() {
   local prefix pins=(pydantic==2.14.1 httpx==0.28.1 langgraph==1.1.3 langgraph-checkpoint==4.0.1
-    opentelemetry-sdk==1.44.0 pytest==9.1.1)
+    opentelemetry-sdk==1.44.0 pytest==9.1.1 redis-py==7.4.0)
   prefix="$(cd "$(dirname "$0")/.." && pwd)/build/tools/libraries"
   [ "$(cat "$prefix/pins" 2>/dev/null)" != "${pins[*]}" ] || return 0
 
@@ -71,7 +72,8 @@ install_libraries() {
     micromamba create -q -y -p "$prefix" -c conda-forge python=3.11 "${pins[@]}"
   else
     python3 -m venv "$prefix"
-    "$prefix/bin/pip" install -q "${pins[@]}"
+    # PyPI has redis-py under the name redis.
+    "$prefix/bin/pip" install -q "${pins[@]/#redis-py=/redis=}"
   fi
   echo "${pins[*]}" >"$prefix/pins"
 }

@@ -1,0 +1,1 @@
+"""Runs one fleet of scripted agents on kslate and its peers; see docs/compare.md."""
