@@ -92,4 +92,4 @@ format:
 clean:
 	rm -rf bin build
 
--include packaging/targets.mk tests/robustness/targets.mk tests/simulator/targets.mk
+-include bench/compare/targets.mk packaging/targets.mk tests/robustness/targets.mk tests/simulator/targets.mk

@@ -60,13 +60,12 @@ class Fleet:
         self._caller: _Agent | None = None
         self._system: System
 
-    def before_call(self, keeps_turn: bool = False) -> None:
-        """Counts an agent's call and, unless it keeps its turn, lets the others go first. Other threads are ignored."""
+    def before_call(self) -> None:
+        """Counts an agent's call and lets the others go first. Other threads are ignored."""
         if not self._clock.governs_caller():
             return
         self._history.append(Called())
-        if not keeps_turn:
-            self._sleep(CALL_TICKS)
+        self._sleep(CALL_TICKS)
 
     def run(self, system: System) -> Counts:
         """Returns once every task has a result and every live agent has finished."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any, cast
 from unittest.mock import patch
 
 import httpx
@@ -20,8 +20,7 @@ from .workers import on_kslate
 POLICY = Path(__file__).with_name("policy.yaml")
 
 
-class BeforeCall(Protocol):
-    def __call__(self, keeps_turn: bool = False) -> None: ...
+BeforeCall = Callable[[], None]
 
 
 @dataclass(frozen=True)
@@ -55,9 +54,7 @@ def kslate(folder: Path, before_call: BeforeCall) -> Iterator[System]:
     send = httpx.Client.send
 
     def send_in_turn(http: httpx.Client, request: httpx.Request, **options: Any) -> httpx.Response:
-        # The SDK fetches a class in a `cached_property`, whose lock all threads share before Python 3.12. Waiting
-        # there would block the next agent. The class never changes, so no interleaving is lost.
-        before_call(keeps_turn=request.url.path.endswith("/classes/jobs"))
+        before_call()
         return send(http, request, **options)
 
     with (

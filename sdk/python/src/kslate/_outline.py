@@ -1,10 +1,10 @@
 """What the decide loop needs to know about a class, and cannot see in a record."""
 
 import re
-from functools import cached_property
 
 from ._client import Client
 from ._errors import Json
+from ._once import once
 
 _SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 
@@ -44,7 +44,7 @@ class Outline:
             if readable & {name, "*"}
         }
 
-    @cached_property
+    @once
     def _spec(self) -> Json:
         return self._client.get_class(self._cls)
 

@@ -3,12 +3,12 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from itertools import takewhile
 
 from ._client import Client
 from ._client_reads import first_moved, premises_of
 from ._errors import Json, KslateError, NotFound, Stopped
+from ._once import once
 from ._outline import Outline
 from ._read_log import ReadLog, no_premises
 from ._resumption import Resumption
@@ -58,7 +58,7 @@ class Reading:
         """The record version of a checkpoint that the agent has trusted, and should not have."""
         return self.resumption.outdated_at(self.inputs(), self.looked_at, task)
 
-    @cached_property
+    @once
     def client_premises(self) -> list[Json]:
         """On what `decide` read through a client and did not look up in its record. Ask once it has returned."""
         premises = premises_of(self.client_reads, self.client)

@@ -6,7 +6,6 @@ import uuid
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from typing import Literal
 
@@ -14,6 +13,7 @@ from ._backlog import Backlog
 from ._claim import Claim, Lease, claiming
 from ._decider import Decider
 from ._errors import Conflict, Json, KslateError, ScopeDenied, Stopped, is_outage
+from ._once import once
 
 log = logging.getLogger("kslate")
 
@@ -61,7 +61,7 @@ class Worker:
             preferred = self._rest(claim) if claim and outcome == "undone" else []
         return finished
 
-    @cached_property
+    @once
     def _backlog(self) -> Backlog:
         return Backlog(self.decider.client, self.decider.outline, self.cls, self.task, self.where)
 
