@@ -295,6 +295,7 @@ export interface components {
             reason?: string;
             retry_at?: string;
             failed?: boolean;
+            traceparent?: string;
             digest: string;
         };
         Rows: {
