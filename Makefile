@@ -10,7 +10,7 @@ NINJA := ninja -C $(BUILD) -j$(JOBS)
 PYTEST = $(PYTHON) -m pytest -q -n $$((3 * $(JOBS))) --maxprocesses 16 --dist loadgroup tests/e2e
 CXX_FILES = $(shell find src tests bench -name node_modules -prune -o -name '*.cpp' -print -o -name '*.h' -print)
 
-.PHONY: all configure demo test test-unit test-studio test-heavy test-hosts sanitize fuzz bench lint lint-python format clean
+.PHONY: all configure demo test test-unit test-typescript test-studio test-heavy test-hosts sanitize fuzz bench lint lint-python format clean
 
 all: configure
 	$(NINJA) kslate keystone
@@ -26,7 +26,7 @@ test: all
 	@scripts/setup.sh sdk test
 	$(NINJA) kslate_tests kslate_scenarios kslate_simulator
 	@$(MAKE) --no-print-directory --output-sync -j4 test-unit test-scenarios-embedded test-scenarios-postgres test-studio \
-		test-simulator
+		test-simulator test-typescript
 	$(PYTEST) -m 'not heavy'
 
 test-heavy: all
@@ -43,6 +43,9 @@ test-unit:
 
 test-scenarios-%:
 	$(PYTHON) scripts/postgres_server.py $(BUILD)/tests/scenarios/kslate_scenarios --gtest_brief=1 --gtest_filter='*/$*.*'
+
+test-typescript:
+	scripts/typescript.sh test
 
 test-studio:
 	scripts/studio.sh test
@@ -77,6 +80,7 @@ lint: configure lint-python
 	@scripts/setup.sh test
 	scripts/eslint.sh
 	scripts/studio.sh lint
+	scripts/typescript.sh lint
 	shellcheck .ci/run scripts/*.sh examples/*/*.sh
 	! gofmt -d tests/independent_tree 2>&1 | grep .
 	scripts/go.sh vet ./tests/independent_tree
