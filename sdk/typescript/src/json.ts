@@ -37,6 +37,7 @@ export function stringifyJson(value: unknown): string {
       return `${MARK}${member}`;
     }
     if (typeof member === "number" && !Number.isFinite(member)) throw new RangeError(`JSON cannot hold ${member}`);
+    if (original instanceof Date && member === null) throw new RangeError("JSON cannot hold an invalid Date");
     if (member instanceof Map || member instanceof Set || member instanceof Promise) {
       throw new TypeError(`JSON cannot hold a ${member.constructor.name}`);
     }

@@ -24,3 +24,7 @@ test.each([[NaN], [[Infinity]], [2n ** 64n], [new Map()], [{ forgotten: Promise.
   "%o is refused",
   (value) => expect(() => stringifyJson(value)).toThrow(/JSON cannot hold|64 bits/),
 );
+
+test("an invalid date is refused", () => {
+  expect(() => stringifyJson({ due: new Date("soon") })).toThrow("JSON cannot hold an invalid Date");
+});

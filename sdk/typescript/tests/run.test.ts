@@ -129,3 +129,14 @@ test.each([
 ])("%j, with a decision that is no write, is refused", async (options, message) => {
   await expect(run({ decide: () => "approve" as never }, worker, options as never)).rejects.toThrow(message);
 });
+
+test("a write that holds the record itself rests on its fields", async () => {
+  await lead.put("jobs/copied", "plan", "a", { expected_version: 0 });
+  let decisions = 0;
+  const decide = async (record: AgentRecord) => {
+    if (!decisions++) await lead.put("jobs/copied", "plan", "b", { expected_version: 1 });
+    return new Put("result", { input: record });
+  };
+  await run({ decide }, worker, { record: "jobs/copied" });
+  expect((await lead.getField("jobs/copied", "result")).value).toMatchObject({ input: { plan: { value: "b" } } });
+});

@@ -1,5 +1,6 @@
 // What `decide` returns.
 
+import { stringifyJson } from "../json.js";
 import type { Citation, Json, Receipt } from "../types.js";
 
 export interface Provenance {
@@ -88,6 +89,8 @@ export function partsOf(decision: Decision): Parts {
   if (writes.length + postponements.length < parts.length) {
     throw new TypeError("decide must return a Put, Append, Grant, Revoke, Spend or Postpone, several, or nothing");
   }
+  // A write may hold the record or its changes, whose fields become premises only when they are printed.
+  for (const { members } of writes) stringifyJson(members);
   if (!postponements.length) return { writes };
   // With no pause at all, the task would stay ahead of the rest of the queue.
   return { writes, postponeSeconds: Math.max(1, ...postponements.map(({ seconds }) => Math.ceil(seconds))) };
