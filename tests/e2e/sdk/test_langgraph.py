@@ -11,7 +11,7 @@ PYTHON = ROOT / "build/tools/libraries/bin/python"
 CASES = Path(__file__).parent / "langgraph_cases"
 
 
-@pytest.mark.parametrize("cases", ["store", "saver", "restart", pytest.param("size", marks=pytest.mark.heavy)])
+@pytest.mark.parametrize("cases", ["store", "saver", "race", "restart", pytest.param("size", marks=pytest.mark.heavy)])
 def test_langgraph(cases, tmp_path):
     assert PYTHON.exists(), "run `scripts/setup.sh libraries` first"
     command = [PYTHON, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--noconftest", f"--basetemp={tmp_path / 'run'}"]

@@ -40,6 +40,8 @@ class ItemRecord:
 
     def load(self) -> Item:
         kind, data = self._stored["type"], self._parts.unpack(self._stored["data"])
+        if kind == "v8":
+            raise TypeError(f"the item {self.name} is not plain JSON, so only TypeScript can read it")
         return Item(
             namespace=self.name[0],
             key=self.name[1],
@@ -48,7 +50,7 @@ class ItemRecord:
             updated_at=datetime.fromisoformat(self._at),
         )
 
-    def replace(self, namespace: tuple[str, ...], key: str, value: dict[str, Any]) -> int:
+    def replace(self, namespace: tuple[str, ...], key: str, value: dict[str, Any], premises: list[Json]) -> int:
         """Gives the new version. Raises Stale if the record has changed."""
         kind, data = _dump(value)
         stored = {
@@ -57,20 +59,27 @@ class ItemRecord:
             "data": self._parts.pack(data),
             "created_at": (self._stored["created_at"] or self._at) if self else None,
         }
-        return int(self._put(stored)["version"])
+        return int(self._put(stored, premises)["version"])
 
-    def erase(self) -> int:
+    def erase(self, premises: list[Json]) -> int:
         """Like `replace`. It redacts rows, since a record's deletion could not be tied to a version."""
         if not self.version:
             return 0
-        receipt = self._put(None)
+        receipt = self._put(None, premises)
         rows = self._client.history(self.record)
         for seq in [row["seq"] for row in rows if row["seq"] < receipt["seq"] and row.get("value") is not None]:
             self._client.redact(self.record, seq, evidence="the item was deleted through LangGraph")
         return int(receipt["version"])
 
-    def _put(self, stored: Json | None) -> Json:
-        return self._client.put(self.record, "item", stored, expected_version=self.version, epoch=self._parts.epoch)
+    def _put(self, stored: Json | None, premises: list[Json]) -> Json:
+        return self._client.put(
+            self.record,
+            "item",
+            stored,
+            expected_version=self.version,
+            epoch=self._parts.epoch,
+            based_on=premises or None,
+        )
 
 
 def read_item(client: Client, record: str) -> ItemRecord:

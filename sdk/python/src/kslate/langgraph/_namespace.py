@@ -5,6 +5,10 @@ from typing import NamedTuple
 
 from .._errors import Json
 
+ANSWER = "__resume__"
+# A task that writes to one of these channels has stopped, and may be given a new answer.
+STOPS = {"__interrupt__", "__error__"}
+
 
 class Channel(NamedTuple):
     version: str
@@ -35,6 +39,10 @@ class Namespace:
     # The log's version when the namespace was last advanced, and the turn that did so.
     advanced_at: int = 0
     advanced_by: str | None = None
+    # The checkpoints that were answered or continued since a task last stopped there.
+    settled: set[str] = field(default_factory=set)
+    # By the checkpoint's id, the last turn in which a task stopped there.
+    stopped_in: dict[str, str | None] = field(default_factory=dict)
 
     @property
     def head(self) -> str | None:
@@ -55,8 +63,20 @@ class Namespace:
         for index, channel, value in entry.get("writes", []):
             self.writes.setdefault(entry["id"], {})[entry["task"], index] = Write(entry["task"], channel, value)
             self.last_written[channel] = value
+        self._settle(entry)
         if saved or entry["turn"]:
             self.advance(version, entry["turn"])
+
+    def _settle(self, entry: Json) -> None:
+        channels = {channel for _, channel, _ in entry.get("writes", [])}
+        if parent := entry.get("checkpoint", {}).get("parent"):
+            self.settled.add(parent)
+        elif channels & STOPS:
+            self.settled.discard(entry["id"])
+            self.stopped_in[entry["id"]] = entry["turn"]
+        # A run's answer may be stored after its next question, since LangGraph saves in the background.
+        elif ANSWER in channels and self.stopped_in.get(entry["id"]) != entry["turn"]:
+            self.settled.add(entry["id"])
 
     def advance(self, version: int, turn: str | None) -> None:
         self.advanced_at, self.advanced_by = version, turn

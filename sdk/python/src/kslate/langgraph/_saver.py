@@ -18,14 +18,16 @@ from langgraph.checkpoint.base import (
     get_checkpoint_metadata,
 )
 from langgraph.checkpoint.serde.base import SerializerProtocol
+from langgraph.pregel._loop import AsyncPregelLoop, PregelLoop
 
 from .._client import AsyncClient, Client
-from .._errors import Json, NotFound
+from .._errors import Json, NotFound, Stale
 from .._read_log import no_premises
 from ._blocking import blocking_client
 from ._log import Draft, Log
 from ._names import THREADS, thread_record
-from ._turn import check_turn, drop_turn, share_turn, start_turn
+from ._runs import calling_loop, root_loop
+from ._turn import OVERTAKEN, ROOT_TURN, check_answer, check_turn, drop_turn, mark_answer, share_turn, start_turn
 
 CACHED_THREADS = 64
 # Limit on the tasks' writes that a channel's new value is compared with.
@@ -45,14 +47,18 @@ class KslateSaver(BaseCheckpointSaver[int]):
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         thread_id, ns, checkpoint_id = _address(config)
+        mark_answer(config)
         with self._open(thread_record(thread_id)) as log:
             log.refresh()
             checkpoint_id = checkpoint_id or log.namespaces[ns].head
             if checkpoint_id and checkpoint_id in log.namespaces[ns].checkpoints:
+                check_answer(config, log, ns, checkpoint_id)
                 found = self._load(log, ns, checkpoint_id)
-                share_turn(config, found.config)
+                share_turn(config, found.config["configurable"]["thread_id"].turn)
                 return found
             drop_turn(config, log, ns)
+            if not log.namespaces[ns].head:
+                share_turn(config, start_turn(log, ns).turn)
             return None
 
     def list(
@@ -146,7 +152,14 @@ class KslateSaver(BaseCheckpointSaver[int]):
             with suppress(NotFound):
                 self._client.delete(log.record, evidence="the thread was deleted through LangGraph")
 
+    def get_next_version(self, current: int | None, channel: None) -> int:
+        """Also stops an overtaken run, since this is the only call that a graph waits for between its steps."""
+        if loop := calling_loop("after_tick"):
+            check_run(root_loop(loop.config) or loop, refresh=not isinstance(loop, AsyncPregelLoop))
+        return super().get_next_version(current, channel)
+
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        mark_answer(config)
         return await asyncio.to_thread(self.get_tuple, config)
 
     async def alist(
@@ -223,6 +236,23 @@ class KslateSaver(BaseCheckpointSaver[int]):
             parent_config=_config(thread_id, ns, saved.parent) if saved.parent else None,
             pending_writes=[(write.task, write.channel, load(write.value)) for write in writes],
         )
+
+
+def check_run(loop: PregelLoop, *, refresh: bool = True) -> list[Json]:
+    """Raises Stale if the run has been overtaken. Gives premises that hold until its thread is next written.
+
+    Without `refresh` it never blocks: it goes by the refusals so far, and gives no premises.
+    """
+    turn = loop.checkpoint_config["configurable"].get(ROOT_TURN)
+    if turn and turn.ended:
+        raise Stale(OVERTAKEN)
+    if not (turn and refresh and isinstance(loop.checkpointer, KslateSaver)):
+        return []
+    with loop.checkpointer._open(turn.record) as log:
+        log.refresh()
+        if turn.has_ended(log):
+            raise Stale(OVERTAKEN)
+        return [{"record": log.record, "field": "log", "version": log.version}] if log.version else []
 
 
 def _address(config: RunnableConfig) -> tuple[str, str, str | None]:
