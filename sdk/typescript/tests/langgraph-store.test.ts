@@ -62,8 +62,8 @@ test("reads outside a graph guard puts and deletes", async () => {
   expect(await other.get(USERS, "ada")).toMatchObject({ value: { count: 4 }, createdAt: first.createdAt });
 });
 
-test("Python reads and replaces an item of plain JSON", async () => {
-  await store.put(["é", "\ud800"], "ada", { count: 1 });
+test("Python reads and replaces an item of plain JSON, and explains why it cannot read another", async () => {
+  await store.put(["é", "\ud800"], "ada", { count: 1, absent: undefined });
   const program = `
 from kslate import Client
 from kslate.langgraph import KslateStore
@@ -72,8 +72,11 @@ store = KslateStore(Client())
 store.put(item.namespace, item.key, {"count": item.value["count"] + 1})`;
   const settings = { KSLATE_SERVER: gateway.url, KSLATE_APIKEY: tokenOf(AGENT) };
   const env = { ...process.env, ...settings, PYTHONPATH: join(ROOT, "sdk/python/src") };
-  await promisify(execFile)(join(ROOT, "build/tools/libraries/bin/python"), ["-c", program], { env });
+  const python = () => promisify(execFile)(join(ROOT, "build/tools/libraries/bin/python"), ["-c", program], { env });
+  await python();
   expect((await store.get(["é", "\ud800"], "ada"))?.value).toEqual({ count: 2 });
+  await store.put(["é", "\ud800"], "ada", { at: new Date() });
+  await expect(python()).rejects.toThrow("only TypeScript can read it");
 });
 
 test("search and namespaces", async () => {

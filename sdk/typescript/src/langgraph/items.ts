@@ -6,7 +6,7 @@ import type { Item } from "@langchain/langgraph-checkpoint";
 
 import type { Client } from "../client.js";
 import { NotFound } from "../errors.js";
-import type { Field, Receipt } from "../types.js";
+import type { Field, Premise, Receipt } from "../types.js";
 import { ITEMS, itemPrefix } from "./names.js";
 import { type Packed, Parts } from "./parts.js";
 import type { Typed } from "./values.js";
@@ -55,9 +55,9 @@ export class ItemRecord {
   }
 
   /** Gives the new version. Throws Stale if the record has changed. */
-  async replace(namespace: string[], key: string, value: object): Promise<number> {
+  async replace(namespace: string[], key: string, value: object, premises?: Premise[]): Promise<number> {
     const [type, data] = dump(value);
-    const receipt = await this.#put({
+    const receipt = await this.#put(premises, {
       name: await this.#parts.pack(JSON.stringify([namespace, key])),
       type,
       data: await this.#parts.pack(data),
@@ -67,9 +67,9 @@ export class ItemRecord {
   }
 
   /** Like `replace`. It redacts rows, since a record's deletion could not be tied to a version. */
-  async erase(): Promise<number> {
+  async erase(premises?: Premise[]): Promise<number> {
     if (!this.version) return 0;
-    const receipt = await this.#put(null);
+    const receipt = await this.#put(premises, null);
     const earlier = [];
     for await (const { seq, value } of this.client.history(this.record)) {
       if (seq < receipt.seq && (value ?? null) !== null) earlier.push(Number(seq));
@@ -80,8 +80,9 @@ export class ItemRecord {
     return Number(receipt.version);
   }
 
-  #put(stored: StoredItem | null): Promise<Receipt> {
-    return this.client.put(this.record, "item", stored, { expected_version: this.version, epoch: this.#parts.epoch });
+  #put(premises: Premise[] | undefined, stored: StoredItem | null): Promise<Receipt> {
+    const guards = { expected_version: this.version, epoch: this.#parts.epoch, based_on: premises };
+    return this.client.put(this.record, "item", stored, guards);
   }
 }
 
@@ -106,7 +107,7 @@ export async function* itemsUnder(client: Client, prefix: string[]): AsyncGenera
   }
 }
 
-/** As JSON if that loses nothing, so that Python can read it too. */
+/** As JSON if that loses nothing but undefined members, so that Python can read it too. */
 function dump(value: object): Typed {
   return isPlain(value) ? ["json", Buffer.from(JSON.stringify(value))] : ["v8", serialize(value)];
 }
@@ -114,5 +115,7 @@ function dump(value: object): Typed {
 function isPlain(value: unknown): boolean {
   if (Array.isArray(value)) return Array.from(value).every(isPlain);
   if (typeof value !== "object") return ["string", "boolean"].includes(typeof value) || Number.isFinite(value);
-  return value === null || (Object.getPrototypeOf(value) === Object.prototype && Object.values(value).every(isPlain));
+  if (value === null) return true;
+  const members = Object.values(value).filter((member) => member !== undefined);
+  return Object.getPrototypeOf(value) === Object.prototype && members.every(isPlain);
 }

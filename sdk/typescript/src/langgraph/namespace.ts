@@ -1,5 +1,9 @@
 // What a thread's log says about one checkpoint namespace. Values are named by their numbers.
 
+export const ANSWER = "__resume__";
+/** A task that writes to one of these channels has stopped, and may be given a new answer. */
+const STOPS = ["__interrupt__", "__error__"];
+
 export interface CheckpointChange {
   parent: string | null;
   body: number;
@@ -48,6 +52,10 @@ export class Namespace {
   /** The log's version when the namespace was last advanced, and the turn that did so. */
   advancedAt = 0;
   advancedBy: string | null = null;
+  /** The checkpoints that were answered or continued since a task last stopped there, and the turn that did so. */
+  readonly settledIn = new Map<string, string | null>();
+  /** By the checkpoint's id, the last turn in which a task stopped there. */
+  readonly #stoppedIn = new Map<string, string | null>();
   readonly #writes = new Map<string, Map<string, Write>>();
 
   channelsOf(id: string | null | undefined): Channels {
@@ -79,7 +87,20 @@ export class Namespace {
         this.lastWritten.set(channel, value);
       }
     }
+    this.#settle(change);
     if ("checkpoint" in change || change.turn) this.advance(version, change.turn);
+  }
+
+  #settle(change: Change): void {
+    if ("checkpoint" in change) {
+      if (change.checkpoint.parent) this.settledIn.set(change.checkpoint.parent, change.turn);
+    } else if (change.writes.some(([, channel]) => STOPS.includes(channel))) {
+      this.settledIn.delete(change.id);
+      this.#stoppedIn.set(change.id, change.turn);
+    } else if (change.writes.some(([, channel]) => channel === ANSWER)) {
+      // A run that answers one of several interrupts may have stopped at another already.
+      if (this.#stoppedIn.get(change.id) !== change.turn) this.settledIn.set(change.id, change.turn);
+    }
   }
 
   advance(version: number, turn: string | null): void {

@@ -24,7 +24,7 @@ import { noPremises } from "../read-log.js";
 import { Log } from "./log.js";
 import { THREADS, threadRecord } from "./names.js";
 import type { CheckpointChange, StoredWrite, Write } from "./namespace.js";
-import { checkTurn, startTurn } from "./turn.js";
+import { checkAnswer, checkTurn, startTurn } from "./turn.js";
 
 const CACHED_THREADS = 64;
 /** Limit on the tasks' writes that a channel's new value is compared with. */
@@ -50,6 +50,7 @@ export class KslateSaver extends BaseCheckpointSaver {
       await log.refresh();
       const namespace = log.namespace(ns);
       const id = checkpointId ?? namespace.head;
+      if (!namespace.head) startTurn(undefined, config, log, ns);
       if (!id || !namespace.checkpoints.has(id)) return undefined;
       if (checkpointId) namespace.readAsHead.delete(id);
       else namespace.readAsHead.add(id);
@@ -122,6 +123,7 @@ export class KslateSaver extends BaseCheckpointSaver {
     await this.#open(threadRecord(threadId), (log) =>
       log.append(threadId, async (draft) => {
         const turns = checkTurn(config, log, ns);
+        checkAnswer(config, log, taskId, writes);
         const namespace = log.namespace(ns);
         const current = namespace.channelsOf(namespace.head);
         const stored: StoredWrite[] = [];

@@ -1,7 +1,9 @@
 // LangGraph's store interface, with each put tied to the version that its run read.
 
+import type { RunnableConfig } from "@langchain/core/runnables";
 import { AsyncLocalStorageProviderSingleton } from "@langchain/core/singletons";
 import {
+  AsyncBatchedStore,
   BaseStore,
   type GetOperation,
   type Item,
@@ -13,15 +15,14 @@ import {
 } from "@langchain/langgraph-checkpoint";
 
 import type { Client } from "../client.js";
-import { Stale } from "../errors.js";
+import { Stale, StalePremise } from "../errors.js";
 import { noPremises } from "../read-log.js";
 import { itemsUnder, readItem } from "./items.js";
 import { Lock } from "./lock.js";
 import { matches, meets } from "./matching.js";
 import { itemRecord } from "./names.js";
-
-/** Limit on the items whose versions are remembered for one run. The oldest reads are forgotten first. */
-const REMEMBERED_READS = 100_000;
+import { type Place, placeOf, Reads } from "./reads.js";
+import { checkRun } from "./turn.js";
 
 /**
  * Keeps items in kslate. A put or delete throws `Stale` if the item has changed since this run read it.
@@ -39,8 +40,7 @@ export class KslateStore extends BaseStore {
 
   readonly #client: Client;
   readonly #lock = new Lock();
-  /** The version at which this run last saw each record, oldest read first. */
-  readonly #reads = new Map<string, number>();
+  readonly #reads = new Reads();
   /** In the view of a graph's run, the store that the graph was given. */
   #origin?: KslateStore;
 
@@ -57,29 +57,31 @@ export class KslateStore extends BaseStore {
   /** Applies the operations in order. A refusal leaves the earlier ones applied. */
   batch<Op extends Operation[]>(operations: Op): Promise<OperationResults<Op>> {
     // A node may use the graph's store directly, rather than the one in its config.
-    const view: unknown = AsyncLocalStorageProviderSingleton.getRunnableConfig()?.store?.store;
+    const config = AsyncLocalStorageProviderSingleton.getRunnableConfig();
+    const view: unknown = config?.store?.store;
     if (view instanceof KslateStore && view.#origin === this) return view.batch(operations);
     return this.#lock.hold(async () => {
       const results = [];
-      for (const operation of operations) results.push(await noPremises(() => this.#apply(operation)));
+      for (const operation of operations) results.push(await noPremises(() => this.#apply(operation, config)));
       return results as OperationResults<Op>;
     });
   }
 
-  #apply(operation: Operation): Promise<unknown> {
-    if ("namespacePrefix" in operation) return this.#search(operation);
-    if ("value" in operation) return this.#put(operation);
-    if ("key" in operation) return this.#get(operation);
+  #apply(operation: Operation, config?: RunnableConfig): Promise<unknown> {
+    const place = placeOf(config);
+    if ("namespacePrefix" in operation) return this.#search(operation, place);
+    if ("value" in operation) return this.#put(operation, place, config);
+    if ("key" in operation) return this.#get(operation, place);
     return this.#listNamespaces(operation);
   }
 
-  async #get({ namespace, key }: GetOperation): Promise<Item | null> {
+  async #get({ namespace, key }: GetOperation, place: Place): Promise<Item | null> {
     const found = await readItem(this.#client, itemRecord(namespace, key));
-    this.#note(found.record, found.version);
+    this.#reads.note(found.record, place, found.version);
     return found.holdsItem ? found.load() : null;
   }
 
-  async #search({ namespacePrefix, filter, limit = 10, offset = 0 }: SearchOperation): Promise<Item[]> {
+  async #search({ namespacePrefix, filter, limit = 10, offset = 0 }: SearchOperation, place: Place): Promise<Item[]> {
     const results: Item[] = [];
     let skipped = 0;
     for await (const found of itemsUnder(this.#client, namespacePrefix)) {
@@ -87,7 +89,7 @@ export class KslateStore extends BaseStore {
       const item = await found.load();
       if (!Object.entries(filter ?? {}).every(([name, test]) => matches(item.value[name], test))) continue;
       if (skipped++ < offset) continue;
-      this.#note(found.record, found.version);
+      this.#reads.noteFound(found.record, place, found.version);
       results.push(item);
     }
     return results;
@@ -104,27 +106,37 @@ export class KslateStore extends BaseStore {
     return sorted.slice(offset, offset + limit);
   }
 
-  async #put({ namespace, key, value }: PutOperation): Promise<void> {
+  async #put({ namespace, key, value }: PutOperation, place: Place, config?: RunnableConfig): Promise<void> {
     const record = itemRecord(namespace, key);
-    const seen = this.#reads.get(record);
+    const seen = this.#reads.basis(record, place);
     for (;;) {
       const current = await readItem(this.#client, record);
-      if (seen !== undefined && seen !== current.version) {
+      const premises = await checkRun(config);
+      if (seen && seen.version !== current.version) {
+        seen.refused = true;
         throw new Stale("the item has changed since this run read it; read it and decide again");
       }
       try {
-        const version = await (value === null ? current.erase() : current.replace(namespace, key, value));
-        if (seen !== undefined) this.#note(record, version);
+        const version = await (value === null
+          ? current.erase(premises)
+          : current.replace(namespace, key, value, premises));
+        if (seen) this.#reads.note(record, place, version);
         return;
       } catch (error) {
-        if (!(error instanceof Stale)) throw error;
+        if (!(error instanceof Stale || error instanceof StalePremise)) throw error;
       }
     }
   }
-
-  #note(record: string, version: number): void {
-    this.#reads.delete(record);
-    this.#reads.set(record, version);
-    if (this.#reads.size > REMEMBERED_READS) this.#reads.delete(this.#reads.keys().next().value!);
-  }
 }
+
+// A graph's wrapper queues the operations of all its nodes, which hides who made each and fails them together.
+// This sends those for a KslateStore straight to it, and leaves other stores as they are.
+const wrapper = AsyncBatchedStore.prototype as unknown as {
+  store: BaseStore;
+  enqueueOperation: (operation: Operation) => Promise<unknown>;
+};
+const enqueue = wrapper.enqueueOperation;
+wrapper.enqueueOperation = function (operation) {
+  if (!(this.store instanceof KslateStore)) return enqueue.call(this, operation);
+  return this.store.batch([operation]).then(([result]) => result);
+};
