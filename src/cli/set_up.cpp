@@ -100,10 +100,10 @@ void keygen(const Input& input) {
 /// The folder of signing keys that the user means. A key anywhere else would sign nothing, and git might take it.
 fs::path signing_folder_for(const Input& input) {
   const auto has_key = [](const fs::path& folder) { return fs::exists(folder / agents::kPrivateKeyFile); };
-  const fs::path place = input.text("DIR", ".");
+  fs::path place = input.text("DIR", ".");
   if (has_key(place)) return place;
   if (place.filename() == agents::kPrivateKeyFile && fs::exists(place)) return fs::absolute(place).parent_path();
-  const fs::path inner = (place / agents::kSigningFolder).lexically_normal();
+  fs::path inner = (place / agents::kSigningFolder).lexically_normal();
   if (has_key(inner) || fs::exists(place / kKeysFile)) return inner;
   if (!input.text("DIR").empty() && (!fs::exists(place) || place.filename() == agents::kSigningFolder)) return place;
   const auto project = input.text("DIR").empty() ? agents::Project::find(place) : std::nullopt;

@@ -55,8 +55,9 @@ void Model::add_task_causes(const Deed& deed, const Job& task, Causes& causes) c
     causes["NOT_HOLDER"] = std::max(truth_of(!is_holder), std::exchange(causes["STALE"], Truth::kNo));
     return;
   }
-  const Truth rests = is_before(deed.time, task.backoff_ends);
-  causes["BLOCKED"] = is_leased == Truth::kNo ? rests : (is_leased == Truth::kYes ? Truth::kNo : Truth::kPerhaps);
+  if (is_leased == Truth::kNo) causes["BLOCKED"] = is_before(deed.time, task.backoff_ends);
+  // A lease that may still be live lets its holder claim again.
+  if (is_leased == Truth::kPerhaps) causes["BLOCKED"] = Truth::kPerhaps;
   if (!is_need_met(task)) causes["BLOCKED"] = Truth::kYes;
   if (deed.step.kind == Step::kClaimNext) causes["no work"] = truth_of(task.is_done || task.versions.empty());
 }
