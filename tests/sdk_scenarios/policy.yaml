@@ -1,6 +1,6 @@
 apiVersion: kslate.dev/v1alpha1
 kind: SharedContext
-metadata: { name: CLASS }
+metadata: { name: own-class }
 spec:
   fields:
     plan: { type: string }

@@ -20,6 +20,6 @@ afterAll(() => gateway.close());
 
 for (const { name, steps, cls } of SCENARIOS) {
   test.concurrent(name, async () => {
-    await new Player(gateway).play(parseJson(stringifyJson(steps).replaceAll("CLASS", cls)) as Step[]);
+    await new Player(gateway).play(parseJson(stringifyJson(steps).replaceAll("own-class", cls)) as Step[]);
   });
 }

@@ -133,11 +133,11 @@ class Player:
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, empty_store):
     one = (FOLDER / "policy.yaml").read_text()
-    policy = "---\n".join(one.replace("CLASS", name) for name in CLASSES.values())
+    policy = "---\n".join(one.replace("own-class", name) for name in CLASSES.values())
     with shared_gateway(tmp_path_factory, empty_store, policy=policy) as shared:
         yield shared
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_scenario(server, cleanup, name):
-    Player(server, cleanup).play(json.loads(json.dumps(SCENARIOS[name]).replace("CLASS", CLASSES[name])))
+    Player(server, cleanup).play(json.loads(json.dumps(SCENARIOS[name]).replace("own-class", CLASSES[name])))

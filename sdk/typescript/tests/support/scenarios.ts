@@ -8,5 +8,5 @@ export const sharedFile = (name: string) => readFileSync(`${ROOT}/tests/sdk_scen
 
 /** A policy with one copy of the scenarios' class under each name. */
 export function policyOf(...classes: string[]): string {
-  return classes.map((name) => sharedFile("policy.yaml").replace("CLASS", name)).join("---\n");
+  return classes.map((name) => sharedFile("policy.yaml").replace("own-class", name)).join("---\n");
 }
