@@ -171,8 +171,13 @@ void publish_evidence(const Workspace& workspace, const std::string& remote) {
     std::erase_if(entries, [&](const std::string& entry) {
       return dossier.unpublished.contains(entry.substr(entry.find('\t') + 1));
     });
+    // One set of heads covers all these merges. A start needs none.
+    std::optional<Json> heads;
     for (auto& [name, content] : dossier.unpublished) {
-      if (!name.starts_with(kStartOpening)) content.set("heads", to_json(take_anchors(workspace)));
+      if (!name.starts_with(kStartOpening)) {
+        if (!heads) heads = to_json(take_anchors(workspace));
+        content.set("heads", *heads);
+      }
       entries.push_back(
           fmt::format("100644 blob {}\t{}", git.run({"hash-object", "-w", "--stdin"}, pretty(content) + '\n'), name));
     }
