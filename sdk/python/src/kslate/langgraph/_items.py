@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from functools import cached_property
 from typing import Any
 
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
@@ -12,6 +11,7 @@ from langgraph.store.base import Item
 
 from .._client import Client
 from .._errors import Json, NotFound
+from .._once import once
 from ._names import ITEMS, item_prefix
 from ._parts import Parts
 from ._values import Typed
@@ -33,7 +33,7 @@ class ItemRecord:
     def __bool__(self) -> bool:
         return bool(self._stored)
 
-    @cached_property
+    @once
     def name(self) -> tuple[tuple[str, ...], str]:
         namespace, key = json.loads(self._parts.unpack(self._stored["name"]))
         return tuple(namespace), key
