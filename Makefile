@@ -65,9 +65,9 @@ fuzz:
 	scripts/fuzz.sh $(FUZZ_SECONDS) $(FUZZ)
 
 bench: all
-	@scripts/setup.sh bench
+	@scripts/setup.sh sdk bench
 	$(NINJA) kslate_load
-	PYTHONPATH=scripts $(PYTHON) bench/run.py --load $(BUILD)/bench/kslate_load $(BENCH)
+	PYTHONPATH=scripts:sdk/python/src $(PYTHON) bench/run.py --load $(BUILD)/bench/kslate_load $(BENCH)
 
 lint-python:
 	@scripts/setup.sh sdk libraries lint

@@ -22,6 +22,7 @@ FEWEST_RECORDS = PAGE_RECORDS * 100
 CHAIN_LENGTH = 5
 SAMPLES = 300
 GOAL = 2
+PAGE_GOAL = 3
 STORES = {"embedded": servers.kslate, "PostgreSQL": servers.kslate_on_postgres}
 
 Seeded = TypeVar("Seeded")
@@ -134,3 +135,5 @@ def measure(settings: Settings, report: Report) -> None:
             large.seed()
             small.seed()
             compare("backlog", store, calls, (small, large), samples, report)
+    embedded, postgres = (report.figures["backlog"][f"{store}, filtered page"]["large_ms"] for store in STORES)
+    report.at_most(f"a page of {PAGE_RECORDS} on PostgreSQL, against embedded", postgres / embedded, PAGE_GOAL)

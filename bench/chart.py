@@ -7,7 +7,7 @@ from figures import Figures
 from peers import TITLES
 
 OURS, THEIRS, FAINT_INK = "#1f6feb", "#a8b1bb", "#59636e"
-UNITS = {"writes": "writes", "agent": "pairs", "reads": "reads"}
+UNITS = {"keyed": "writes", "writes": "writes", "agent": "pairs", "reads": "reads"}
 # Across the chart, in which each measure's longest bar ends at 1.
 LEFT_EDGE, NAMES_AT, P50_AT, P99_AT = -0.5, -0.02, 1.42, 1.66
 ROW_PIXELS = 26

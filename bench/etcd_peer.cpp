@@ -27,12 +27,14 @@ std::string framed(const std::string& message) {
 /// A linearizable RangeRequest for the record's keys: '0' is the character after '/'.
 std::string range_request(const std::string& record) { return framed(field(1, record + '/') + field(2, record + '0')); }
 
-/// A TxnRequest: if the plan's version is as expected, put one key.
+/// A TxnRequest: if the plan's version is as expected, put one key. A keyed write also stores its evidence, but etcd is
+/// spared the idempotency key and the time to live.
 std::string txn_request(Step step, const std::string& record) {
   const bool seeds = step == Step::kSeed;
-  const std::string version_is{4 << 3, seeds ? '\0' : '\1'};
-  const std::string put =
-      field(1, record + (seeds ? "/plan" : "/result")) + field(2, seeds ? "plan" : std::string(kValueBytes, 'v'));
+  const bool is_keyed = step == Step::kKeyed;
+  const std::string version_is{4 << 3, seeds || is_keyed ? '\0' : '\1'};
+  const std::string content = is_keyed ? value() + std::string(kEvidence) : value();
+  const std::string put = field(1, record + (seeds ? "/plan" : "/result")) + field(2, seeds ? "plan" : content);
   return framed(field(1, field(3, record + "/plan") + version_is) + field(2, field(2, put)));
 }
 

@@ -86,7 +86,7 @@ def proofs(settings: Settings) -> Figures:
             load.seed()
             load.run("append", writes=settings.large_store)
             gateway.wait_until_quiet()
-            server = ("--server", f"http://127.0.0.1:{gateway.port}")
+            server = ("--server", gateway.url)
             head, head_seconds = run("head", *server)
             made = [
                 run("prove", f"bench/r-{number}", 1, *server) for number in range(0, load.records, load.records // 10)

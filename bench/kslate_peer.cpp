@@ -15,6 +15,8 @@ class KslatePeer final : public Peer {
   void start(Step step, const std::string& record) override {
     static const std::string guarded =
         fmt::format(R"({{"value":"{}","based_on":[{{"field":"plan","version":1}}]}})", value());
+    static const std::string evidenced = fmt::format(
+        R"({{"value":"{}","evidence":"{}","based_on":[{{"field":"plan","version":0}}]}})", value(), kEvidence);
     sent_ = std::chrono::steady_clock::now();
     const std::string path = "records/bench/" + record;
     switch (step) {
@@ -24,6 +26,8 @@ class KslatePeer final : public Peer {
         return send("PUT", path + "/fields/result", "", guarded);
       case Step::kAppend:
         return send("POST", path + "/fields/log", "", guarded);
+      case Step::kKeyed:
+        return send("POST", "records/notes/" + record + "/fields/log", key_header(), evidenced);
       case Step::kRead:
         return send("GET", path, "", "");
       case Step::kAgent:
@@ -42,12 +46,12 @@ class KslatePeer final : public Peer {
   }
 
  private:
-  static std::string value() { return std::string(kValueBytes, 'v'); }
+  /// Random, as the SDKs' keys are.
+  std::string key_header() { return fmt::format("Idempotency-Key: {:016x}{:016x}\r\n", random_(), random_()); }
 
-  /// Its premises are inferred from the read. Its key is random, as the SDK's are.
+  /// Its premises are inferred from the read.
   void send_transaction(const std::string& record) {
-    send("POST", "transactions",
-         fmt::format("X-Kslate-Scope: {}\r\nIdempotency-Key: {:016x}{:016x}\r\n", agent_, random_(), random_()),
+    send("POST", "transactions", fmt::format("X-Kslate-Scope: {}\r\n{}", agent_, key_header()),
          fmt::format(R"({{"writes":[{{"op":"put","record":"bench/{}","field":"result","value":"{}"}}]}})", record,
                      value()));
   }

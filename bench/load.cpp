@@ -79,8 +79,8 @@ class Run {
     if (milliseconds_.empty()) throw std::runtime_error("no write applied");
     std::ranges::sort(milliseconds_);
     const size_t applied = milliseconds_.size();
-    fmt::print("{{\"rate\": {}, \"failed\": {}, \"p50_ms\": {}, \"p99_ms\": {}}}\n",
-               static_cast<double>(applied) / seconds, failed_, milliseconds_[applied / 2],
+    fmt::print("{{\"rate\": {}, \"applied\": {}, \"failed\": {}, \"p50_ms\": {}, \"p99_ms\": {}}}\n",
+               static_cast<double>(applied) / seconds, applied, failed_, milliseconds_[applied / 2],
                milliseconds_[applied * 99 / 100]);
   }
 
@@ -95,6 +95,18 @@ class Run {
 };
 
 }  // namespace
+
+const std::string& value() {
+  static const std::string text = [] {
+    constexpr std::string_view kLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
+    std::string letters(kValueBytes, ' ');
+    std::mt19937 random{std::random_device()()};
+    std::ranges::generate(letters, [&] { return kLetters[random() % kLetters.size()]; });
+    return letters;
+  }();
+  return text;
+}
+
 }  // namespace bench
 
 int main(int argc, char** argv) try {
@@ -102,16 +114,13 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> word(argv, argv + argc);
   if (argc != 10) {
     fmt::print(stderr,
-               "usage: {} kslate|etcd|redis PORT seed|put|append|read|agent PREFIX RECORDS CONNECTIONS IN_FLIGHT "
-               "WRITES SECONDS\n",
+               "usage: {} kslate|etcd|redis PORT seed|put|append|keyed|read|agent PREFIX RECORDS CONNECTIONS "
+               "IN_FLIGHT WRITES SECONDS\n",
                word[0]);
     return 2;
   }
-  const std::map<std::string, Step> steps{{"seed", Step::kSeed},
-                                          {"put", Step::kPut},
-                                          {"append", Step::kAppend},
-                                          {"read", Step::kRead},
-                                          {"agent", Step::kAgent}};
+  const std::map<std::string, Step> steps{{"seed", Step::kSeed},   {"put", Step::kPut},   {"append", Step::kAppend},
+                                          {"keyed", Step::kKeyed}, {"read", Step::kRead}, {"agent", Step::kAgent}};
   const std::map<std::string, decltype(bench::Plan::connect)> systems{
       {"kslate", bench::kslate_peer}, {"etcd", bench::etcd_peer}, {"redis", bench::redis_peer}};
   bench::Run({systems.at(word[1]), std::stoi(word[2]), steps.at(word[3]), word[4], std::stoi(word[5]),

@@ -11,6 +11,7 @@ namespace bench {
 using Instant = std::chrono::steady_clock::time_point;
 
 inline constexpr size_t kValueBytes = 256;
+inline constexpr std::string_view kEvidence = "the tests of step 4 passed";
 
 enum class Step {
   /// Writes version 1 of the record's plan.
@@ -19,11 +20,18 @@ enum class Step {
   kPut,
   /// The same, as a new entry of a list.
   kAppend,
+  /// What the SDKs send: an append with an idempotency key and evidence, provided that there is no plan yet. It needs
+  /// no
+  /// seed, and its record has a time to live.
+  kKeyed,
   /// Reads the whole record.
   kRead,
   /// Reads the record, and then puts in a transaction. The two count as one.
   kAgent,
 };
+
+/// Random letters and digits, so that no store gains by compressing it.
+const std::string& value();
 
 /// Told of each answer: when its request was sent, and whether it succeeded.
 using Answered = std::function<void(Instant sent, bool applied)>;

@@ -16,6 +16,21 @@ spec:
 apiVersion: kslate.dev/v1alpha1
 kind: SharedContext
 metadata:
+  name: notes
+spec:
+  ttl: { after: 24h, from: last_write }
+  fields:
+    plan: { type: string }
+    log: { mode: append, type: string }
+  roles:
+    writer:
+      identities: ["apikey:bench"]
+      read: ["*"]
+      write: ["*"]
+---
+apiVersion: kslate.dev/v1alpha1
+kind: SharedContext
+metadata:
   name: jobs
 spec:
   fields:

@@ -34,11 +34,10 @@ class RedisPeer final : public Peer {
   }
 
   void start(Step step, const std::string& record) override {
-    static const std::string value(kValueBytes, 'v');
     if (step != Step::kSeed && step != Step::kPut) throw std::runtime_error("Redis is measured on seed and put only");
     sent_ = std::chrono::steady_clock::now();
     wire.send(step == Step::kSeed ? command({"EVALSHA", script_, "2", record, "audit", "0", "plan", "plan"})
-                                  : command({"EVALSHA", script_, "2", record, "audit", "1", "result", value}));
+                                  : command({"EVALSHA", script_, "2", record, "audit", "1", "result", value()}));
   }
 
   void receive(const Answered& answered) override {

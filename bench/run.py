@@ -1,4 +1,4 @@
-"""Measures kslate beside etcd, Redis and PostgreSQL, and its other costs. See docs/performance.md."""
+"""Measures kslate beside etcd, Redis, Valkey and PostgreSQL, and its other costs. See docs/performance.md."""
 
 import argparse
 import json
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import backlog
 import chart
+import footprint
 import heads
 import history
 import hooks
@@ -20,6 +21,7 @@ import servers
 import stalls
 import waiting
 import watchers
+import whole_task
 from report import Report
 from settings import Settings
 
@@ -27,6 +29,8 @@ LOAD = servers.BENCH.parent / "build/release/bench/kslate_load"
 PARTS: dict[str, Callable[[Settings, Report], None]] = {
     "peers": peers.measure,
     "scale": scale.measure,
+    "bytes": footprint.measure,
+    "task": whole_task.measure,
     "history": history.measure,
     "tree": heads.measure,
     "backlog": backlog.measure,

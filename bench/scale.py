@@ -93,11 +93,11 @@ def measure(settings: Settings, report: Report) -> None:
     report.figures["scale"] = {"rounds": rounds, "idle_mib": idle, "peak_mib": peak, "crashes": crashes}
 
     for size, runs in rounds.items():
-        show(f"guarded writes, {size:,} records", medians(runs))
+        show(f"guarded puts, {size:,} records", medians(runs))
     for figures in crashes:
         print("  after kill -9: ready in {ready_seconds:.3f} s, a read in {first_read_seconds:.3f} s".format(**figures))
     ratio = medians(rounds[many])["rate"] / medians(rounds[few])["rate"]
-    report.at_least(f"rate at {many:,} records against {few:,}", ratio, 0.7)
+    report.at_least(f"rate at {many:,} records against {few:,}", ratio, 0.8)
     report.under("MiB resident when idle", idle, 30)
     report.under(f"MiB resident at the peak, with {many:,} records", peak, 256)
     slowest = max(figures["first_read_seconds"] for figures in crashes)

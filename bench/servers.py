@@ -16,6 +16,7 @@ from postgres_server import free_port, program, running_postgres
 
 BENCH = Path(__file__).resolve().parent
 KSLATE = Path(os.environ.get("KSLATE_TEST_BIN", BENCH.parent / "bin")) / "kslate"
+VALKEY = shutil.which("valkey-server") or str(BENCH.parent / "build/tools/valkey/bin/valkey-server")
 POLICY = BENCH / "policy.yaml"
 START_SECONDS = 30
 # Short, since a start after a crash is timed.
@@ -32,17 +33,22 @@ class Gateway:
     port: int
     pid: int
 
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
     def resident_kib(self) -> int:
         return self._status_kib("VmRSS")
 
     def peak_kib(self) -> int:
         return self._status_kib("VmHWM")
 
-    def calls(self, outcome: str) -> float:
-        """How many calls have had this outcome, by the gateway's metrics."""
-        with DIRECT.open(f"http://127.0.0.1:{self.port}/metrics") as metrics:
-            counts = re.findall(rf'^kslate_requests_total.*outcome="{outcome}".* (\S+)$', metrics.read().decode(), re.M)
-        return sum(map(float, counts))
+    def calls(self, outcome: str = r"\w+") -> float:
+        """How many calls have had this outcome, or any."""
+        return self._metric(f'kslate_requests_total.*outcome="{outcome}".*')
+
+    def commits(self) -> float:
+        return self._metric("kslate_batch_writes_count")
 
     def processor_seconds(self) -> float:
         return self._processor_ticks() / os.sysconf("SC_CLK_TCK")
@@ -57,6 +63,10 @@ class Gateway:
                 return
         raise SystemExit(f"the gateway was still busy {SETTLE_SECONDS} s after its last call")
 
+    def _metric(self, pattern: str) -> float:
+        with DIRECT.open(f"{self.url}/metrics") as metrics:
+            return sum(map(float, re.findall(rf"^{pattern} (\S+)$", metrics.read().decode(), re.M)))
+
     def _status_kib(self, name: str) -> int:
         return int(re.findall(rf"{name}:\s+(\d+) kB", Path(f"/proc/{self.pid}/status").read_text())[0])
 
@@ -66,7 +76,8 @@ class Gateway:
 
 
 def versions() -> dict[str, str]:
-    programs = {"kslate": str(KSLATE), "etcd": "etcd", "Redis": "redis-server", "PostgreSQL": program("postgres")}
+    programs = {"kslate": str(KSLATE), "etcd": "etcd", "Redis": "redis-server", "Valkey": VALKEY}
+    programs["PostgreSQL"] = program("postgres")
     # Most parts need no peer.
     installed = {name: path for name, path in programs.items() if name == "kslate" or shutil.which(path)}
     banners = {name: subprocess.check_output([path, "--version"], text=True) for name, path in installed.items()}
@@ -134,9 +145,9 @@ def etcd(folder: Path) -> Iterator[int]:
 
 
 @contextmanager
-def redis(folder: Path) -> Iterator[int]:
+def redis(folder: Path, server: str = "redis-server") -> Iterator[int]:
     port = free_port()
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--dir", str(folder)]
+    command = [server, "--bind", "127.0.0.1", "--port", str(port), "--dir", str(folder)]
     command += ["--appendonly", "yes", "--appendfsync", "always", "--save", ""]
     with running(command, lambda: answers_ping(port), folder / "redis.log"):
         yield port

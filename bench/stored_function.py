@@ -1,6 +1,7 @@
 """What one would write by hand in PostgreSQL: a function that checks the premise, writes, and adds an audit row."""
 
 import re
+import secrets
 from pathlib import Path
 
 from figures import Figures, percentiles
@@ -38,7 +39,7 @@ def measure(scratch: Path, records: int, clients: int, seconds: int) -> Figures:
     with running_postgres(scratch) as server:
         server.sql(SCHEMA.format(records=records))
         script = server.folder / "write.sql"
-        script.write_text(SCRIPT.format(records=records, value="v" * 256))
+        script.write_text(SCRIPT.format(records=records, value=secrets.token_urlsafe(192)))
         options = ["--no-vacuum", "--protocol=prepared", f"--client={clients}", f"--time={seconds}", f"--file={script}"]
         report = server.run("pgbench", *options, "--log", "--sampling-rate=0.1", server.url())
         lines = next(server.folder.glob("pgbench_log.*")).read_text().splitlines()

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that the named groups need and this machine lacks.
 # The groups libraries and test also make build/tools/libraries, a Python that has what Debian 12 lacks: Pydantic 2,
-# LangGraph, OpenTelemetry and a recent Redis client.
+# LangGraph, OpenTelemetry and a recent Redis client. The group bench takes Valkey from conda-forge, if it can.
 # Usage: scripts/setup.sh [build] [sdk] [libraries] [test] [hosts] [kube] [lint] [bench] [compare] [fuzz] [package]
 set -euo pipefail
 
@@ -78,5 +78,17 @@ install_libraries() {
   echo "${pins[*]}" >"$prefix/pins"
 }
 
+install_valkey() {
+  local prefix
+  prefix="$(cd "$(dirname "$0")/.." && pwd)/build/tools/valkey"
+  if command -v valkey-server >/dev/null || [ -x "$prefix/bin/valkey-server" ]; then return 0; fi
+  if command -v micromamba >/dev/null; then
+    micromamba create -q -y -p "$prefix" -c conda-forge valkey-server
+  else
+    echo "setup: install valkey-server or micromamba to measure Valkey too" >&2
+  fi
+}
+
 install_packages "$@"
+case " $* " in *" bench "*) install_valkey ;; esac
 case " $* " in *" libraries "* | *" test "*) install_libraries ;; esac

@@ -13,7 +13,7 @@ kslate_layer(api USES model LIBRARIES re2_static)
 kslate_layer(rules FOLDERS modes USES api)
 
 kslate_layer(store USES log tree)
-kslate_layer(store/sqlite USES store rules LIBRARIES sqlite_static)
+kslate_layer(store/sqlite USES store rules LIBRARIES absl_static sqlite_static)
 kslate_layer(store/postgres USES store)
 target_include_directories(kslate_store_postgres SYSTEM PRIVATE ${PostgreSQL_INCLUDE_DIRS})
 kslate_layer(engine FOLDERS catalog chains read tree upkeep wait write USES policy rules store

@@ -22,9 +22,18 @@ std::string format_time(Timestamp time) {
   const auto midnight = floor<days>(time);
   const year_month_day date(midnight);
   const hh_mm_ss clock(time - midnight);
-  return fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:06}Z"), int(date.year()),
-                     unsigned(date.month()), unsigned(date.day()), clock.hours().count(), clock.minutes().count(),
-                     clock.seconds().count(), clock.subseconds().count());
+  std::string text = fmt::format(FMT_COMPILE("{:04}-00-00T00:00:00.000000Z"), int(date.year()));
+  // Every row and every field that is read has a time, and a formatter is slow to pad numbers.
+  const auto put = [&](ptrdiff_t from_end, int64_t number) {
+    for (auto digit = text.end() - from_end; number > 0; number /= 10) *--digit = static_cast<char>('0' + number % 10);
+  };
+  put(1, clock.subseconds().count());
+  put(8, clock.seconds().count());
+  put(11, clock.minutes().count());
+  put(14, clock.hours().count());
+  put(17, unsigned(date.day()));
+  put(20, unsigned(date.month()));
+  return text;
 }
 
 std::optional<Timestamp> parse_time(std::string_view text) {

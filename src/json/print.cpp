@@ -3,8 +3,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
-#include "json/json.h"
+#include "json/printer.h"
 
 namespace kslate {
 namespace {
@@ -18,107 +19,93 @@ bool utf16_less(std::string_view left, std::string_view right) {
   return l == left.end() || rank(*l) < rank(*r);
 }
 
-enum class Layout { kCanonical, kCompact, kPretty };
-
-class Printer {
- public:
-  explicit Printer(Layout layout) : layout_(layout) {}
-
-  std::string print(const Json& value) {
-    std::visit(*this, value.storage());
-    return fmt::to_string(out_);
+/// How many bytes at the front of the text need no escape.
+size_t plain_length(std::string_view text) {
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  const auto has_byte_below = [](uint64_t word, uint64_t limit) { return (word - kOnes * limit) & ~word & kOnes << 7; };
+  size_t length = 0;
+  for (uint64_t word = 0; length + sizeof word <= text.size(); length += sizeof word) {
+    std::memcpy(&word, text.data() + length, sizeof word);
+    if ((has_byte_below(word, ' ') | has_byte_below(word ^ kOnes * '"', 1) | has_byte_below(word ^ kOnes * '\\', 1)) !=
+        0)
+      break;
   }
+  const auto is_plain = [](unsigned char byte) { return byte >= ' ' && byte != '"' && byte != '\\'; };
+  while (length < text.size() && is_plain(text[length])) ++length;
+  return length;
+}
 
-  void operator()(std::nullptr_t) { put("null"); }
-  void operator()(bool value) { put(value ? "true" : "false"); }
-  void operator()(int64_t value) { put_integer(fmt::format_int(value)); }
-  void operator()(uint64_t value) { put_integer(fmt::format_int(value)); }
-
-  void operator()(double value) {
-    std::array<char, 32> digits{};
-    double_conversion::StringBuilder builder(digits.data(), digits.size());
-    double_conversion::DoubleToStringConverter::EcmaScriptConverter().ToShortest(value, &builder);
-    put(builder.Finalize());
-  }
-
-  void operator()(const std::string& text) {
-    out_.push_back('"');
-    std::string_view rest = text;
-    for (;;) {
-      const auto* special = std::ranges::find_if(rest, [](unsigned char c) { return kNeedsEscape[c]; });
-      put({rest.begin(), special});
-      if (special == rest.end()) break;
-      put_escape(*special);
-      rest = {special + 1, rest.end()};
-    }
-    out_.push_back('"');
-  }
-
-  void operator()(const Json::Array& items) {
-    put_list('[', items, ']', [&](const Json& item) { std::visit(*this, item.storage()); });
-  }
-
-  void operator()(const Json::Object& members) {
-    const auto put_member = [&](const Json::Member& member) {
-      (*this)(member.first);
-      put(layout_ == Layout::kPretty ? ": " : ":");
-      std::visit(*this, member.second.storage());
-    };
-    if (layout_ != Layout::kCanonical || std::ranges::is_sorted(members, utf16_less, &Json::Member::first)) {
-      put_list('{', members, '}', put_member);
-      return;
-    }
-    std::vector<std::reference_wrapper<const Json::Member>> sorted(members.begin(), members.end());
-    std::ranges::sort(sorted,
-                      [](const Json::Member& a, const Json::Member& b) { return utf16_less(a.first, b.first); });
-    put_list('{', sorted, '}', put_member);
-  }
-
- private:
-  static constexpr std::array<bool, 256> kNeedsEscape = [] {
-    std::array<bool, 256> table{};
-    for (size_t c = 0; c < table.size(); ++c) table[c] = c < 0x20 || c == '"' || c == '\\';
-    return table;
-  }();
-
-  void put(std::string_view text) { out_.append(text.begin(), text.end()); }
-  void put_integer(const fmt::format_int& digits) { put({digits.data(), digits.size()}); }
-
-  void put_escape(char c) {
-    constexpr std::string_view kShort = "\"\\\b\t\n\f\r";
-    constexpr std::string_view kLetters = "\"\\btnfr";
-    if (const size_t index = kShort.find(c); index != std::string_view::npos) {
-      out_.push_back('\\');
-      out_.push_back(kLetters[index]);
-    } else {
-      fmt::format_to(fmt::appender(out_), "\\u{:04x}", int{c});
-    }
-  }
-
-  template <class Items, class PutItem>
-  void put_list(char open, const Items& items, char close, PutItem put_item) {
-    out_.push_back(open);
-    ++depth_;
-    for (bool first = true; const auto& item : items) {
-      if (!std::exchange(first, false)) out_.push_back(',');
-      break_line();
-      put_item(item);
-    }
-    --depth_;
-    if (!items.empty()) break_line();
-    out_.push_back(close);
-  }
-
-  void break_line() {
-    if (layout_ == Layout::kPretty) put("\n" + std::string(depth_ * 2, ' '));
-  }
-
-  Layout layout_;
-  size_t depth_ = 0;
-  fmt::basic_memory_buffer<char, 2048> out_;
-};
+using Layout = Printer::Layout;
 
 }  // namespace
+
+void Printer::write(const Json& value) { std::visit(*this, value.storage()); }
+
+void Printer::operator()(int64_t value) {
+  const fmt::format_int digits(value);
+  put({digits.data(), digits.size()});
+}
+
+void Printer::operator()(uint64_t value) { put(fmt::format_int(value).str()); }
+
+void Printer::operator()(double value) {
+  std::array<char, 32> digits{};
+  double_conversion::StringBuilder builder(digits.data(), digits.size());
+  double_conversion::DoubleToStringConverter::EcmaScriptConverter().ToShortest(value, &builder);
+  put(builder.Finalize());
+}
+
+void Printer::operator()(const std::string& text) {
+  out_.push_back('"');
+  for (std::string_view rest = text;;) {
+    const size_t plain = plain_length(rest);
+    put(rest.substr(0, plain));
+    if (plain == rest.size()) break;
+    put_escape(rest[plain]);
+    rest.remove_prefix(plain + 1);
+  }
+  out_.push_back('"');
+}
+
+void Printer::operator()(const Json::Array& items) {
+  put_list('[', items, ']', [&](const Json& item) { write(item); });
+}
+
+void Printer::operator()(const Json::Object& members) {
+  const auto put_member = [&](const Json::Member& member) {
+    (*this)(member.first);
+    out_.push_back(':');
+    if (layout_ == Layout::kPretty) out_.push_back(' ');
+    write(member.second);
+  };
+  if (layout_ != Layout::kCanonical || std::ranges::is_sorted(members, utf16_less, &Json::Member::first))
+    return put_list('{', members, '}', put_member);
+  std::vector<std::reference_wrapper<const Json::Member>> sorted(members.begin(), members.end());
+  std::ranges::sort(sorted, [](const Json::Member& a, const Json::Member& b) { return utf16_less(a.first, b.first); });
+  put_list('{', sorted, '}', put_member);
+}
+
+void Printer::put_name(char separator, std::string_view name) {
+  out_.push_back(separator);
+  out_.push_back('"');
+  put(name);
+  put("\":");
+}
+
+void Printer::put_escape(char c) {
+  constexpr std::string_view kShort = "\"\\\b\t\n\f\r";
+  constexpr std::string_view kLetters = "\"\\btnfr";
+  if (const size_t index = kShort.find(c); index != std::string_view::npos) {
+    out_.push_back('\\');
+    out_.push_back(kLetters[index]);
+  } else {
+    fmt::format_to(fmt::appender(out_), "\\u{:04x}", int{c});
+  }
+}
+
+void Printer::break_line() {
+  if (layout_ == Layout::kPretty) put("\n" + std::string(depth_ * 2, ' '));
+}
 
 std::string canonical(const Json& value) { return Printer(Layout::kCanonical).print(value); }
 std::string compact(const Json& value) { return Printer(Layout::kCompact).print(value); }

@@ -50,13 +50,9 @@ Routed route(std::span<const Op> operations, std::string_view method, std::strin
   segments.reserve(url->segments().size());
   for (std::string segment : url->segments()) segments.push_back(std::move(segment));
 
-  std::string allowed;
+  const auto has_path = [&](Op operation) { return matches(operation->path, segments, [](auto&&...) {}); };
   for (const Op operation : operations) {
-    if (!matches(operation->path, segments, [](auto&&...) {})) continue;
-    if (operation->method != method) {
-      allowed.append(allowed.empty() ? "" : ", ").append(operation->method);
-      continue;
-    }
+    if (operation->method != method || !has_path(operation)) continue;
     Call call{.op = operation};
     matches(operation->path, segments,
             [&](std::string_view name, const std::string& text) { part_of(call, name) = text; });
@@ -68,6 +64,10 @@ Routed route(std::span<const Op> operations, std::string_view method, std::strin
       call.members.add(parameter.key, parameter.value);
     }
     return {std::move(call)};
+  }
+  std::string allowed;
+  for (const Op operation : operations) {
+    if (has_path(operation)) allowed.append(allowed.empty() ? "" : ", ").append(operation->method);
   }
   if (allowed.empty()) throw Refusal(Code::kNotFound, "there is no such route; /v1/openapi.json lists them");
   return {.allowed_instead = allowed};

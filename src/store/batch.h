@@ -138,8 +138,10 @@ class BatchStore {
   /// Locks and loads `wanted`, calls `decide`, and commits its changes to disk, all or none, before returning. `decide`
   /// may run more than once; the last run counts.
   virtual void transact(const Wanted& wanted, const std::function<Changes(Loaded)>& decide) = 0;
+  /// False only if a batch would find no answer under the key. It counts every commit of which a read has shown a part.
+  virtual bool may_have_answer(const CallerKey& key) = 0;
   /// How many transactions are worth running at once.
-  virtual size_t write_lanes() const { return 1; }
+  virtual size_t write_lanes() const = 0;
   /// Throws if the store is known not to take writes. Never blocks.
   virtual void check_ready() = 0;
   /// Makes sure, as far as the store can, that its files no longer hold any erased payload.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "model/refusal.h"
 #include "model/state.h"
@@ -52,6 +53,10 @@ class ChainStore {
 
   /// The record's chain that has not been retired, though it may have expired. Null if there is none.
   virtual StatePtr current(const std::string& record) = 0;
+  /// Like `current`, for the first of the records and for as many after it as cost little more.
+  virtual std::vector<StatePtr> current_of_first(std::span<const std::string> records) {
+    return {current(records.front())};
+  }
   /// Like `current`, but returns null if finding out would block.
   virtual StatePtr current_in_memory(const std::string& /*record*/) const { return nullptr; }
   /// The archive of that epoch or, if `epoch` is empty, the latest. Null if there is none.
@@ -63,6 +68,8 @@ class ChainStore {
   virtual ChainPage chains(const std::string& class_name, const std::string& cursor) = 0;
   /// Loads the rows of a range, which must lie within `chain`. Rows that the store has lost or discarded are left out.
   virtual std::vector<StoredRow> rows(const RecordState& chain, const RowRange& range) = 0;
+  /// Those of the rows that are small, in any order. A store that gains nothing by loading them together gives none.
+  virtual std::vector<StoredRow> small_rows(std::span<const RowAddress> /*addresses*/) { return {}; }
 
  protected:
   ~ChainStore() = default;

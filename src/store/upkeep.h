@@ -7,6 +7,10 @@ namespace kslate {
 /// How many labelled reads, or idempotency keys, a store lists or deletes at a time.
 inline constexpr int64_t kCallerKeysPerStep = 256;
 
+/// Takes labelled reads, or kept answers, a short page at a time. A later page overrides an earlier one.
+template <class Content>
+using CallerKeyPages = std::function<void(const std::map<CallerKey, Content>&)>;
+
 /// The part of a store that the worker and migrations use.
 class UpkeepStore {
  public:
@@ -20,9 +24,10 @@ class UpkeepStore {
   virtual bool clean() = 0;
   virtual std::map<std::string, int64_t> lapsed_leases_by_class() = 0;
 
-  /// Each gives a short page, in key order; an empty one is the last.
-  virtual std::map<CallerKey, LabelledRead> labelled_reads_after(const CallerKey& key) = 0;
-  virtual std::map<CallerKey, KeptAnswer> kept_answers_after(const CallerKey& key) = 0;
+  // Neither `visit` may call this store.
+  virtual void each_labelled_read(const CallerKeyPages<LabelledRead>& visit) = 0;
+  virtual void each_kept_answer(const CallerKeyPages<KeptAnswer>& visit) = 0;
+  /// A short page, in key order; an empty one is the last.
   virtual std::map<std::string, int64_t> last_versions_after(const std::string& hash) = 0;
 
  protected:

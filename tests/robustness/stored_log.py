@@ -22,4 +22,6 @@ def postgres_log(server: Postgres) -> list[str]:
 def embedded_log(store: Path) -> list[str]:
     """No gateway may be running on the store."""
     with closing(sqlite3.connect(f"{(store / 'kslate.db').resolve().as_uri()}?mode=ro", uri=True)) as database:
-        return [digest for (digest,) in database.execute("SELECT digest FROM rows ORDER BY position")]
+        # A packed digest is a mark, a length and the hash's bytes.
+        digests = database.execute("SELECT digest FROM rows ORDER BY position")
+        return [f"sha256:{digest[2:].hex()}" for (digest,) in digests]

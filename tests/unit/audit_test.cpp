@@ -94,7 +94,7 @@ TEST_P(Audit, VerifyFindsEachKindOfDisagreement) {
       "DELETE FROM " + states + " WHERE record = 'things/t'",
       "DELETE FROM rows; DELETE FROM " + states,
       embedded ? "UPDATE rows SET class = 'other' WHERE seq = 2" : "DELETE FROM feed WHERE id = 3",
-      embedded ? R"(UPDATE chains SET open_blocks = replace(open_blocks, '"language"', '"lost"'))"
+      embedded ? "UPDATE chains SET open_blocks = replace(open_blocks, 'language', 'mislaid!')"
                : "UPDATE rows SET version = NULL WHERE field = 'log'",
       embedded ? "INSERT INTO rows SELECT 7, chain, 9, class, header, digest, payload FROM rows WHERE position = 1;"
                  "UPDATE progress SET settled = 7"

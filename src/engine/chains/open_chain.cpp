@@ -6,6 +6,7 @@
 #include "base/invariant.h"
 #include "engine/chains/indexing.h"
 #include "engine/chains/rows.h"
+#include "json/printer.h"
 #include "rules/apply.h"
 
 namespace kslate {
@@ -41,7 +42,8 @@ OpenChain::OpenChain(Store& store, const std::string& record)
 
 const Row& OpenChain::append(Row row, std::string payload) {
   check_continues(*state_, row);
-  StoredRow stored{.seq = row.seq, .header = canonical(encode_row(row)), .payload = std::move(payload)};
+  StoredRow stored{
+      .seq = row.seq, .header = Printer(Printer::Layout::kCanonical).print(row), .payload = std::move(payload)};
   stored.digest = digest_of(stored.header);
   return adopt({std::move(row), std::move(stored)});
 }

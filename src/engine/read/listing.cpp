@@ -85,6 +85,7 @@ api::Records list_records(Reading& reading, const api::ListRecords& request) {
   }
 
   const std::vector<const Field*> fields = fields_to_show(reading, request.fields);
+  search.will_show(fields);
   std::vector<api::Record> records;
   size_t bytes = 0;
   std::string next = run_page(reading, search, request, [&](const StatePtr& state) {

@@ -45,8 +45,9 @@ std::vector<Moved> outdated_premises(const Reading& reading, const RecordState& 
 }
 
 /// Whether `outdated_premises` may have to load something.
-bool rests_on_more(const RecordState& state, const CheckedValue& value) {
+bool rests_on_more(const RecordState& state, const Field& field, const CheckedValue& value) {
   return std::ranges::any_of(value.based_on, [&](const Premise& premise) {
+    if (premise.is_fence() || premise.is_on(field.name)) return false;
     return !premise.record.empty() || (!value.txn.empty() && moved_premise(premise, state, value.shown.author));
   });
 }
@@ -184,7 +185,7 @@ bool is_in_memory(Services& services, const Target& target, std::string_view onl
            const ValuePtr value = field.mode == Mode::kAppend ? nullptr : services.values.find(*state, current);
            if (!value) return false;
            bytes += value->bytes;
-           return bytes <= kQuickReadBytes && !rests_on_more(*state, *value);
+           return bytes <= kQuickReadBytes && !rests_on_more(*state, field, *value);
          });
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "engine/chains/queue_index.h"
 #include "engine/read/tasks.h"
+#include "engine/read/values.h"
 #include "engine/read_pool.h"
 #include "rules/comparison.h"
 
@@ -13,7 +14,7 @@ namespace {
 
 using indexing::KeyRange;
 
-constexpr int64_t kFirstHits = 8;
+constexpr int64_t kFirstHits = 12;
 constexpr int64_t kMostHits = 512;
 /// Passing over this many index entries costs about as much as looking at one record.
 constexpr int64_t kEntriesPerRecord = 16;
@@ -29,6 +30,35 @@ std::string key_of_states(const Json::Member& test) {
   if (done == 0) return indexing::kOpen;
   return done == std::ssize(states) ? indexing::kDone : "";
 }
+
+/// The states of the hits that fit, in order. A store may load several at a time, and then their values too.
+class HitStates {
+ public:
+  HitStates(const Reading& reading, const std::vector<IndexHit>& hits, const std::set<const Field*>& fields)
+      : reading_(reading), fields_(fields) {
+    for (const IndexHit& hit : hits) {
+      if (hit.fits) records_.push_back(hit.subject);
+    }
+  }
+
+  StatePtr next() {
+    if (taken_ == loaded_.size()) {
+      loaded_ = reading_.store.current_of_first(std::span(records_).subspan(passed_));
+      passed_ += loaded_.size();
+      taken_ = 0;
+      if (loaded_.size() > 1) preload_values(reading_, loaded_, fields_);
+    }
+    return loaded_[taken_++];
+  }
+
+ private:
+  const Reading& reading_;
+  const std::set<const Field*>& fields_;
+  std::vector<std::string> records_;
+  size_t passed_ = 0;
+  std::vector<StatePtr> loaded_;
+  size_t taken_ = 0;
+};
 
 /// Runs a test of one record. One damaged or vanished record must not stop a class's queue; reads of it report that.
 bool unless_damaged(const auto& test) try { return test(); } catch (const Refusal& refusal) {
@@ -52,6 +82,7 @@ bool Search::has_index(const Column& column) const {
 
 void Search::add_condition(const std::string& name, const Json& wanted) {
   const Condition& condition = conditions_.emplace_back(condition_on(reading_, name, wanted));
+  if (condition.column.field != nullptr) fields_.insert(condition.column.field);
   if (has_index(condition.column)) {
     check_enum(condition);
     add_term(condition);
@@ -160,8 +191,7 @@ std::vector<IndexHit> Search::scan(const SearchPlace& place, const KeyRange& ran
   return hits;
 }
 
-bool Search::offer(const IndexHit& hit, const std::function<bool(const StatePtr&)>& take) {
-  const StatePtr state = reading_.store.current(hit.subject);
+bool Search::offer(const IndexHit& hit, const StatePtr& state, const std::function<bool(const StatePtr&)>& take) {
   if (!state || state->epoch != hit.place.epoch) return true;
   if (fits(*state)) return take(state);
   const auto must_wait = [&] {
@@ -183,11 +213,12 @@ bool Search::run_through(const KeyRange& range, SearchPlace& place, int64_t& bud
     ReadPool::give_way();
     const IndexTerm* term = drivers[turn % drivers.size()];
     const std::vector<IndexHit> hits = scan(place, range, term, limit);
+    HitStates states(reading_, hits, fields_);
     for (const IndexHit& hit : hits) {
       const Timestamp created = hit.place.created_at;
       if (list_.empty() && (descending_ ? created < created_from_ : created > created_until_)) return true;
       ReadPool::count_work(1);
-      if (hit.fits && (budget-- <= 0 || !offer(hit, take))) return false;
+      if (hit.fits && (budget-- <= 0 || !offer(hit, states.next(), take))) return false;
       place = {hit.key, hit.place};
     }
     if (std::ssize(hits) < limit) {

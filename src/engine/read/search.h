@@ -23,6 +23,8 @@ class Search {
   Search(const Reading& reading, const Json& where);
 
   void add_condition(const std::string& name, const Json& wanted);
+  /// Has the values of those fields loaded along with the records.
+  void will_show(const std::vector<const Field*>& fields) { fields_.insert(fields.begin(), fields.end()); }
   /// Goes by that column, if it has an index that is complete. Records with no value come last.
   bool order_by(const Column& column, bool descending);
   /// Goes by the first indexed column whose condition is more than one value, if there is one, so that the search need
@@ -55,7 +57,7 @@ class Search {
   std::vector<IndexHit> scan(const SearchPlace& place, const indexing::KeyRange& range, const IndexTerm* term,
                              int64_t limit) const;
   /// False if the search must stop before this hit.
-  bool offer(const IndexHit& hit, const std::function<bool(const StatePtr&)>& take);
+  bool offer(const IndexHit& hit, const StatePtr& state, const std::function<bool(const StatePtr&)>& take);
   /// Like `run`, for one range. Returns false if it stopped early, at `place`.
   bool run_through(const indexing::KeyRange& range, SearchPlace& place, int64_t& budget,
                    const std::function<bool(const StatePtr&)>& take);
@@ -63,6 +65,8 @@ class Search {
   const Reading& reading_;
   int64_t indexed_revision_;
   std::vector<Condition> conditions_;
+  /// The fields whose values the search or its caller will look at.
+  std::set<const Field*> fields_;
   /// What a record's other index entries must be.
   std::vector<IndexTerm> terms_;
   /// The list that gives the order, and its ranges of keys in the order in which they are visited.

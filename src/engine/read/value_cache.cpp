@@ -4,23 +4,32 @@ namespace kslate {
 namespace {
 
 constexpr size_t kCacheBytes = 32 << 20;
-constexpr size_t kValueBytes = 64 << 10;
 
 }  // namespace
 
 ValuePtr ValueCache::find(const RecordState& state, const FieldState& field) const {
   const Lock lock(mutex_);
   const auto found = by_digest_.find(field.digest);
-  return found != by_digest_.end() && found->second->redaction_seq == state.redaction_seq ? found->second : nullptr;
+  if (found == by_digest_.end() || found->second->value->redaction_seq != state.redaction_seq) return nullptr;
+  found->second->was_read = true;
+  return found->second->value;
+}
+
+bool ValueCache::was_read(std::string_view digest) const {
+  const Lock lock(mutex_);
+  const auto found = by_digest_.find(digest);
+  return found != by_digest_.end() && found->second->was_read;
 }
 
 void ValueCache::add(const ValuePtr& value) {
-  if (value->bytes > kValueBytes) return;
   const Lock lock(mutex_);
-  by_digest_.erase(value->digest);
-  by_digest_.emplace(value->digest, value);
-  oldest_first_.push_back(value);
-  for (bytes_ += value->bytes; bytes_ > kCacheBytes; oldest_first_.pop_front()) forget(oldest_first_.front());
+  insert({value, true});
+}
+
+void ValueCache::replace(std::string_view earlier_digest, const ValuePtr& value) {
+  const Lock lock(mutex_);
+  forget(earlier_digest);
+  insert({value});
 }
 
 void ValueCache::clear() {
@@ -30,10 +39,21 @@ void ValueCache::clear() {
   bytes_ = 0;
 }
 
-void ValueCache::forget(const ValuePtr& value) {
-  bytes_ -= value->bytes;
-  const auto found = by_digest_.find(value->digest);
-  if (found != by_digest_.end() && found->second == value) by_digest_.erase(found);
+void ValueCache::insert(Entry entry) {
+  const CheckedValue& value = *entry.value;
+  if (value.bytes > kValueBytes) return;
+  forget(value.digest);
+  by_digest_.emplace(value.digest, oldest_first_.insert(oldest_first_.end(), std::move(entry)));
+  for (bytes_ += value.bytes; bytes_ > kCacheBytes;) forget(oldest_first_.front().value->digest);
+}
+
+void ValueCache::forget(std::string_view digest) {
+  const auto found = by_digest_.find(digest);
+  if (found == by_digest_.end()) return;
+  const auto entry = found->second;
+  by_digest_.erase(found);
+  bytes_ -= entry->value->bytes;
+  oldest_first_.erase(entry);
 }
 
 }  // namespace kslate

@@ -8,6 +8,7 @@ namespace {
 /// For estimating a cached value's memory: a fixed overhead, and the factor by which parsing grows an array or object.
 constexpr size_t kBytesPerValue = 700;
 constexpr size_t kParsedGrowth = 20;
+constexpr size_t kPreloadedRows = 256;
 
 }  // namespace
 
@@ -19,21 +20,48 @@ api::Written citable(const CheckedRow& checked) {
   return written;
 }
 
-ValuePtr current_value(const Reading& reading, const RecordState& state, const std::string& field) {
-  const FieldState& current = state.field(field);
-  // A past state knows of no later redaction, so the cache could show what one has erased.
-  if (ValuePtr cached = reading.is_past ? nullptr : reading.values.find(state, current)) return cached;
-  CheckedRow written = load_version(reading.store, state, field, current.version);
+ValuePtr value_in(CheckedRow written, const RecordState& state) {
   api::Written shown = citable(written);
   const auto& [content, evidence, invocation] = shown.payload;
   const bool is_flat =
       !invocation && shown.cites.empty() && (!content || (!content->is_array() && !content->is_object()));
   const size_t bytes = kBytesPerValue + written.bytes * (is_flat ? 1 : kParsedGrowth);
-  ValuePtr value = std::make_shared<CheckedValue>(
-      CheckedValue{std::move(written.digest), state.redaction_seq, std::move(shown), std::move(written.row.based_on),
-                   std::move(written.row.txn), written.row.op == ops::kGrant, bytes});
+  return std::make_shared<CheckedValue>(CheckedValue{std::move(written.digest), state.redaction_seq, std::move(shown),
+                                                     std::move(written.row.based_on), std::move(written.row.txn),
+                                                     written.row.op == ops::kGrant, bytes});
+}
+
+ValuePtr current_value(const Reading& reading, const RecordState& state, const std::string& field) {
+  const FieldState& current = state.field(field);
+  // A past state knows of no later redaction, so the cache could show what one has erased.
+  if (ValuePtr cached = reading.is_past ? nullptr : reading.values.find(state, current)) return cached;
+  ValuePtr value = value_in(load_version(reading.store, state, field, current.version), state);
   if (!reading.is_past) reading.values.add(value);
   return value;
+}
+
+void preload_values(const Reading& reading, std::span<const StatePtr> states, const std::set<const Field*>& fields) {
+  std::vector<RowAddress> addresses;
+  std::map<std::string_view, const RecordState*> by_digest;
+  for (const StatePtr& state : states) {
+    for (const Field* field : fields) {
+      if (!state || !field->holds_one_value() || addresses.size() == kPreloadedRows) continue;
+      const FieldState& current = state->field(field->name);
+      if (current.version == 0 || reading.values.find(*state, current)) continue;
+      addresses.push_back({{state->record, state->epoch}, current.seq});
+      by_digest.emplace(current.digest, state.get());
+    }
+  }
+  if (addresses.empty()) return;
+  for (const StoredRow& stored : reading.store.small_rows(addresses)) {
+    ReadPool::count_work(1, stored.bytes());
+    const auto state = by_digest.find(stored.digest);
+    if (state == by_digest.end()) continue;
+    try {
+      reading.values.add(value_in(check_row(stored), *state->second));
+    } catch (const Refusal&) {  // NOLINT(bugprone-empty-catch): a read that needs the row will report its damage.
+    }
+  }
 }
 
 }  // namespace kslate

@@ -11,4 +11,10 @@ api::Written citable(const CheckedRow& checked);
 /// The row that set the field's version, from the cache if possible. The field must have been written.
 ValuePtr current_value(const Reading& reading, const RecordState& state, const std::string& field);
 
+/// The value of a row of the chain whose latest state is given.
+ValuePtr value_in(CheckedRow written, const RecordState& state);
+
+/// Caches current values of the fields, where the store can load many faster than one at a time. States may be null.
+void preload_values(const Reading& reading, std::span<const StatePtr> states, const std::set<const Field*>& fields);
+
 }  // namespace kslate

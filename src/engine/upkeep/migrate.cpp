@@ -70,14 +70,12 @@ class Copier {
   }
 
   void copy_caller_memory() {
-    for (auto page = from_.labelled_reads_after({}); !page.empty();
-         page = from_.labelled_reads_after(page.rbegin()->first)) {
+    from_.each_labelled_read([&](const auto& page) {
       to_.transact(records_of(page), [&](const Loaded&) { return Changes{.reads = page}; });
-    }
-    for (auto page = from_.kept_answers_after({}); !page.empty();
-         page = from_.kept_answers_after(page.rbegin()->first)) {
+    });
+    from_.each_kept_answer([&](const auto& page) {
       to_.transact(records_of(page), [&](const Loaded&) { return Changes{.kept_answers = page}; });
-    }
+    });
   }
 
   /// Copies the bridges over deleted records, which cannot be rebuilt from the remaining rows.

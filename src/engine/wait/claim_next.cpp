@@ -103,9 +103,8 @@ class NextClaim final : public WaitLoop {
     const Instant now = std::chrono::steady_clock::now();
     const bool is_over = now >= deadline_ || is_closing();
     // A retry must get its receipt even if no work is left, or the first try won it during this wait.
-    const bool must_recall =
-        !pending->request.idempotency_key.empty() && std::exchange(recalled_when_over_, is_over) != is_over;
-    if (!candidates_.empty() || must_recall) {
+    const bool must_recall = std::exchange(recalled_when_over_, is_over) != is_over;
+    if (!candidates_.empty() || (must_recall && retry_.may_be_used(services.store))) {
       services.writer.submit(std::make_unique<Attempt>(std::static_pointer_cast<NextClaim>(shared_from_this())));
       return std::nullopt;
     }

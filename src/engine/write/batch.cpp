@@ -119,24 +119,27 @@ void Batch::set_labelled_read(const CallerKey& key, LabelledRead seen) {
 }
 
 const KeptAnswer* Batch::kept_answer(const CallerKey& key) const {
+  if (const auto added = changes_.kept_answers.find(key); added != changes_.kept_answers.end()) return &added->second;
   const auto found = loaded_.kept_answers.find(key);
   return found == loaded_.kept_answers.end() ? nullptr : &found->second;
 }
 
 void Batch::keep_answer(const CallerKey& key, KeptAnswer answer) {
   invariant(wanted_.kept_answers.contains(key), "an idempotency key is looked up before it is used");
-  loaded_.kept_answers[key] = answer;
   changes_.kept_answers[key] = std::move(answer);
 }
 
 Changes Batch::finish() && {
   const Surroundings around{store_, *catalog_, loaded_.time, [this](const std::string& record) { return peek(record); },
                             std::move(reviewed_)};
+  changes_.chains.reserve(chains_.size());
+  changes_.rows.reserve(chains_.size());
   for (OpenChain& chain : chains_) {
     if (chain.is_changed()) add_changes(store_, around, chain, changes_);
   }
   // Their times would not do: after the clock is set back, a record's times stay ahead of it.
-  std::ranges::sort(changes_.rows, {}, &AddedRow::turn);
+  if (!std::ranges::is_sorted(changes_.rows, {}, &AddedRow::turn))
+    std::ranges::sort(changes_.rows, {}, &AddedRow::turn);
   return std::move(changes_);
 }
 

@@ -49,6 +49,7 @@ void scrub(Services& services, bool must_clean, Reply& reply) try {
 }  // namespace
 
 void complete_write(Services& services, const PendingPtr& pending, Completion completion) {
+  for (const auto& [earlier, value] : completion.values) services.values.replace(earlier, value);
   if (!completion.stale && !completion.must_scrub) return pending->reply(std::move(completion.reply));
   services.pool.post(pending->who().identity, [&services, pending, left = std::move(completion)]() mutable {
     if (left.stale) explain_stale(services.store, *left.stale, left.reply.refusal->details);

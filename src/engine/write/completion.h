@@ -20,6 +20,8 @@ struct Completion {
   bool must_scrub = false;
   /// The write deleted a record, of which the store may still hold lives that have expired.
   bool must_clean = false;
+  /// New values for the cache, each with the digest of the one that it follows.
+  std::vector<std::pair<std::string, ValuePtr>> values;
 };
 
 /// Replies, after doing on the pool whatever can block.

@@ -10,7 +10,7 @@ constexpr size_t kSaltBytes = 16;
 
 }  // namespace
 
-RetryKey::RetryKey(const Pending& pending) : request_digest_(pending.request.digest) {
+RetryKey::RetryKey(const Pending& pending) {
   const Request& request = pending.request;
   if (request.idempotency_key.empty()) return;
   const std::string& identity = pending.who().identity;
@@ -18,6 +18,8 @@ RetryKey::RetryKey(const Pending& pending) : request_digest_(pending.request.dig
   key_ = {request.op->names_record() ? request.target.record()
                                      : "/" + sha256_hex(identity + '\n' + request.idempotency_key),
           identity, request.idempotency_key};
+  salt_ = random_hex(kSaltBytes);
+  fingerprint_ = fingerprint(salt_, request.digest);
 }
 
 void RetryKey::want(Wanted& wanted) const {
@@ -37,9 +39,7 @@ Reply RetryKey::replay(const Batch& batch) const {
 
 void RetryKey::keep(Batch& batch, const Reply& reply) const {
   if (key_.name.empty()) return;
-  const std::string salt = random_hex(kSaltBytes);
-  batch.keep_answer(
-      key_, {salt, fingerprint(salt, request_digest_), reply.success == Success::kCreated, reply.answer, batch.now()});
+  batch.keep_answer(key_, {salt_, fingerprint_, reply.success == Success::kCreated, reply.answer, batch.now()});
 }
 
 }  // namespace kslate

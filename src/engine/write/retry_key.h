@@ -10,6 +10,8 @@ class RetryKey {
  public:
   explicit RetryKey(const Pending& pending);
 
+  /// False if a batch would find no earlier answer. It takes no transaction, but may block.
+  bool may_be_used(BatchStore& store) const { return !key_.name.empty() && store.may_have_answer(key_); }
   void want(Wanted& wanted) const;
   /// The answer kept under the key; null if there is no key, or it is unused.
   const KeptAnswer* earlier(const Batch& batch) const;
@@ -18,7 +20,9 @@ class RetryKey {
 
  private:
   CallerKey key_;
-  const std::string& request_digest_;
+  /// Made before the batch, which has less time to spare.
+  std::string salt_;
+  std::string fingerprint_;
 };
 
 }  // namespace kslate

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/crypto.h"
+#include "engine/read/values.h"
 #include "engine/write/archives.h"
 #include "engine/write/completion.h"
 #include "engine/write/labels.h"
@@ -199,7 +200,7 @@ class WriteJob final : public Job {
       }
 
       const bool existed = chain.state().exists();
-      const Row& row = write.append(chain, std::move(*decision.row));
+      const Row& row = append_applied(write, chain, std::move(*decision.row));
       if (txn_.empty() && !existed && chain.state().exists()) reply.success = Success::kCreated;
       api::Receipt& receipt = answer.receipts.emplace_back(receipt_of(row, chain.state()));
       if (decision.grounds.lacks_read) receipt.warning = "NO_READ_IN_SCOPE";
@@ -212,7 +213,22 @@ class WriteJob final : public Job {
     retry_.keep(batch, reply);
   }
 
+  /// Appends the row. If the value that it replaces has been read, the new one is cached for the next read.
+  const Row& append_applied(const PreparedWrite& write, OpenChain& chain, Row row) {
+    const std::string& earlier = chain.state().field(row.field).digest;
+    if (!row.moves_version() || write.bytes() > ValueCache::kValueBytes || !services_.values.was_read(earlier))
+      return write.append(chain, std::move(row));
+    ValuePtr& value = completion_.values.emplace_back(earlier, nullptr).second;
+    const Row& added = write.append(chain, std::move(row));
+    const StoredRow& stored = chain.new_rows().back().stored;
+    value = value_in(
+        {.row = added, .digest = stored.digest, .payload = parse_json(*stored.payload), .bytes = stored.bytes()},
+        chain.state());
+    return added;
+  }
+
   void rewind() {
+    completion_.values.clear();
     for (const auto& [record, mark] : marks_) mark.first->rewind(mark.second);
   }
 

@@ -17,6 +17,8 @@ namespace kslate::postgres {
 namespace {
 
 constexpr int64_t kReportedRows = 10000;
+constexpr size_t kStatesPerQuery = 32;
+constexpr int64_t kSmallRowBytes = 8 << 10;
 constexpr std::string_view kUniqueViolation = "23505";
 /// New batches queue behind a wait for the exclusive batch lock, so that wait is kept short and retried.
 constexpr int kExclusionAttempts = 10;
@@ -43,6 +45,12 @@ class PostgresStore final : public Store {
     };
     pool_.use([&](Connection& db) { run_batch(db, memo_, clock_, wanted, decide_and_note); });
     if (newest) acknowledged_.set(std::move(*newest));
+  }
+
+  bool may_have_answer(const CallerKey& key) override {
+    return query("SELECT FROM kslate.requests WHERE record = {} AND identity = {} AND label = {}", key.record,
+                 key.identity, key.name)
+               .size() > 0;
   }
 
   /// While the database works on one batch, the gateway decides another.
@@ -144,6 +152,22 @@ class PostgresStore final : public Store {
     return only_state(query("SELECT record, epoch, state FROM kslate.records WHERE record = {}", record));
   }
 
+  std::vector<StatePtr> current_of_first(std::span<const std::string> records) override {
+    records = records.first(std::min(records.size(), kStatesPerQuery));
+    std::vector<StatePtr> states(records.size());
+    pool_.use([&](Connection& db) {
+      Sql names;
+      for (const std::string& record : records) names.add(db.sql("{}", record));
+      const Result found = db.query(
+          "SELECT record, epoch, state, place FROM unnest(ARRAY[{}]) WITH ORDINALITY AS wanted (name, place),"
+          " LATERAL (SELECT * FROM kslate.records WHERE record = name COLLATE \"C\" LIMIT 1) AS stored",
+          names);
+      for (int row = 0; row < found.size(); ++row)
+        states.at(found.integer(row, 3) - 1) = memo_.decode(found.text(row, 0), found.text(row, 1), found.text(row, 2));
+    });
+    return states;
+  }
+
   StatePtr archived(const std::string& record, const std::string& epoch) override {
     return only_state(
         query("SELECT record, epoch, state FROM kslate.retired WHERE record = {} AND archived AND {} IN ('', epoch) "
@@ -189,6 +213,19 @@ class PostgresStore final : public Store {
       rows = found.each([&](int row) { return read_row(found, row); });
     });
     return rows;
+  }
+
+  std::vector<StoredRow> small_rows(std::span<const RowAddress> addresses) override {
+    return with_connection([&](Connection& db) {
+      Sql tuples;
+      for (const auto& [chain, seq] : addresses) tuples.add(db.sql("({},{},{})", chain.record, chain.epoch, seq));
+      const Result found = db.query(
+          "SELECT seq, header, digest, payload FROM (VALUES {}) AS wanted (name, life, number), LATERAL ("
+          " SELECT * FROM kslate.rows WHERE record = name COLLATE \"C\" AND epoch = life COLLATE \"C\" AND seq = number"
+          " AND octet_length(header) + octet_length(payload) <= {} LIMIT 1) AS stored",
+          tuples, kSmallRowBytes);
+      return found.each([&](int row) { return read_row(found, row); });
+    });
   }
 
   int64_t log_end() override { return with_connection(number_feed); }
@@ -275,13 +312,9 @@ class PostgresStore final : public Store {
   /// Does nothing: a client cannot erase what dead rows, the WAL and backups keep.
   void scrub() override {}
 
-  std::map<CallerKey, LabelledRead> labelled_reads_after(const CallerKey& key) override {
-    return page_after<LabelledRead>("scoped_reads", key);
-  }
+  void each_labelled_read(const CallerKeyPages<LabelledRead>& visit) override { visit_pages("scoped_reads", visit); }
 
-  std::map<CallerKey, KeptAnswer> kept_answers_after(const CallerKey& key) override {
-    return page_after<KeptAnswer>("requests", key);
-  }
+  void each_kept_answer(const CallerKeyPages<KeptAnswer>& visit) override { visit_pages("requests", visit); }
 
   std::map<std::string, int64_t> last_versions_after(const std::string& hash) override {
     const Result found =
@@ -373,17 +406,20 @@ class PostgresStore final : public Store {
   }
 
   template <class Content>
-  std::map<CallerKey, Content> page_after(std::string_view table, const CallerKey& key) {
-    std::map<CallerKey, Content> page;
-    pool_.use([&](Connection& db) {
-      read_by_caller(
-          db.query(
-              "SELECT record, identity, label, content FROM kslate.{} WHERE (record, identity, label) > ({}, {}, {}) "
-              "ORDER BY record, identity, label LIMIT {}",
-              db.sql(table), key.record, key.identity, key.name, kCallerKeysPerStep),
-          page);
-    });
-    return page;
+  void visit_pages(std::string_view table, const CallerKeyPages<Content>& visit) {
+    for (CallerKey last;;) {
+      std::map<CallerKey, Content> page;
+      pool_.use([&](Connection& db) {
+        read_by_caller(
+            db.query("SELECT record, identity, label, content FROM kslate.{} "
+                     "WHERE (record, identity, label) > ({}, {}, {}) ORDER BY record, identity, label LIMIT {}",
+                     db.sql(table), last.record, last.identity, last.name, kCallerKeysPerStep),
+            page);
+      });
+      if (page.empty()) return;
+      visit(page);
+      last = page.rbegin()->first;
+    }
   }
 
   /// Opens a transaction during which no batch is under way.

@@ -185,15 +185,21 @@ UPDATE kslate.scoped_reads SET content = '{{"fields":' || content || '}}';
 DROP FUNCTION kslate.lock_records;
 
 -- Every batch shares one advisory lock, whose key spells "kslate", from before it reads the classes until it ends.
--- A missing record gets a placeholder to lock, and the update that never happens locks one that exists.
-CREATE FUNCTION kslate.lock_batch(lines text)
+-- A missing record gets a placeholder to lock, and the update that never happens locks one that exists. If the caller
+-- expects all to exist, each is looked up only once, and a missing one is left out.
+CREATE FUNCTION kslate.lock_batch(lines text, all_exist boolean)
   RETURNS TABLE (name text, its_epoch text, its_state text, its_start bigint, last_version bigint)
-  LANGUAGE plpgsql SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan
-  SET lock_timeout = '100ms' AS $$
+  LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+  SET plan_cache_mode = force_generic_plan SET lock_timeout = '100ms' AS $$
 DECLARE
   names text[] := kslate.split(lines);
 BEGIN
   PERFORM pg_advisory_xact_lock_shared(1802726497, 29797);
+  IF all_exist THEN
+    RETURN QUERY SELECT record, epoch, state, started_at, NULL::bigint
+      FROM kslate.records WHERE record = ANY (names) ORDER BY record FOR UPDATE;
+    RETURN;
+  END IF;
   INSERT INTO kslate.records (record) SELECT unnest(names) ON CONFLICT (record) DO UPDATE SET state = NULL WHERE false;
   RETURN QUERY SELECT record, epoch, state, started_at,
       (SELECT version FROM kslate.last_versions WHERE name_hash = kslate.name_hash(record) COLLATE "C")

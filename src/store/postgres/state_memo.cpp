@@ -1,5 +1,7 @@
 #include "store/postgres/state_memo.h"
 
+#include <algorithm>
+
 namespace kslate::postgres {
 namespace {
 
@@ -19,6 +21,13 @@ std::string StateMemo::encode(const StatePtr& state) {
   bytes_ += text.size() - entry.first.size();
   entry = {text, state};
   return text;
+}
+
+bool StateMemo::has_all(const std::set<std::string>& records) const {
+  const Lock lock(mutex_);
+  return std::ranges::all_of(records, [this](const std::string& record) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return by_record_.contains(record);
+  });
 }
 
 StatePtr StateMemo::decode(const std::string& record, std::string_view epoch, std::string_view text) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "base/mutex.h"
@@ -14,6 +15,8 @@ class StateMemo {
   /// Returns the state's text, and caches the pair.
   std::string encode(const StatePtr& state);
   StatePtr decode(const std::string& record, std::string_view epoch, std::string_view text) const;
+  /// Whether this process has written each of the records lately, so that they probably exist.
+  bool has_all(const std::set<std::string>& records) const;
 
  private:
   mutable Mutex mutex_;

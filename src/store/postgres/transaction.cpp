@@ -40,12 +40,21 @@ std::vector<Result> run_locking(Connection& db, const Sql& script, const Wanted&
   throw RecordsLocked({names.begin(), names.end()});
 }
 
+bool are_all_live(const Wanted& wanted, const Loaded& loaded) {
+  return loaded.states.size() == wanted.records.size() && std::ranges::all_of(loaded.states, [&](const auto& entry) {
+           return entry.second->exists() && !entry.second->expired(loaded.time.now);
+         });
+}
+
 /// Begins the transaction, locks the records and loads what is wanted. Returns nothing if the database's clock has
-/// stepped.
+/// stepped, or the records were wrongly expected to be live.
 std::optional<Loaded> lock_and_load(Connection& db, const StateMemo& memo, DatabaseClock& clock, const Wanted& wanted,
-                                    StartTimes& started) {
+                                    bool expects_live, StartTimes& started) {
+  started.clear();
   Sql script = begin(db);
-  script.call("* FROM kslate.lock_batch", record_list(db, wanted));
+  Sql arguments = record_list(db, wanted);
+  arguments.add(db.sql(expects_live ? "true" : "false"));
+  script.call("* FROM kslate.lock_batch", arguments);
   script.then(db.sql("SELECT * FROM kslate.surroundings()"));
   if (!wanted.reads.empty()) script.then(select_by_caller(db, "scoped_reads", wanted.reads));
   if (!wanted.kept_answers.empty()) script.then(select_by_caller(db, "requests", wanted.kept_answers));
@@ -76,6 +85,7 @@ std::optional<Loaded> lock_and_load(Connection& db, const StateMemo& memo, Datab
     loaded.states.emplace(record, memo.decode(record, states.text(row, 1), states.text(row, 2)));
     started.emplace(record, Duration(states.integer(row, 3)));
   }
+  if (expects_live && !are_all_live(wanted, loaded)) return std::nullopt;
   if (!wanted.reads.empty()) read_by_caller(*next++, loaded.reads);
   if (!wanted.kept_answers.empty()) read_by_caller(*next++, loaded.kept_answers);
   for (int row = 0; !archives.empty() && row < next->size(); ++row) {
@@ -294,8 +304,8 @@ Moment DatabaseClock::time(Connection& db) {
 void run_batch(Connection& connection, StateMemo& memo, DatabaseClock& clock, const Wanted& wanted,
                const std::function<Changes(Loaded)>& decide) {
   StartTimes started;
-  std::optional<Loaded> loaded;
-  while (!(loaded = lock_and_load(connection, memo, clock, wanted, started))) {
+  auto loaded = lock_and_load(connection, memo, clock, wanted, memo.has_all(wanted.records), started);
+  for (; !loaded; loaded = lock_and_load(connection, memo, clock, wanted, false, started)) {
     connection.run(connection.sql("ROLLBACK"));
     clock.time(connection);
   }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <absl/container/node_hash_map.h>
+
+#include <array>
 #include <atomic>
 #include <list>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "base/mutex.h"
@@ -11,8 +13,8 @@
 
 namespace kslate::sqlite {
 
-/// Caches recently used live chains. Saving a chain with each write would dirty a page for each, so the cache runs
-/// ahead of the `chains` table, and a sweep saves it in table order, a little with each commit. Rows up to the
+/// Caches recently used live chains, packed. Saving a chain with each write would dirty a page for each, so the cache
+/// runs ahead of the `chains` table, and a sweep saves it in table order, a little with each commit. Rows up to the
 /// `settled` position are in the saved states; later ones are the ReplayBacklog of the next start.
 ///
 /// Any thread may call `load` and the const members. The others need the writing connection to be held.
@@ -44,28 +46,48 @@ class ChainCache {
   /// live.
   ChainPtr peek(Database& database, int64_t id, const std::string& record) const;
 
-  /// Saves the sweep's next few chains in the open transaction. Call it before the transaction's own saves.
-  void sweep(Database& database, size_t count);
+  /// Lets the sweep save that many more chains, in the open transaction or a later one. Call it before the
+  /// transaction's own saves.
+  void sweep(Database& database, int64_t count);
+  /// Sweeps now and then however few rows come, so that a start has little to replay. True if there is more to do.
+  bool tidy(Database& database, Timestamp now);
+  /// Saves every chain in the open transaction.
+  void settle(Database& database);
   /// Commits the open transaction, whose last row is at `position`, and makes its updates visible to readers.
   void commit(Database& database, const std::vector<Update>& updates, int64_t position);
-  /// Saves every chain, in a transaction of its own.
-  void settle(Database& database);
 
  private:
   using Names = std::list<const std::string*>;
   struct Cached {
-    ChainPtr chain;
-    /// The chain's place in `saved_`. Set only if reloading would give the same chain, so that it can be evicted.
-    std::optional<Names::iterator> saved;
+    PackedChain chain;
+    /// The chain's place in `saved_`, or that list's end unless reloading would give the same chain.
+    Names::iterator saved;
   };
-  using ByRecord = std::unordered_map<std::string, Cached>;
+  using ByRecord = absl::node_hash_map<std::string, Cached>;
+  /// What the records with one hash share.
+  struct Stripe {
+    /// Counts the starts and ends of the commits that change one of them, so it is odd during such a commit.
+    uint64_t commit_edges = 0;
+    /// The one that was used last, unpacked, since a call tends to come back to it.
+    ChainPtr last_used;
+  };
 
+  static size_t bytes_of(const ByRecord::value_type& cached);
+  bool is_saved(const Cached& cached) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return cached.saved != saved_.end();
+  }
+  Stripe& stripe_of(const std::string& record) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  ChainPtr cached_chain(const std::string& record) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   std::shared_ptr<const ReplayBacklog> backlog() const;
   bool needs_sweep() const;
   void start_sweep();
-  /// The record's cached chain if it is ahead of the table; otherwise null.
-  ChainPtr unsaved(const std::string& record) const;
-  void mark(ByRecord::value_type& cached, bool saved) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  /// The record's cached chain if it is ahead of the table.
+  std::optional<PackedChain> unsaved(const std::string& record) const;
+  void put(const std::string& record, PackedChain chain, bool saved) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void drop(ByRecord::iterator cached) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void mark_saved(ByRecord::value_type& cached) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  /// Takes the chain out of `saved_` and the byte counts.
+  void uncount(ByRecord::value_type& cached) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void finish_step() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void trim() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
@@ -76,8 +98,9 @@ class ChainCache {
   ByRecord cached_ ABSL_GUARDED_BY(mutex_);
   /// The cached chains that can be dropped, oldest first.
   Names saved_ ABSL_GUARDED_BY(mutex_);
-  /// Counts the starts and ends of commits, so it is odd during one.
-  uint64_t commit_edges_ ABSL_GUARDED_BY(mutex_) = 0;
+  size_t saved_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  size_t unsaved_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  mutable std::array<Stripe, 512> stripes_ ABSL_GUARDED_BY(mutex_);
 
   std::atomic<int64_t> position_ = 0;
   /// The position of the last row when the last sweep started.
@@ -87,7 +110,10 @@ class ChainCache {
   std::vector<std::pair<int64_t, std::string>> to_sweep_;
   /// How many of `to_sweep_` the open transaction has saved.
   size_t swept_ = 0;
+  /// How many more chains the sweep may save.
+  int64_t credit_ = 0;
   bool sweeping_ = false;
+  std::optional<Timestamp> next_tidying_;
 };
 
 }  // namespace kslate::sqlite

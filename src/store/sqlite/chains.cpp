@@ -1,8 +1,13 @@
 #include "store/sqlite/chains.h"
 
+#include <absl/strings/str_cat.h>
+
 #include "base/crypto.h"
 #include "model/names.h"
+#include "model/stored_state.h"
 #include "rules/apply.h"
+#include "store/sqlite/packed.h"
+#include "store/sqlite/packed_text.h"
 #include "store/sqlite/tree.h"
 
 namespace kslate::sqlite {
@@ -14,9 +19,9 @@ constexpr Spellings<Fate, 3> kStatuses{{"live", "archived", "discarded"}};
 
 /// Unreadable lists come back empty; their rows then show as missing from that one chain.
 template <class Positions>
-Positions decode_positions(const std::string& text) {
+Positions decode_positions(std::string_view bytes) {
   try {
-    return from_json<Positions>(parse_json(text));
+    return unpack<Positions>(bytes);
   } catch (const JsonError&) {
     return {};
   }
@@ -38,7 +43,7 @@ void enter(Chain& chain, const AddedRow& row, int64_t position, const auto& clos
 std::vector<int64_t> load_block(Database& database, const Chain& chain, const std::string& list, int64_t block) {
   Query found =
       database.query("SELECT positions FROM blocks WHERE chain = ? AND list = ? AND block = ?", chain.id, list, block);
-  if (found.next()) return decode_positions<std::vector<int64_t>>(found.text(0));
+  if (found.next()) return decode_positions<std::vector<int64_t>>(found.bytes(0));
   const int64_t length = list.empty() ? chain.state->seq : chain.state->field(list).count();
   const auto open = chain.open_blocks.find(list);
   return block == length / kBlockRows && open != chain.open_blocks.end() ? open->second : std::vector<int64_t>();
@@ -59,14 +64,15 @@ void walk(Database& database, const Chain& chain, const RowRange& range, const a
 }
 
 StoredRow read_row(const Query& found) {
-  return {found.integer(0), found.text(1), found.text(2),
+  return {found.integer(0), unpack_text(found.bytes(1)), unpack_text(found.bytes(2)),
           found.is_null(3) ? std::nullopt : std::optional(found.text(3))};
 }
 
 /// The columns are id, record, epoch, state, open_blocks.
 Chain read_chain(const Query& found) {
-  return {found.integer(0), std::make_shared<RecordState>(decode_state(found.text(1), found.text(2), found.text(3))),
-          decode_positions<decltype(Chain::open_blocks)>(found.text(4))};
+  const auto decode = [&] { return unpack<RecordState>(found.bytes(3)); };
+  return {found.integer(0), std::make_shared<RecordState>(checked_state(found.bytes(1), found.bytes(2), decode)),
+          decode_positions<decltype(Chain::open_blocks)>(found.bytes(4))};
 }
 
 ChainPtr first_chain(Query found) { return found.next() ? std::make_shared<Chain>(read_chain(found)) : nullptr; }
@@ -74,7 +80,8 @@ ChainPtr first_chain(Query found) { return found.next() ? std::make_shared<Chain
 /// What would stay of the chain's row at that position; nothing if it has none there.
 std::optional<ExpiredRow> as_expired(Database& database, int64_t chain, int64_t position) {
   Query found = database.query("SELECT digest, header FROM rows WHERE position = ? AND chain = ?", position, chain);
-  return found.next() ? std::optional(ExpiredRow({found.text(0), found.text(1)})) : std::nullopt;
+  if (!found.next()) return std::nullopt;
+  return ExpiredRow({unpack_text(found.bytes(0)), unpack_text(found.bytes(1))});
 }
 
 int64_t delete_rows(Database& database, const std::vector<int64_t>& positions, int64_t chain) {
@@ -89,6 +96,18 @@ int64_t delete_rows(Database& database, const std::vector<int64_t>& positions, i
 }
 
 }  // namespace
+
+PackedChain::PackedChain(const Chain& chain)
+    : id(chain.id), expires_at(chain.state->expires_at.value_or(Timestamp::max())) {
+  const std::string its_state = pack(*chain.state);
+  bytes = absl::StrCat(its_state, pack(chain.open_blocks));
+  state_bytes = its_state.size();
+}
+
+ChainPtr PackedChain::unpacked() const {
+  return std::make_shared<Chain>(Chain{id, std::make_shared<RecordState>(unpack<RecordState>(state())),
+                                       unpack<decltype(Chain::open_blocks)>(open_blocks())});
+}
 
 std::vector<std::pair<int64_t, std::string>> chain_names(Database& database, const std::string& class_name,
                                                          int64_t after_id) {
@@ -164,8 +183,13 @@ void save_chain(Database& database, const Chain& chain, Fate fate) {
     database.run("UPDATE chains SET expires_at = NULL WHERE id = ?", chain.id);
     return;
   }
-  database.run("UPDATE chains SET status = ?, expires_at = ?, state = ?, open_blocks = ? WHERE id = ?", kStatuses(fate),
-               chain.state->expires_at, encode_state(*chain.state), compact(to_json(chain.open_blocks)), chain.id);
+  if (fate != Fate::kLive) database.run("UPDATE chains SET status = ? WHERE id = ?", kStatuses(fate), chain.id);
+  save_chain(database, PackedChain(chain));
+}
+
+void save_chain(Database& database, const PackedChain& chain) {
+  database.run("UPDATE chains SET expires_at = nullif(?, ?), state = ?, open_blocks = ? WHERE id = ?", chain.expires_at,
+               Timestamp::max(), Blob{chain.state()}, Blob{chain.open_blocks()}, chain.id);
 }
 
 int64_t last_position(Database& database) {
@@ -179,9 +203,10 @@ void use_up_positions(Database& database, int64_t position) {
 void append_row(Database& database, Chain& chain, const AddedRow& row, int64_t position) {
   const StoredRow& stored = row.stored;
   database.run("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)", position, chain.id, stored.seq,
-               class_of(chain.state->record), stored.header, stored.digest, stored.payload);
+               class_of(chain.state->record), Blob{pack_text(stored.header)}, Blob{pack_text(stored.digest)},
+               stored.payload);
   enter(chain, row, position, [&](const std::string& list, int64_t block, const std::vector<int64_t>& positions) {
-    database.run("INSERT INTO blocks VALUES (?, ?, ?, ?)", chain.id, list, block, compact(to_json(positions)));
+    database.run("INSERT INTO blocks VALUES (?, ?, ?, ?)", chain.id, list, block, Blob{pack(positions)});
   });
 }
 

@@ -21,6 +21,22 @@ struct Chain {
 
 using ChainPtr = std::shared_ptr<const Chain>;
 
+/// A chain as its table holds it, in a fraction of the memory.
+struct PackedChain {
+  /// The chain's state must be readable.
+  explicit PackedChain(const Chain& chain);
+  ChainPtr unpacked() const;
+
+  std::string_view state() const { return std::string_view(bytes).substr(0, state_bytes); }
+  std::string_view open_blocks() const { return std::string_view(bytes).substr(state_bytes); }
+
+  int64_t id = 0;
+  /// The latest time there is, if the chain never expires.
+  Timestamp expires_at;
+  std::string bytes;
+  size_t state_bytes = 0;
+};
+
 /// The ids and records of a page of live and archived chains, of one class or, if it is empty, of all.
 std::vector<std::pair<int64_t, std::string>> chain_names(Database& database, const std::string& class_name,
                                                          int64_t after_id);
@@ -41,6 +57,8 @@ void save_last_versions(Database& database, const Changes& changes);
 /// Gives a new chain its id.
 void create_chain(Database& database, Chain& chain);
 void save_chain(Database& database, const Chain& chain, Fate fate = Fate::kLive);
+/// Leaves the chain's fate as it is.
+void save_chain(Database& database, const PackedChain& chain);
 
 /// The highest position that any row has had, deleted rows included.
 int64_t last_position(Database& database);

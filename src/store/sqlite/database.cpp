@@ -49,9 +49,9 @@ bool Query::next() {
 
 int64_t Query::integer(int column) const { return sqlite3_column_int64(statement_, column); }
 
-std::string Query::text(int column) const {
-  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_, column));
-  return bytes == nullptr ? "" : std::string(bytes, sqlite3_column_bytes(statement_, column));
+std::string_view Query::bytes(int column) const {
+  const auto* first = static_cast<const char*>(sqlite3_column_blob(statement_, column));
+  return first == nullptr ? "" : std::string_view(first, sqlite3_column_bytes(statement_, column));
 }
 
 bool Query::is_null(int column) const { return sqlite3_column_type(statement_, column) == SQLITE_NULL; }
@@ -65,6 +65,14 @@ void Query::bind(int index, std::string_view value) {
   const auto copy = copies_ ? SQLITE_TRANSIENT : SQLITE_STATIC;
   check(sqlite3_db_handle(statement_),
         sqlite3_bind_text64(statement_, index, value.empty() ? "" : value.data(), value.size(), copy, SQLITE_UTF8));
+}
+
+void Query::bind(int index, Blob value) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): SQLITE_TRANSIENT is such a cast.
+  const auto copy = copies_ ? SQLITE_TRANSIENT : SQLITE_STATIC;
+  const std::string_view bytes = value.bytes;
+  check(sqlite3_db_handle(statement_),
+        sqlite3_bind_blob64(statement_, index, bytes.empty() ? "" : bytes.data(), bytes.size(), copy));
 }
 
 Database::Database(const std::string& path, Mode mode) {

@@ -21,6 +21,11 @@ struct Error : std::runtime_error {
   bool in_doubt;
 };
 
+/// Bytes to bind that are no text.
+struct Blob {
+  std::string_view bytes;
+};
+
 /// One run of a prepared statement.
 class Query {
  public:
@@ -32,11 +37,14 @@ class Query {
   /// Moves to the next result; false after the last.
   bool next();
   int64_t integer(int column) const;
-  std::string text(int column) const;
+  std::string text(int column) const { return std::string(bytes(column)); }
+  /// Valid until the query moves on.
+  std::string_view bytes(int column) const;
   bool is_null(int column) const;
 
   void bind(int index, int64_t value);
   void bind(int index, std::string_view value);
+  void bind(int index, Blob value);
   void bind(int index, Timestamp value) { bind(index, value.time_since_epoch().count()); }
   template <class T>
   void bind(int index, const std::optional<T>& value) {

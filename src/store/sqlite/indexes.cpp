@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "model/names.h"
+#include "store/sqlite/packed_text.h"
 
 namespace kslate::sqlite {
 
@@ -20,17 +21,24 @@ std::vector<Dependency> read_dependencies(Query found) {
   return all;
 }
 
+/// The record that a row names, or its class alone if the header is unreadable.
+std::string record_named_by(std::string_view packed_header, const std::string& class_name) try {
+  return parse_json(unpack_text(packed_header)).at("record").as_string();
+} catch (const JsonError&) {
+  return class_name + '/';
+}
+
 ReferencePage row_references(Database& database, int64_t after, int64_t log_end) {
   ReferencePage page{.next = "e"};
   Query found = database.query(
-      "SELECT coalesce(record, CASE WHEN json_valid(header) THEN header ->> 'record' END, class || '/'), epoch, "
-      "last_seq,"
-      " status, last_position FROM (SELECT chain, max(seq) AS last_seq, max(position) AS last_position FROM ("
+      "SELECT record, epoch, last_seq, status, last_position, header, class"
+      " FROM (SELECT chain, max(seq) AS last_seq, max(position) AS last_position FROM ("
       "  SELECT chain, seq, position FROM rows WHERE position > ? AND position <= ? LIMIT ?) GROUP BY chain) AS page "
       "JOIN rows ON position = last_position LEFT JOIN chains ON id = page.chain ORDER BY last_position",
       after, log_end, kReferencesPerPage);
   while (found.next()) {
-    if (found.text(3) != "discarded") page.chains.push_back({{found.text(0), found.text(1)}, found.integer(2)});
+    const std::string record = found.is_null(0) ? record_named_by(found.bytes(5), found.text(6)) : found.text(0);
+    if (found.text(3) != "discarded") page.chains.push_back({{record, found.text(1)}, found.integer(2)});
     page.next = "r" + found.text(4);
   }
   return page;

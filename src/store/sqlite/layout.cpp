@@ -6,6 +6,7 @@
 
 #include "model/state.h"
 #include "store/sqlite/chains.h"
+#include "store/sqlite/kept_answers.h"
 #include "store/store.h"
 
 namespace kslate::sqlite {
@@ -15,7 +16,7 @@ namespace fs = std::filesystem;
 
 constexpr int64_t kFormat = 2;
 
-// Times are microseconds since 1970. Only `rows` and `blocks` are written for every write; see chains.h.
+// Times are microseconds since 1970. An ordinary write only adds to the ends of `rows`, `requests` and `read_log`.
 // A new store is made in format 1 and then migrated, so that all stores are alike.
 constexpr const char* kFormat1 = R"sql(
 CREATE TABLE progress (settled INTEGER NOT NULL, deleted INTEGER NOT NULL);
@@ -70,10 +71,30 @@ CREATE INDEX chains_discarded_by_epoch ON chains (epoch) WHERE status = 'discard
 CREATE TABLE clock (
   id INTEGER PRIMARY KEY, boot TEXT NOT NULL, uptime INTEGER NOT NULL, wall INTEGER NOT NULL, lead INTEGER NOT NULL);
 CREATE TABLE last_versions (name_hash TEXT PRIMARY KEY, version INTEGER NOT NULL) WITHOUT ROWID;
+-- A start finds in this index, and not in the far larger table, the rows that the saved states may lack.
+DROP INDEX rows_by_class;
+CREATE INDEX rows_by_class ON rows (class, position, chain, seq);
 CREATE INDEX dependents_by_row ON dependents (by_record, by_epoch, by_seq);
+ALTER TABLE requests RENAME TO old_requests;
+CREATE TABLE requests (
+  id INTEGER PRIMARY KEY, record TEXT NOT NULL, identity TEXT NOT NULL, label TEXT NOT NULL, at INTEGER NOT NULL,
+  content BLOB NOT NULL);
+INSERT INTO requests
+  SELECT NULL, record, identity, label, at, replace(content, '"status":201,', '"created":true,')
+  FROM old_requests ORDER BY at;
+DROP TABLE old_requests;
+CREATE TABLE request_hashes (day INTEGER, hash INTEGER, id INTEGER, PRIMARY KEY (day, hash, id)) WITHOUT ROWID;
+ALTER TABLE progress ADD COLUMN indexed_requests INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE scoped_reads RENAME TO old_reads;
+CREATE TABLE scoped_reads (
+  identity TEXT, label TEXT, record TEXT, at INTEGER NOT NULL, content BLOB NOT NULL,
+  PRIMARY KEY (identity, label, record)) WITHOUT ROWID;
+INSERT INTO scoped_reads SELECT identity, label, record, at, '{"fields":' || content || '}' FROM old_reads;
+DROP TABLE old_reads;
 CREATE INDEX scoped_reads_by_label ON scoped_reads (identity, label, at);
-UPDATE requests SET content = replace(content, '"status":201,', '"created":true,');
-UPDATE scoped_reads SET content = '{"fields":' || content || '}';
+-- By the minute, so that a sweep in key order stays on a few of its pages.
+CREATE INDEX scoped_reads_by_age ON scoped_reads (at / 60000000);
+CREATE TABLE read_log (id INTEGER PRIMARY KEY, reads BLOB NOT NULL);
 -- Format 1 keyed its index entries by a hash with this secret, so each class must be indexed afresh.
 DROP TABLE secret;
 REPLACE INTO indexed SELECT DISTINCT name, 0 FROM classes;
@@ -110,6 +131,7 @@ void migrate(Database& database, int64_t format) {
     const RecordState state = decode_state(archives.text(0), archives.text(1), archives.text(2));
     save_last_versions(database, {.last_versions = {{name_hash(state.record), state.record_version}}});
   }
+  index_kept_answers(database);
   database.script(kRemoveDiscarded);
   database.run("COMMIT");
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <unordered_map>
 #include <vector>
 
 #include "store/sqlite/chains.h"
@@ -20,11 +19,15 @@ class ReplayBacklog {
 
  private:
   struct Place {
-    int64_t seq = 0;
+    int64_t chain = 0;
     int64_t position = 0;
+    int64_t seq = 0;
+
+    auto operator<=>(const Place&) const = default;
   };
 
-  std::unordered_map<int64_t, std::vector<Place>> by_chain_;
+  /// Sorted.
+  std::vector<Place> places_;
 };
 
 }  // namespace kslate::sqlite

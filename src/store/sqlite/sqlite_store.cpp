@@ -1,5 +1,6 @@
 #include "store/sqlite/sqlite_store.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/format.h>
 
 #include <atomic>
@@ -8,20 +9,20 @@
 #include "base/text.h"
 #include "log/log.h"
 #include "model/refusal.h"
-#include "store/sqlite/caller_keys.h"
 #include "store/sqlite/chain_cache.h"
 #include "store/sqlite/indexes.h"
-#include "store/sqlite/layout.h"
+#include "store/sqlite/kept_answers.h"
+#include "store/sqlite/labelled_reads.h"
+#include "store/sqlite/readers.h"
 #include "store/sqlite/steady_clock.h"
 #include "store/sqlite/tree.h"
-
-#include "base/mutex.h"
 
 namespace kslate::sqlite {
 namespace {
 
 constexpr size_t kReaders = 4;
-constexpr int kCheckpointPages = 4000;
+/// A checkpoint holds up every write under way, and writes each page once however often it was logged, so few are best.
+constexpr int kCheckpointPages = 10000;
 /// The most rows that loading one chain replays after a crash.
 constexpr int64_t kLongestReplay = 512;
 
@@ -40,35 +41,16 @@ class SqliteStore final : public Store {
  public:
   SqliteStore(const std::filesystem::path& folder, Clock clock, bool writes, bool waits = false,
               int64_t rows_between_sweeps = kRowsBetweenSweeps)
-      : clock_(clock), cache_(rows_between_sweeps) {
+      : clock_(clock), cache_(rows_between_sweeps), answers_(rows_between_sweeps / 8), reads_(rows_between_sweeps / 8) {
     if (writes) writer_.emplace(folder, waits);
-    for (size_t count = writes ? kReaders : 1; count > 0; --count) {
-      readers_.push_back(std::make_unique<Reader>());
-      readers_.back()->database = open_reader(folder);
-    }
-    Database& first = *readers_.front()->database;
-    // This transaction stays open, since the cache is valid only for the snapshot from which it was recovered.
-    if (!writes) first.run("BEGIN");
-    cache_.recover(first);
-    catalog_version_ = first.number("SELECT max(version) FROM classes");
-    if (has_format_1(first)) {
-      // Only a snapshot gets here, and cannot migrate. These stand in for what the migration would make.
-      first.script(
-          "CREATE TEMP TABLE indexed AS SELECT DISTINCT name AS class, 0 AS revision FROM classes;"
-          "CREATE TEMP TABLE dependents AS SELECT * FROM main.dependents;"
-          "CREATE INDEX temp.by_row ON dependents (by_record, by_epoch, by_seq);"
-          "CREATE INDEX temp.in_order ON dependents (record, epoch, field, version, by_record, by_epoch, by_seq)");
-      return;
-    }
-    clock_.recover(first);
-    if (Query found = first.query("SELECT content, is_copy FROM origin"); found.next())
-      origin_.set(decode_origin(found.text(0), found.integer(1) != 0));
+    readers_.emplace(folder, writes ? kReaders : 1);
+    readers_->use([this](Database& database) { recover(database); });
   }
 
   ~SqliteStore() override {
-    readers_.clear();
+    readers_.reset();
     try {
-      if (writer_ && !stopped_) cache_.settle(writer_->database());
+      if (writer_ && !stopped_) settle(writer_->database());
     } catch (const std::exception& error) {
       // The next start replays the rows instead.
       kslate::log(Level::kWarning, "store_not_settled", {{"error", error.what()}});
@@ -77,29 +59,19 @@ class SqliteStore final : public Store {
 
   void transact(const Wanted& wanted, const std::function<Changes(Loaded)>& decide) override {
     write([&](Database& database) {
-      std::map<const RecordState*, ChainPtr> chains;
-      Loaded loaded{.time = clock_.time(), .catalog_version = catalog_version_, .origin = origin_.get()};
-      for (const std::string& record : wanted.records) {
-        const ChainPtr chain = cache_.load(database, record);
-        if (chain) {
-          loaded.states.emplace(record, chain->state);
-          chains.emplace(chain->state.get(), chain);
-        }
-        const bool goes_on = chain && chain->state->exists() && !chain->state->expired(loaded.time.now);
-        if (const int64_t last = goes_on ? 0 : load_last_version(database, record); last > 0)
-          loaded.last_versions.emplace(record, last);
-      }
-      for (const ChainName& name : wanted.archives) {
-        if (const ChainPtr chain = load_archived_chain(database, name.record, name.epoch)) {
-          loaded.archives.emplace(name, chain->state);
-          chains.emplace(chain->state.get(), chain);
-        }
-      }
-      load_caller_keys(database, wanted, loaded);
-      clock_.save(database);
-      save(database, decide(std::move(loaded)), chains);
-      clock_.saved();
+      const absl::Cleanup left = [outer = std::exchange(in_batch_of_, this)] { in_batch_of_ = outer; };
+      ChainsByState chains;
+      const Changes changes = decide(load(database, wanted, chains));
+      save(database, changes, chains);
     });
+  }
+
+  size_t write_lanes() const override { return 1; }
+
+  bool may_have_answer(const CallerKey& key) override {
+    // A commit shows in the tables a moment before it shows in memory.
+    const Lock lock(writer_mutex_);
+    return !read([&](Database& database) { return answers_.load(database, {key}, now()); }).empty();
   }
 
   Moment time() override { return clock_.time(); }
@@ -299,12 +271,12 @@ class SqliteStore final : public Store {
     });
   }
 
-  std::map<CallerKey, LabelledRead> labelled_reads_after(const CallerKey& key) override {
-    return read([&](Database& database) { return load_labelled_reads_after(database, key); });
+  void each_labelled_read(const CallerKeyPages<LabelledRead>& visit) override {
+    read([&](Database& database) { reads_.visit_all(database, visit); });
   }
 
-  std::map<CallerKey, KeptAnswer> kept_answers_after(const CallerKey& key) override {
-    return read([&](Database& database) { return load_kept_answers_after(database, key); });
+  void each_kept_answer(const CallerKeyPages<KeptAnswer>& visit) override {
+    read([&](Database& database) { visit_kept_answers(database, visit); });
   }
 
   std::map<std::string, int64_t> last_versions_after(const std::string& hash) override {
@@ -313,11 +285,11 @@ class SqliteStore final : public Store {
 
   std::vector<std::string> records_read(const std::string& identity, const std::string& label, Timestamp since,
                                         int64_t limit) override {
-    return read([&](Database& database) { return load_records_read(database, identity, label, since, limit); });
+    return read([&](Database& database) { return reads_.records_read(database, identity, label, since, limit); });
   }
 
   std::vector<CallerKey> reads_before(Timestamp time) override {
-    return read([&](Database& database) { return load_reads_before(database, time); });
+    return read([&](Database& database) { return reads_.before(database, time); });
   }
 
   std::vector<std::string> due_to_expire(size_t limit) override {
@@ -336,7 +308,10 @@ class SqliteStore final : public Store {
     write([&](Database& database) {
       more = delete_old_answers(database, now());
       more = delete_discarded(database) || more;
-      database.run("COMMIT");
+      more = reads_.tidy(database, now()) || more;
+      more = cache_.tidy(database, now()) || more;
+      cache_.commit(database, {}, cache_.position());
+      reads_.saved();
     });
     return more;
   }
@@ -352,10 +327,38 @@ class SqliteStore final : public Store {
   }
 
  private:
-  struct Reader {
-    Mutex mutex;
-    std::unique_ptr<Database> database;
-  };
+  /// The chain of each state that a batch was given.
+  using ChainsByState = std::map<const RecordState*, ChainPtr>;
+
+  void recover(Database& database) {
+    // This transaction stays open, since what is in memory is valid only for the snapshot from which it was recovered.
+    if (!writer_) database.run("BEGIN");
+    cache_.recover(database);
+    catalog_version_ = database.number("SELECT max(version) FROM classes");
+    if (has_format_1(database)) {
+      // Only a snapshot gets here, and cannot migrate. These stand in for what the migration would make.
+      database.script(
+          "CREATE TEMP TABLE indexed AS SELECT DISTINCT name AS class, 0 AS revision FROM classes;"
+          "CREATE TEMP TABLE dependents AS SELECT * FROM main.dependents;"
+          "CREATE INDEX temp.by_row ON dependents (by_record, by_epoch, by_seq);"
+          "CREATE INDEX temp.in_order ON dependents (record, epoch, field, version, by_record, by_epoch, by_seq)");
+      return;
+    }
+    clock_.recover(database);
+    answers_.recover(database);
+    reads_.recover(database);
+    if (Query found = database.query("SELECT content, is_copy FROM origin"); found.next())
+      origin_.set(decode_origin(found.text(0), found.integer(1) != 0));
+  }
+
+  /// Saves all that is in memory, so that the next start has nothing to replay.
+  void settle(Database& database) {
+    database.run("BEGIN IMMEDIATE");
+    answers_.save(database, {}, kWholeSweep);
+    reads_.settle(database);
+    cache_.settle(database);
+    database.run("COMMIT");
+  }
 
   static StatePtr state_of(const ChainPtr& chain) { return chain ? chain->state : nullptr; }
 
@@ -365,23 +368,11 @@ class SqliteStore final : public Store {
     return live && live->state->epoch == state.epoch ? live : load_archived_chain(database, state.record, state.epoch);
   }
 
-  /// Runs `work` on a reader: a free one, if there is any.
+  /// Runs `work` on a reader. A batch reads through the writing connection, so that no long read holds it up.
   template <class Work>
   std::invoke_result_t<Work, Database&> read(const Work& work) {
-    for (const auto& reader : readers_) {
-      if (!reader->mutex.try_lock()) continue;
-      const Lock lock(reader->mutex, std::adopt_lock);
-      return read_from(*reader->database, work);
-    }
-    Reader& next = *readers_[next_reader_++ % readers_.size()];
-    const Lock lock(next.mutex);
-    return read_from(*next.database, work);
-  }
-
-  template <class Work>
-  static std::invoke_result_t<Work, Database&> read_from(Database& database, const Work& work) {
     try {
-      return work(database);
+      return in_batch_of_ == this ? work(writer_->database()) : readers_->use(work);
     } catch (const Error& error) {
       throw unavailable(error.what());
     }
@@ -419,9 +410,32 @@ class SqliteStore final : public Store {
     database.keep_log_on_close();
   }
 
-  /// `loaded` has the chain of each state that the batch was given.
-  void save(Database& database, const Changes& changes, const std::map<const RecordState*, ChainPtr>& loaded) {
-    cache_.sweep(database, changes.rows.size() + 1);
+  Loaded load(Database& database, const Wanted& wanted, ChainsByState& chains) {
+    Loaded loaded{.time = clock_.time(), .catalog_version = catalog_version_, .origin = origin_.get()};
+    loaded.reads = reads_.load(database, wanted.reads);
+    loaded.kept_answers = answers_.load(database, wanted.kept_answers, loaded.time.now);
+    for (const std::string& record : wanted.records) {
+      const ChainPtr chain = cache_.load(database, record);
+      if (chain) {
+        loaded.states.emplace_hint(loaded.states.end(), record, chain->state);
+        chains.emplace(chain->state.get(), chain);
+      }
+      const bool goes_on = chain && chain->state->exists() && !chain->state->expired(loaded.time.now);
+      if (const int64_t last = goes_on ? 0 : load_last_version(database, record); last > 0)
+        loaded.last_versions.emplace(record, last);
+    }
+    for (const ChainName& name : wanted.archives) {
+      if (const ChainPtr chain = load_archived_chain(database, name.record, name.epoch)) {
+        loaded.archives.emplace(name, chain->state);
+        chains.emplace(chain->state.get(), chain);
+      }
+    }
+    return loaded;
+  }
+
+  void save(Database& database, const Changes& changes, const ChainsByState& loaded) {
+    clock_.save(database);
+    cache_.sweep(database, std::ssize(changes.rows) + 1);
 
     std::vector<std::shared_ptr<Chain>> chains;
     for (const ChainChange& change : changes.chains) {
@@ -450,10 +464,17 @@ class SqliteStore final : public Store {
     }
     save_index_changes(database, changes.index);
     save_dependency_changes(database, changes.dependencies);
-    save_caller_keys(database, changes);
+    answers_.save(database, changes.kept_answers);
+    reads_.save(database, changes.reads);
     save_last_versions(database, changes);
     cache_.commit(database, updates, position);
+    answers_.saved();
+    reads_.saved();
+    clock_.saved();
   }
+
+  /// The store in whose batch this thread is, if any.
+  static inline thread_local const SqliteStore* in_batch_of_ = nullptr;
 
   SteadyClock clock_;
   Guarded<Origin> origin_;
@@ -462,8 +483,9 @@ class SqliteStore final : public Store {
   int64_t catalog_version_ = 0;
   std::atomic<bool> stopped_ = false;
   ChainCache cache_;
-  std::vector<std::unique_ptr<Reader>> readers_;
-  std::atomic<size_t> next_reader_ = 0;
+  KeptAnswers answers_;
+  LabelledReads reads_;
+  std::optional<Readers> readers_;
 };
 
 }  // namespace

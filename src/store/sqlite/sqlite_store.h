@@ -8,8 +8,9 @@
 // The embedded store: one folder, one writing process. Opening throws std::runtime_error with the cause.
 namespace kslate {
 
-/// How far the saved states may fall behind the rows before they are brought up to date.
-inline constexpr int64_t kRowsBetweenSweeps = 65536;
+/// How far the saved states may fall behind the rows before they are brought up to date. The indexes of idempotency
+/// keys and labelled reads may fall an eighth as far behind.
+inline constexpr int64_t kRowsBetweenSweeps = 524288;
 
 /// Opens the store for writing, and creates it if need be.
 std::unique_ptr<Store> open_sqlite_store(const std::filesystem::path& folder, Clock clock = {},

@@ -1,5 +1,7 @@
 #include "store/sqlite/tree.h"
 
+#include "store/sqlite/packed_text.h"
+
 namespace kslate::sqlite {
 
 std::vector<Leaf> load_leaves(Database& database, int64_t first, int64_t last) {
@@ -9,7 +11,8 @@ std::vector<Leaf> load_leaves(Database& database, int64_t first, int64_t last) {
       "SELECT position, digest, '', trace FROM expired_rows WHERE position BETWEEN ?1 AND ?2 UNION ALL "
       "SELECT position, digest, header, '' FROM rows WHERE position BETWEEN ?1 AND ?2",
       first, last);
-  while (found.next()) leaves.at(found.integer(0) - first) = {found.text(1), found.text(2), found.text(3)};
+  while (found.next())
+    leaves.at(found.integer(0) - first) = {unpack_text(found.bytes(1)), unpack_text(found.bytes(2)), found.text(3)};
   return leaves;
 }
 

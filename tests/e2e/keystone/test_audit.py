@@ -156,7 +156,7 @@ def test_a_review_cannot_be_hidden_by_an_edit_of_the_index(project_at):
         "UPDATE rows SET payload = NULL WHERE position = 1",
         "DELETE FROM rows WHERE position = (SELECT max(position) FROM rows)",
         "DELETE FROM chains",
-        "UPDATE chains SET state = replace(state, '\"version\":2', '\"version\":1')",
+        "UPDATE chains SET state = replace(state, 'local:', 'vocal:')",
         "UPDATE chains SET status = 'discarded'",
         "UPDATE classes SET spec = replace(spec, 'local:dispatch', 'local:*')",
         "DELETE FROM entries",

@@ -64,6 +64,26 @@ def operator(request, server, lead, cleanup):
     return client
 
 
+@pytest.mark.both_stores
+def test_a_task_takes_two_calls_and_an_idle_worker_writes_nothing(serve):
+    gateway = serve(policy=class_yaml("jobs", FIELDS, roles=ROLES))
+    stop = threading.Event()
+    with Client(gateway.url, apikey=token_of("lead")) as client, ThreadPoolExecutor() as pool:
+        for number in range(3):
+            client.put(f"jobs/{number}", "title", "a job", expected_version=0)
+        noting = agent(lambda record: [Put("note", record["title"].value)])
+        finished = pool.submit(run, noting, client, cls="jobs", claim_field="work", stop=stop)
+        try:
+            eventually(lambda: gateway.metric("kslate_request_duration_seconds_count", operation="claim_next") >= 5)
+        finally:
+            stop.set()
+        assert finished.result(TIMEOUT) == 3
+    # Three puts, and a claim and a transaction for each task.
+    assert gateway.metric("kslate_batch_writes_sum") == 9
+    for read in ("get_record", "resume"):
+        assert not gateway.metric("kslate_request_duration_seconds_count", operation=read)
+
+
 @pytest.fixture
 def add(lead, cls):
     def add_record(id, **values):

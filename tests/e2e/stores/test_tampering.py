@@ -5,6 +5,7 @@ from hashlib import sha256
 
 import pytest
 from harness import class_yaml, column, failure, is_postgres, kslate, output, pick
+from packed_text import unpacked
 
 
 def write_three_plans(record):
@@ -45,7 +46,7 @@ def tampered(serve):
         ("UPDATE rows SET header = 'not JSON' WHERE seq = 2", [2], "content"),
         ("UPDATE rows SET payload = NULL WHERE seq = 2", [2], "content"),
         ("DELETE FROM rows WHERE seq = 2", [2, 3], "link"),
-        ("""UPDATE {states} SET state = replace(state, '"version":3', '"version":2')""", [3], "state"),
+        ("UPDATE {states} SET state = replace(state, 'apikey:lead', 'apikey:both')", [3], "state"),
     ],
     ids=["value", "author", "garbage", "erased payload", "missing row", "current state"],
 )
@@ -78,7 +79,7 @@ def test_an_entry_forged_with_its_digest_breaks_the_link_to_the_next(serve):
     gateway.stop()
     gateway.sql(replace_in("header", "apikey:lead", "apikey:both", seq=2))
     [(header,)] = gateway.sql("SELECT header FROM rows WHERE seq = 2")
-    gateway.sql(f"UPDATE rows SET digest = 'sha256:{sha256(header.encode()).hexdigest()}' WHERE seq = 2")
+    gateway.sql(f"UPDATE rows SET digest = 'sha256:{sha256(unpacked(header).encode()).hexdigest()}' WHERE seq = 2")
     gateway.start()
     assert pick(job.get().refused("CHAIN_BROKEN"), "seq", "problem") == (3, "link")
 

@@ -222,6 +222,8 @@ def sql(store, statement):
     """Runs one statement on a store's tables, and returns its rows."""
     if not is_postgres(store):
         with closing(sqlite3.connect(Path(store, "kslate.db"), isolation_level=None)) as database:
+            # SQL's `replace` turns packed bytes into a text that is no UTF-8.
+            database.text_factory = lambda stored: stored.decode(errors="surrogateescape")
             return database.execute(statement).fetchall()
     psql = [program("psql"), "-Xqt", "--csv", "--single-transaction", "-v", "ON_ERROR_STOP=1"]
     command = [*psql, "-c", "SET LOCAL search_path = kslate", "-c", statement, store]

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from harness import KSLATE, TIMEOUT, eventually, failure, output, sql, token_of
+from packed_text import unpacked
 
 KEYSTONE = KSLATE.with_name("keystone")
 # In the order in which a change passes through them.
@@ -122,7 +123,8 @@ class Project:
 
     def rows(self, owner):
         """The headers of the rows in an owner's local store, oldest first."""
-        return [json.loads(header) for (header,) in sql(self.store(owner), "SELECT header FROM rows ORDER BY position")]
+        stored = sql(self.store(owner), "SELECT header FROM rows ORDER BY position")
+        return [json.loads(unpacked(header)) for (header,) in stored]
 
     def all_rows(self):
         return {owner: self.rows(owner) for owner in OWNERS}

@@ -54,6 +54,7 @@ class Claim:
         self.field: str = receipt["field"]
         self.epoch: str = receipt["epoch"]
         self.attempts: int = receipt["attempts"]
+        self.snapshot: Json | None = receipt.get("snapshot")
         self.fence: Json = {"field": self.field, "version": receipt["version"], "kind": "fence"}
         self.holder: TaskOptions = {"instance": instance, "expected_version": receipt["version"], "epoch": self.epoch}
         # Once true, the task is known to be another's or nobody's.

@@ -67,8 +67,10 @@ class Decider:
         deadline = time.monotonic() + (self.deadline_seconds or math.inf)
         decisions_left = self.max_decisions
         discarded: int | None = None
+        snapshot = claim.snapshot if claim else None
         while True:
-            reading = Reading(self.client, self.outline, record, self.role, discarded)
+            reading = Reading(self.client, self.outline, record, self.role, discarded, snapshot)
+            snapshot = None
             writes: list[Write] = []
             has_decided = False
             try:

@@ -19,8 +19,19 @@ WATCH_WAIT_SECONDS = 5
 
 
 class Reading:
-    def __init__(self, client: Client, outline: Outline, record: str, role: str | None, discarded: int | None) -> None:
-        """A checkpoint that had read no further than the record version `discarded` is not shown."""
+    def __init__(
+        self,
+        client: Client,
+        outline: Outline,
+        record: str,
+        role: str | None,
+        discarded: int | None,
+        snapshot: Json | None,
+    ) -> None:
+        """A checkpoint that had read no further than the record version `discarded` is not shown.
+
+        A `snapshot` is the record as a claim has just read it.
+        """
         self.client = client
         self.record = record
         self.role = role
@@ -29,7 +40,7 @@ class Reading:
         try:
             # A basis vouches for what stood before the decision, so it cannot be fetched afterwards.
             self._view = client.get_view(record) if outline.needs_basis() else None
-            answer = self._view["record"] if self._view else client.get_record(record)
+            answer = self._view["record"] if self._view else snapshot or client.get_record(record)
         except NotFound:
             answer = {"record_version": 0, "epoch": None, "fields": outline.unwritten_fields()}
         self.version: int = answer["record_version"]
@@ -45,9 +56,7 @@ class Reading:
         self._digest: str | None = answer.get("digest")
         self._latest = answer
         self.client_reads = ReadLog(client._session.settings)
-        self.resumption = Resumption(client, record, self.fields)
-        if self.epoch:
-            self.resumption.load(role, discarded)
+        self.resumption = Resumption(client, record, self.fields, role, discarded)
 
     def inputs(self) -> set[str]:
         """The fields that an agent relies on when it takes the record as unchanged."""

@@ -147,6 +147,8 @@ class Record(_Fields):
     def save_checkpoint(self, document: Json) -> None:
         """Saves at once, under the claim's fence. Raises a Conflict if the task is lost; let that end `decide`."""
         reading, claim = self._reading, self._claim
+        # Or the agent would later be shown its new checkpoint, in place of the one that it began with.
+        reading.resumption.load()
         # Notes that are built on outdated ones are no newer than those.
         outdated = reading.outdated_checkpoint(claim.field if claim else None)
         try:

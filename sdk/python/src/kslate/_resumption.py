@@ -4,30 +4,49 @@ from collections.abc import Iterator
 
 from ._client import Client
 from ._errors import Json, Malformed, NotFound
+from ._once import once
+from ._read_log import no_premises
 
 
 class Resumption:
-    def __init__(self, client: Client, record: str, fields: dict[str, Json]) -> None:
-        """Has no checkpoint until `load`. `fields` are the record's, with all their entries."""
+    def __init__(
+        self, client: Client, record: str, fields: dict[str, Json], role: str | None, discarded: int | None
+    ) -> None:
+        """`fields` are the record's, with all their entries.
+
+        A checkpoint that had read no further than the record version `discarded` is ignored.
+        """
         self._client = client
         self._record = record
         self._fields = fields
+        self._role = role
+        self._discarded = discarded
         self._saved: Json | None = None
         self._ambiguity: Malformed | None = None
         self._changed = {name: field for name, field in fields.items() if field["version"]}
         self._document_was_used = self._changes_were_used = False
 
-    def load(self, role: str | None, discarded: int | None) -> None:
-        """Ignores a checkpoint that had read no further than the record version `discarded`."""
+    def load(self) -> bool:
+        """Says whether there is a checkpoint. Most agents keep none, so the gateway is asked only on first use."""
+        return self._has_checkpoint
+
+    @once
+    def _has_checkpoint(self) -> bool:
+        with no_premises():
+            self._fetch()
+        return self._saved is not None
+
+    def _fetch(self) -> None:
         try:
-            saved = self._client.resume(self._record, role=role)
+            saved = self._client.resume(self._record, role=self._role)
         except NotFound:
             return
         except Malformed as several_roles:
             # This matters only to an agent that asks for its checkpoint.
             self._ambiguity = several_roles
             return
-        if "document" not in saved or (discarded is not None and saved["saved_record_version"] <= discarded):
+        is_discarded = self._discarded is not None and saved["saved_record_version"] <= self._discarded
+        if "document" not in saved or is_discarded:
             return
         self._saved = saved
         self._changed = saved["changed_fields"]
@@ -35,12 +54,14 @@ class Resumption:
             self._complete(cut, saved["saved_record_version"])
 
     def document(self) -> Json | None:
+        self.load()
         if self._ambiguity:
             raise self._ambiguity
         self._document_was_used = True
         return self._saved["document"] if self._saved else None
 
     def changes(self) -> dict[str, Json]:
+        self.load()
         if self._ambiguity:
             raise self._ambiguity
         self._changes_were_used = True

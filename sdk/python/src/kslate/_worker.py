@@ -81,6 +81,7 @@ class Worker:
                         self.cls,
                         self.task,
                         where=where,
+                        read=True,
                         wait_seconds=WAIT_SECONDS if waits else 0,
                         lease_seconds=self.lease.asked,
                         instance=self.instance,
