@@ -1,4 +1,4 @@
-"""Measures kslate beside etcd, Redis, Valkey and PostgreSQL, and its other costs. See docs/performance.md."""
+"""Measures kslate beside etcd, Redis, Valkey and PostgreSQL, and its other costs. See docs/reference/performance.md."""
 
 import argparse
 import json

@@ -1,1 +1,1 @@
-"""Runs one fleet of scripted agents on kslate and its peers; see docs/compare.md."""
+"""Runs one fleet of scripted agents on kslate and its peers; see docs/reference/compare.md."""

@@ -1,4 +1,4 @@
-# One fleet of scripted agents on kslate and its peers; see docs/compare.md. COMPARE holds further flags, as in
+# One fleet of scripted agents on kslate and its peers; see docs/reference/compare.md. COMPARE holds further flags, as in
 # `make compare COMPARE='--seeds 7 8'`.
 .PHONY: compare
 

@@ -105,7 +105,7 @@ func (members object) digest() (string, error) {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(bytes.TrimSpace(text.Bytes()))), err
 }
 
-// leafOf works out a row's digest as docs/chain.md specifies. The row's payload must not have been erased.
+// leafOf works out a row's digest as docs/reference/chain.md specifies. The row's payload must not have been erased.
 func leafOf(row object) (string, error) {
 	header, payload := object{}, object{}
 	for name, value := range row {

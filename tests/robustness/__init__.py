@@ -1,1 +1,1 @@
-"""The history checker: records what clients see while gateways fail, and judges it. See docs/testing.md."""
+"""The history checker: records what clients see while gateways fail, and judges it. See docs/internals/testing.md."""

@@ -25,7 +25,7 @@ def check_service(history: History) -> Iterator[Violation]:
 
 
 def check_chains(history: History) -> Iterator[Violation]:
-    """The procedure of docs/chain.md, for chains without erased payloads."""
+    """The procedure of docs/reference/chain.md, for chains without erased payloads."""
     for record, chain in history.chains.items():
         previous: Json = {"seq": 0, "digest": None, "at": ""}
         for row in chain:

@@ -39,7 +39,7 @@ class Pair:
         self._paused_receiver: int | None = None
 
     def url(self) -> str:
-        """Lists both hosts and nothing more, as docs/postgres.md advises."""
+        """Lists both hosts and nothing more, as docs/reference/postgres.md advises."""
         return f"postgres://postgres@127.0.0.1:{self.primary.port},127.0.0.1:{self.standby.port}/postgres"
 
     def start(self) -> None:

@@ -1,4 +1,4 @@
-# The history checker; see docs/testing.md. SOAK, FAILOVER and PLANTED hold further flags, as in
+# The history checker; see docs/internals/testing.md. SOAK, FAILOVER and PLANTED hold further flags, as in
 # `make soak SOAK='--seed 7'`.
 ROBUSTNESS = PYTHONPATH=tests:scripts $(PYTHON) -m robustness
 

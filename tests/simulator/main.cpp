@@ -1,4 +1,4 @@
-// Runs one seed, and prints its findings as JSON. run.py drives it; see docs/testing.md.
+// Runs one seed, and prints its findings as JSON. run.py drives it; see docs/internals/testing.md.
 // Usage: kslate_simulator SEED EMPTY_FOLDER [--events]
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-# The simulator; see docs/testing.md. SIMULATE holds further flags, as in `make simulate SIMULATE='--seed 7'`.
+# The simulator; see docs/internals/testing.md. SIMULATE holds further flags, as in `make simulate SIMULATE='--seed 7'`.
 SIMULATOR = PYTHONPATH=tests $(PYTHON) -m simulator --build $(BUILD)
 
 .PHONY: simulate test-simulator

@@ -1,4 +1,4 @@
-"""Runs the commands of docs/keystone.md in one shell, and compares docs/keystone-commands.md with `--help`."""
+"""Runs the commands of docs/keystone.md in one shell, and compares docs/reference/keystone-commands.md with `--help`."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from harness import NEXT_COMMAND, ROOT, output, steps_of
 from keystone_support import KEYSTONE
 from postgres_server import free_port
 
-REFERENCE = (ROOT / "docs/keystone-commands.md").read_text()
+REFERENCE = (ROOT / "docs/reference/keystone-commands.md").read_text()
 WALK_TIMEOUT = 120
 # Runs its arguments on a terminal, and answers yes when they ask.
 AT_TERMINAL = r"""

@@ -50,7 +50,7 @@ status: { revision: 9 }
 
 
 def policies_in_the_repository():
-    patterns = ["*.md", "docs/*.md", "sdk/*/*.md", "examples/**/*.md", "examples/**/*.yaml", "bench/*.yaml"]
+    patterns = ["*.md", "docs/**/*.md", "sdk/*/*.md", "examples/**/*.md", "examples/**/*.yaml", "bench/*.yaml"]
     for path in sorted(path for pattern in [*patterns, "tests/*/*.yaml"] for path in ROOT.glob(pattern)):
         name, text = path.relative_to(ROOT), path.read_text()
         for number, part in enumerate(blocks(text, "yaml") if path.suffix == ".md" else [text]):

@@ -1,4 +1,4 @@
-"""Runs the backup, restore and upgrade procedures of docs/operations.md while gateways take writes."""
+"""Runs the backup, restore and upgrade procedures of docs/reference/operations.md while gateways take writes."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from harness import KSLATE, ROOT, TIMEOUT, blocks, column, fence, kslate, output
 from postgres_server import program
 from workload import await_more, load, stored_digests
 
-PAGE = (ROOT / "docs/operations.md").read_text()
+PAGE = (ROOT / "docs/reference/operations.md").read_text()
 
 
 def procedures(heading):
