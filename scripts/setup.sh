@@ -7,7 +7,7 @@ set -euo pipefail
 
 packages_of() {
   case "$1" in
-    build) echo g++ cmake ninja-build ccache mold pkg-config python3 \
+    build) echo g++ cmake ninja-build ccache pkg-config python3 \
       libabsl-dev libboost1.81-dev libboost-url1.81-dev libcli11-dev libcurl4-openssl-dev libdtl-dev \
       libdouble-conversion-dev libfmt-dev libmimalloc-dev libre2-dev libspdlog-dev libsqlite3-dev \
       libssl-dev libutfcpp-dev libyaml-cpp-dev prometheus-cpp-dev zlib1g-dev \
