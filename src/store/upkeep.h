@@ -22,6 +22,8 @@ class UpkeepStore {
   /// Deletes a little of what is no longer needed: idempotency keys past their window, and discarded chains, whose
   /// rows each leave an ExpiredRow. True if there may be more.
   virtual bool clean() = 0;
+  /// Does a little of what the store has put off for the sake of its writes. True if there may be more.
+  virtual bool tidy() { return false; }
   virtual std::map<std::string, int64_t> lapsed_leases_by_class() = 0;
 
   // Neither `visit` may call this store.

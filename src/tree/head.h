@@ -5,7 +5,7 @@
 #include "tree/keys.h"
 #include "tree/merkle.h"
 
-// A head commits to a store's whole history up to one moment. docs/heads.md has its format.
+// A head commits to a store's whole history up to one moment. docs/reference/heads.md has its format.
 namespace kslate {
 
 struct Head {

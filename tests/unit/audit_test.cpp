@@ -122,9 +122,10 @@ TEST_P(Audit, AnImpossibleStateRefusesItsOwnRecordAndEndsNoProcess) {
     engine_.reset();
     SetUp();
     put({}, "t", "note", 1);
+    const std::string state = encode_state(*engine_->store().current("things/t"));
     engine_.reset();
-    site_->tamper(fmt::format(R"(UPDATE {} SET state = replace(state, '"{}":1,', '"{}":{},'))",
-                              GetParam() == "embedded" ? "chains" : "records", member, member, value));
+    site_->tamper(fmt::format(R"(UPDATE {} SET state = replace('{}', '"{}":1,', '"{}":{},'))",
+                              GetParam() == "embedded" ? "chains" : "records", state, member, member, value));
     open();
     EXPECT_EQ(outcome(put({}, "t", "note", 2)), "CHAIN_BROKEN") << member;
     EXPECT_EQ(outcome(put({}, "other", "note", 2)), "OK");

@@ -78,7 +78,7 @@ TEST_F(CallerMemory, KeysAndReadsSurviveACrashAtAnyPointOfASweep) {
   for (const int batches : {3, 25, 7, 9, 40, 2, 33}) {
     for (int batch = 0; batch < batches; ++batch) write_batch();
     site_.pass(2h);
-    if (batches % 2 == 0) store_->clean();
+    if (batches % 2 == 0) store_->tidy();
     expect_all_in(*store_);
     crash();
     expect_all_in(*store_);
@@ -89,14 +89,24 @@ TEST_F(CallerMemory, KeysAndReadsSurviveACrashAtAnyPointOfASweep) {
   expect_all_in(*site_.open());
 }
 
+TEST_F(CallerMemory, ADamagedRowOfTheLogCostsOnlyItsOwnReads) {
+  write_batch();
+  const auto earlier = reads_;
+  write_batch();
+  site_.tamper("UPDATE read_log SET reads = x'01ff' WHERE id = 2");
+  reads_ = earlier;
+  crash();
+  expect_all_in(*store_);
+}
+
 TEST_F(CallerMemory, AKeyIsFoundPastMidnightAndAQuietStoreKeepsNothingOfItLater) {
   for (int batch = 0; batch < 40; ++batch) write_batch();
   site_.pass(23h + 59min);
-  while (store_->clean()) {
+  while (store_->clean() || store_->tidy()) {
   }
   expect_all_in(*store_);
   site_.pass(25h);
-  while (store_->clean()) {
+  while (store_->clean() || store_->tidy()) {
   }
   for (const char* count :
        {"SELECT count(*) FROM requests", "SELECT count(*) FROM request_hashes", "SELECT count(*) FROM read_log"})

@@ -47,11 +47,13 @@ class Journal {
     const int64_t writes = verdict.at("rows").as_int64() / 2;
     for (const char* record : {"things/a", "things/b"}) {
       Call call = call_on(op<api::GetField>(), record, "log");
-      call.members = Json::object({{"after", 0}, {"limit", 1000}});
-      const Json list = ask(engine, kWriter, call);
       int64_t seen = 0;
-      for (const Json& entry : list.text("error") == "NOT_FOUND" ? Json::Array() : list.at("entries").as_array()) {
-        EXPECT_EQ(entry.at("value"), Json(++seen));
+      for (bool more = true; more;) {
+        call.members = Json::object({{"after", seen}, {"limit", 1000}});
+        const Json list = ask(engine, kWriter, call);
+        for (const Json& entry : list.text("error") == "NOT_FOUND" ? Json::Array() : list.at("entries").as_array())
+          EXPECT_EQ(entry.at("value"), Json(++seen));
+        more = list.find("truncated") != nullptr;
       }
       EXPECT_EQ(seen, writes) << record;
     }
@@ -99,7 +101,7 @@ TEST_F(DiskFaults, APowerCutAtAnyMomentKeepsEveryAcknowledgedWriteAndNoHalfOfAno
   // Each life has a start, commits, a checkpoint, commits over the old log, and a stop.
   for (int life = 0; life < 2; ++life) {
     Journal journal(store_);
-    for (int step = 0; step < 20; ++step) {
+    for (int step = 0; step < 25; ++step) {
       ASSERT_EQ(journal.write(acknowledged + 1), "");
       ++acknowledged;
       if (step == 12) journal.engine.store().scrub();

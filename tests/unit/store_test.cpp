@@ -142,9 +142,11 @@ TEST_P(AnyStore, TheWorkerLeavesNothingOfADeletedRecord) {
   run(read);
   pass(std::chrono::minutes(6));
   EXPECT_EQ(engine_->store().lapsed_leases_by_class()["things"], 1);
-  const int64_t before = site_->entries();
+  // The rows, the state, the index entries, the key and the read.
   work();
-  EXPECT_EQ(site_->entries(), before);
+  EXPECT_GT(site_->entries(), 1001 + 3 + 2);
+  EXPECT_EQ(engine_->store().records_read("apikey:a", "s", Timestamp(), 2).size(), 1);
+  EXPECT_TRUE(engine_->store().may_have_answer({"things/0", "apikey:a", "k"}));
   pass(std::chrono::hours(25));
   work();
   EXPECT_EQ(site_->entries(), 0);

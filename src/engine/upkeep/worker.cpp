@@ -44,6 +44,7 @@ bool Upkeep::step() {
   const CatalogPtr catalog = engine_.classes().refresh();
   for (const auto& [name, definition] : catalog->classes) more = reindex_step(*definition) || more;
   more = engine_.store().clean() || more;
+  more = engine_.store().tidy() || more;
   Tree tree(engine_.store());
   tree.save_tiles();
   return more || tree.unsaved_tiles() > 0;

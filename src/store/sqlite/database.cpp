@@ -110,8 +110,10 @@ int64_t Database::last_id() const { return sqlite3_last_insert_rowid(handle_); }
 
 int64_t Database::changes() const { return sqlite3_changes64(handle_); }
 
+bool Database::is_in_transaction() const { return sqlite3_get_autocommit(handle_) == 0; }
+
 void Database::roll_back() noexcept {
-  if (sqlite3_get_autocommit(handle_) == 0) sqlite3_exec(handle_, "ROLLBACK", nullptr, nullptr, nullptr);
+  if (is_in_transaction()) sqlite3_exec(handle_, "ROLLBACK", nullptr, nullptr, nullptr);
 }
 
 void Database::rewrite_log() {

@@ -92,6 +92,7 @@ class Database {
   }
   void script(const char* sql);
   int64_t last_id() const;
+  bool is_in_transaction() const;
   /// Ends the open transaction, if there is one.
   void roll_back() noexcept;
   /// Writes the write-ahead log over itself, and syncs it. Only for the one connection that writes.

@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
+#include "log/log.h"
 #include "store/sqlite/caller_key_pages.h"
 
 namespace kslate::sqlite {
@@ -26,6 +27,14 @@ struct Logged {
     visit("read", self.read);
   }
 };
+
+/// A damaged row must not keep the store from opening.
+std::vector<Logged<>> logged_in(std::string_view row) try {
+  return unpack<std::vector<Logged<>>>(row);
+} catch (const JsonError& error) {
+  log(Level::kError, "reads_lost", {{"error", error.what()}});
+  return {};
+}
 
 /// A text that sorts as the table does. No part of a key holds a control character.
 std::string joined(const CallerKey& key) { return absl::StrCat(key.identity, "\n", key.name, "\n", key.record); }
@@ -53,7 +62,7 @@ void LabelledReads::recover(Database& database) {
   for (Query found = database.query("SELECT id, reads FROM read_log ORDER BY id"); found.next();) {
     log_.last = found.integer(0);
     Buffer::Arrivals arrivals;
-    for (const auto& [key, read] : unpack<std::vector<Logged<>>>(found.text(1))) add(arrivals, key, read);
+    for (const auto& [key, read] : logged_in(found.bytes(1))) add(arrivals, key, read);
     recent_.recover(std::move(arrivals));
   }
 }

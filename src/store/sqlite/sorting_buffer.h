@@ -9,6 +9,9 @@
 
 namespace kslate::sqlite {
 
+/// A head start that begins a sweep afresh, and takes it to its end.
+inline constexpr int64_t kWholeSweep = INT32_MAX;
+
 /// Entries that are on disk in a table that is only appended to, and have yet to reach a sorted one. Saving each as it
 /// comes would dirty a page for each, so a sweep saves them in key order, some hundreds with one commit.
 ///
@@ -45,7 +48,8 @@ class SortingBuffer {
   std::optional<int64_t> prepare(Arrivals arrivals, int64_t last_id, int64_t head_start, const auto& save) {
     change_ = {.progress = progress_, .arrivals = std::move(arrivals)};
     Progress& next = change_.progress;
-    if (!next.covers && (head_start > 0 || next.arrived >= weight_between_sweeps_)) next = {.covers = last_id};
+    const bool is_due = head_start > 0 || next.arrived >= weight_between_sweeps_;
+    if ((is_due && !next.covers) || head_start == kWholeSweep) next = {.covers = last_id};
     next.arrived += change_.arrivals.weight;
     if (!next.covers) return std::nullopt;
     // Twice as fast as the arrivals, some of which land ahead of it.
@@ -95,8 +99,5 @@ class SortingBuffer {
   Progress progress_;
   Change change_;
 };
-
-/// A head start that takes a sweep to its end.
-inline constexpr int64_t kWholeSweep = INT32_MAX;
 
 }  // namespace kslate::sqlite

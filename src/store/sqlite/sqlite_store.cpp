@@ -62,6 +62,8 @@ class SqliteStore final : public Store {
       const absl::Cleanup left = [outer = std::exchange(in_batch_of_, this)] { in_batch_of_ = outer; };
       ChainsByState chains;
       const Changes changes = decide(load(database, wanted, chains));
+      // A read that fails can roll the transaction back, and a job takes that failure for its own.
+      if (!database.is_in_transaction()) throw Error("a read within the batch failed", false);
       save(database, changes, chains);
     });
   }
@@ -308,7 +310,15 @@ class SqliteStore final : public Store {
     write([&](Database& database) {
       more = delete_old_answers(database, now());
       more = delete_discarded(database) || more;
-      more = reads_.tidy(database, now()) || more;
+      database.run("COMMIT");
+    });
+    return more;
+  }
+
+  bool tidy() override {
+    bool more = false;
+    write([&](Database& database) {
+      more = reads_.tidy(database, now());
       more = cache_.tidy(database, now()) || more;
       cache_.commit(database, {}, cache_.position());
       reads_.saved();

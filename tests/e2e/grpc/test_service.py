@@ -501,7 +501,7 @@ def test_reflection_describes_the_service(stub):
 def test_the_program_in_the_docs(serve, tmp_path):
     output(kslate("init", tmp_path))
     files = {name: (tmp_path / f"{name}.yaml").read_text() for name in ("policy", "keys")}
-    own, page = serve(*WITH_GRPC, **files), (ROOT / "docs" / "grpc.md").read_text()
+    own, page = serve(*WITH_GRPC, **files), (ROOT / "docs/reference/grpc.md").read_text()
     (tmp_path / "proto").symlink_to(ROOT / "proto")
     env = environment({"KSLATE_APIKEY": re.search(r"token: (\w+)", files["keys"])[1], "no_grpc_proxy": "127.0.0.1"})
     options = {"cwd": tmp_path, "env": env, "capture_output": True, "text": True, "timeout": TIMEOUT}

@@ -259,7 +259,7 @@ def test_values_that_cannot_work_are_refused(namespace, values, cause):
 
 
 def test_the_manuals_examples_are_accepted(cluster, namespace):
-    manual = (ROOT / "docs" / "kubernetes.md").read_text()
+    manual = (ROOT / "docs/reference/kubernetes.md").read_text()
     examples = {text: next(yaml.safe_load_all(text)) for text in blocks(manual, "yaml")}
     [values] = [first for first in examples.values() if "kind" not in first]
     [agents] = [text for text, first in examples.items() if first.get("kind") == "ServiceAccount"]

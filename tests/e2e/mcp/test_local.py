@@ -13,7 +13,7 @@ import pytest
 from harness import KSLATE, ROOT, TIMEOUT, Gateway, blocks, environment, eventually, failure, kslate, output, pick, race
 from mcp_client import Folder, StdioAgent
 
-PAGE = ROOT / "docs" / "mcp.md"
+PAGE = ROOT / "docs/reference/mcp.md"
 
 
 @pytest.fixture

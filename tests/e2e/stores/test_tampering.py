@@ -46,7 +46,7 @@ def tampered(serve):
         ("UPDATE rows SET header = 'not JSON' WHERE seq = 2", [2], "content"),
         ("UPDATE rows SET payload = NULL WHERE seq = 2", [2], "content"),
         ("DELETE FROM rows WHERE seq = 2", [2, 3], "link"),
-        ("UPDATE {states} SET state = replace(state, 'apikey:lead', 'apikey:both')", [3], "state"),
+        ("UPDATE {states} SET state = replace(state, 'lead', 'both') WHERE record = 'jobs/job-1'", [3], "state"),
     ],
     ids=["value", "author", "garbage", "erased payload", "missing row", "current state"],
 )

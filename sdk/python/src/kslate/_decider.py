@@ -129,6 +129,8 @@ class Decider:
                 with reading.client_reads.recording():
                     decision = self.agent.decide(Record(reading, claim, deadline))
                     if inspect.isawaitable(decision):
+                        # Fetching the checkpoint on first use would block the event loop.
+                        reading.resumption.load()
                         decision = self.bridge.wait_for(decision, deadline)
                     writes, postpone_seconds = parts_of(decision)
             except Exception:

@@ -56,7 +56,7 @@ class Reading:
         self._digest: str | None = answer.get("digest")
         self._latest = answer
         self.client_reads = ReadLog(client._session.settings)
-        self.resumption = Resumption(client, record, self.fields, role, discarded)
+        self.resumption = Resumption(client, record, answer, role, discarded)
 
     def inputs(self) -> set[str]:
         """The fields that an agent relies on when it takes the record as unchanged."""

@@ -125,7 +125,7 @@ class Record(_Fields):
 
     @property
     def checkpoint(self) -> Json | None:
-        """The document that the role had last saved when the record was read.
+        """The document that the role has last saved. If that is newer than the record, the agent decides again.
 
         If the agent does not look at `changes` too, and the record has changed since, it decides again with None here.
         """

@@ -3,27 +3,26 @@
 from collections.abc import Iterator
 
 from ._client import Client
-from ._errors import Json, Malformed, NotFound
+from ._errors import Json, Malformed, NotFound, StalePremise
 from ._once import once
 from ._read_log import no_premises
 
 
 class Resumption:
-    def __init__(
-        self, client: Client, record: str, fields: dict[str, Json], role: str | None, discarded: int | None
-    ) -> None:
-        """`fields` are the record's, with all their entries.
+    def __init__(self, client: Client, record: str, read: Json, role: str | None, discarded: int | None) -> None:
+        """`read` is the record as `decide` is shown it, with all its entries.
 
         A checkpoint that had read no further than the record version `discarded` is ignored.
         """
         self._client = client
         self._record = record
-        self._fields = fields
+        self._read = read
+        self._fields: dict[str, Json] = read["fields"]
         self._role = role
         self._discarded = discarded
         self._saved: Json | None = None
         self._ambiguity: Malformed | None = None
-        self._changed = {name: field for name, field in fields.items() if field["version"]}
+        self._changed = {name: field for name, field in self._fields.items() if field["version"]}
         self._document_was_used = self._changes_were_used = False
 
     def load(self) -> bool:
@@ -32,8 +31,9 @@ class Resumption:
 
     @once
     def _has_checkpoint(self) -> bool:
-        with no_premises():
-            self._fetch()
+        if self._read["epoch"]:
+            with no_premises():
+                self._fetch()
         return self._saved is not None
 
     def _fetch(self) -> None:
@@ -45,6 +45,8 @@ class Resumption:
             # This matters only to an agent that asks for its checkpoint.
             self._ambiguity = several_roles
             return
+        if saved["epoch"] != self._read["epoch"] or saved["saved_record_version"] > self._read["record_version"]:
+            raise StalePremise(f"the checkpoint of {self._record} is newer than the record that was read")
         is_discarded = self._discarded is not None and saved["saved_record_version"] <= self._discarded
         if "document" not in saved or is_discarded:
             return
