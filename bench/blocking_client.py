@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import socket
 from typing import Any
 
 from servers import TOKEN
@@ -20,6 +21,10 @@ class Client:
 
     def close(self) -> None:
         self._connection.close()
+
+    def set_nagle(self, is_on: bool) -> None:
+        self._connection.connect()
+        self._connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, not is_on)
 
     def request(self, method: str, path: str, body: Json | None = None) -> http.client.HTTPResponse:
         """Returns once the headers of the answer have arrived."""

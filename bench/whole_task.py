@@ -48,7 +48,7 @@ def through_mcp(gateway: Gateway) -> None:
 
         for _ in range(TASKS):
             record = call("claim_next", {"class": "jobs", "field": "work", "read": True})["record"]
-            call("put", {"record": record, "field": "plan", "value": RESULT})
+            call("put", {"record": record, "field": "plan", "value": RESULT, "expected_version": 0})
             expect("the task's end", call("release", {"record": record, "field": "work", "done": True})["done"], True)
 
 
@@ -70,6 +70,20 @@ def one_round(work: Callable[[Gateway], None], settings: Settings) -> Figures:
     return {name: total / TASKS for name, total in totals.items()}
 
 
+def split_writes_ratio(settings: Settings) -> float:
+    """A put whose body follows its headers under Nagle's algorithm, as older httpx sends it, against one without."""
+    with settings.folder() as folder, servers.gateway(folder) as gateway:
+        seconds = []
+        for waits_for_ack in (True, False):
+            with closing(Client(gateway.port)) as client:
+                client.set_nagle(waits_for_ack)
+                start = time.perf_counter()
+                for _ in range(TASKS):
+                    client.call("PUT", "records/bench/one/fields/result", {"value": RESULT})
+                seconds.append(time.perf_counter() - start)
+    return seconds[0] / seconds[1]
+
+
 def measure(settings: Settings, report: Report) -> None:
     print(f"One agent takes {TASKS} tasks, and reads, writes and finishes each: medians of {settings.rounds} rounds")
     for name, (work, needed_calls) in WAYS.items():
@@ -77,3 +91,4 @@ def measure(settings: Settings, report: Report) -> None:
         report.figures.setdefault("task", {})[name] = figures
         print("  {}: {ms:.2f} ms and {commits:.2f} commits a task".format(name, **figures))
         report.at_most(f"calls a task through {name}", round(figures["calls"], 1), needed_calls)
+    report.at_most("a put under Nagle's algorithm, against one without", split_writes_ratio(settings), 2)

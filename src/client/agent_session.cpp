@@ -33,6 +33,12 @@ bool is_transient(const Reply& reply) {
 
 bool is_wanted(const Call& call) { return !call.is_wanted || call.is_wanted(); }
 
+/// The policy may have shortened the lease since it was read. The local clock is trusted for no more than that.
+Duration lease_in(const Json& receipt, Duration declared) {
+  const Duration left = parse_time(receipt.text("lease_expires_at")).value_or(Timestamp()) - system_now();
+  return left > Duration::zero() ? std::min(declared, std::max<Duration>(left, 1s)) : declared;
+}
+
 Call claim_call(const std::string& record, const std::string& field, const Json& body) {
   Call call = call_on(op<api::Claim>(), record, field);
   call.members = body;
@@ -54,7 +60,9 @@ AgentSession::~AgentSession() {
 
 Reply AgentSession::forward(const Call& call) const {
   try {
-    return connect_()->send(call, {});
+    Reply reply = connect_()->send(call, {});
+    if (reply.refusal) known_class_.set(nullptr);
+    return reply;
   } catch (const std::exception& error) {
     return reply_of({Code::kUnavailable, error.what()});
   }
@@ -76,8 +84,13 @@ Reply AgentSession::with_retries(Call call) const {
 }
 
 Json AgentSession::field_of(const Call& call) const {
-  const Json definition = with_retries({.op = op<api::GetClass>(), .class_name = call.class_name}).answer;
-  const Json* fields = definition.find("fields");
+  std::shared_ptr<const Json> definition = known_class_.get();
+  if (!definition || definition->text("name") != call.class_name) {
+    definition =
+        std::make_shared<Json>(with_retries({.op = op<api::GetClass>(), .class_name = call.class_name}).answer);
+    known_class_.set(definition);
+  }
+  const Json* fields = definition->find("fields");
   const Json* field = fields != nullptr ? fields->find(call.field) : nullptr;
   return field != nullptr ? *field : Json::object();
 }
@@ -158,6 +171,7 @@ Reply AgentSession::claim(Call call) {
                                            {"epoch", receipt.at("epoch")}}),
                   .lease = seconds != nullptr ? std::chrono::seconds(seconds->as_int64())
                                               : parse_duration(field_of(call).text("lease")).value_or(kShortLease)};
+  taken.lease = lease_in(receipt, taken.lease);
   for (const char* name : {"evidence", "lease_seconds"}) {
     if (const Json* member = body.find(name)) taken.members.add(name, *member);
   }

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "base/mutex.h"
+#include "base/guarded.h"
 #include "base/threads.h"
 #include "client/client.h"
 
@@ -22,7 +22,8 @@ class AgentSession {
   /// Sends a call. Getting no answer is returned as a refusal too.
   Reply send(Call call);
 
-  /// The definition of the call's field in its class; empty if the class cannot be read.
+  /// The definition of the call's field in its class; empty if the class cannot be read. The class is asked for
+  /// again only after a refusal, which a change of policy may have caused.
   Json field_of(const Call& call) const;
 
  private:
@@ -50,6 +51,8 @@ class AgentSession {
 
   Connect connect_;
   std::string name_;
+  /// The class that `field_of` read last.
+  mutable Guarded<std::shared_ptr<const Json>> known_class_;
   /// Held through renewals and releases, so that one never overtakes the other.
   Mutex mutex_;
   std::map<Task, HeldClaim> claims_ ABSL_GUARDED_BY(mutex_);

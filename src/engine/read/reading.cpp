@@ -44,8 +44,14 @@ std::vector<const Field*> Reading::readable_fields() const {
   return fields;
 }
 
-StatePtr Reading::live_chain_of(const std::string& record) const {
-  StatePtr chain = store.current(record);
+StatePtr Reading::live_chain_of(const std::string& record) const { return if_live(store.current(record)); }
+
+StatePtr Reading::premised_chain(const std::string& record) const {
+  const auto found = premised.find(record);
+  return found == premised.end() ? live_chain_of(record) : if_live(found->second);
+}
+
+StatePtr Reading::if_live(StatePtr chain) const {
   if (!chain || chain->expired(time.now)) return nullptr;
   check_intact(*chain);
   return chain;

@@ -28,6 +28,8 @@ class Reading {
   /// The record's chain, if it has one that has not expired; it may hold only refusals.
   StatePtr live_chain() const { return live_chain_of(target.record()); }
   StatePtr live_chain_of(const std::string& record) const;
+  /// Like `live_chain_of`, but takes the state from `premised` if it is there.
+  StatePtr premised_chain(const std::string& record) const;
   /// The expired chain with that epoch or, if the epoch is empty, the latest. Null if there is none.
   StatePtr archive(const ChainName& name) const;
   /// The live chain or the archive of that epoch.
@@ -66,8 +68,12 @@ class Reading {
     std::map<std::pair<std::string, std::string>, bool> verdicts;
   };
   mutable Upstream upstream;
+  /// Records on which the values at hand have premises, loaded together and after those values. See values.h.
+  mutable std::map<std::string, StatePtr> premised;
 
  private:
+  StatePtr if_live(StatePtr chain) const;
+
   Shown* shown_;
   std::map<ChainName, bool> kept_;
 };

@@ -18,9 +18,8 @@ constexpr int kResumeAttempts = 20;
 constexpr size_t kQuickReadBytes = 64 << 10;
 
 /// Whether the field's current version was written in that transaction.
-bool written_in(Store& store, const RecordState& state, const std::string& field, const std::string& txn) {
-  const int64_t version = state.field(field).version;
-  return !txn.empty() && version > 0 && load_version(store, state, field, version).row.txn == txn;
+bool written_in(const Reading& reading, const RecordState& state, const std::string& field, const std::string& txn) {
+  return !txn.empty() && state.field(field).version > 0 && current_value(reading, state, field)->txn == txn;
 }
 
 /// The value's premises that have moved since. Other records are judged as they stand, and only where the caller may
@@ -33,12 +32,12 @@ std::vector<Moved> outdated_premises(const Reading& reading, const RecordState& 
     const bool foreign = !premise.record.empty();
     if (premise.is_fence() || premise.is_on(field.name)) continue;
     if (foreign && (reading.is_past || !reading.can_read(premise.record, premise.field))) continue;
-    const StatePtr other = foreign ? reading.live_chain_of(premise.record) : nullptr;
+    const StatePtr other = foreign ? reading.premised_chain(premise.record) : nullptr;
     const RecordState& elsewhere = other ? *other : missing;
     const RecordState& premised = foreign ? elsewhere : state;
     auto moved = moved_premise(premise, premised, value.shown.author);
     // A grant is outdated even by a write of its own transaction.
-    if (moved && (value.is_grant || !written_in(reading.store, premised, premise.field, value.txn)))
+    if (moved && (value.is_grant || !written_in(reading, premised, premise.field, value.txn)))
       outdated.push_back(std::move(*moved));
   }
   return outdated;

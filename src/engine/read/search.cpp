@@ -46,6 +46,7 @@ class HitStates {
       loaded_ = reading_.store.current_of_first(std::span(records_).subspan(passed_));
       passed_ += loaded_.size();
       taken_ = 0;
+      reading_.premised.clear();
       if (loaded_.size() > 1) preload_values(reading_, loaded_, fields_);
     }
     return loaded_[taken_++];

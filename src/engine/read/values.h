@@ -14,7 +14,8 @@ ValuePtr current_value(const Reading& reading, const RecordState& state, const s
 /// The value of a row of the chain whose latest state is given.
 ValuePtr value_in(CheckedRow written, const RecordState& state);
 
-/// Caches current values of the fields, where the store can load many faster than one at a time. States may be null.
+/// For a store that loads many faster than one at a time: caches current values of the fields, and sets the reading's
+/// `premised`. States may be null.
 void preload_values(const Reading& reading, std::span<const StatePtr> states, const std::set<const Field*>& fields);
 
 }  // namespace kslate

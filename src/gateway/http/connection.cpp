@@ -1,6 +1,7 @@
 #include "gateway/http/connection.h"
 
 #include <fmt/format.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 
 #include <boost/asio/co_spawn.hpp>
@@ -266,7 +267,13 @@ class Connection {
     co_return who;
   }
 
-  Task<> receive() { incoming_.received(co_await channel_.read_some(incoming_.room())); }
+  /// Waits for more of a request. Many clients hold the body back until the headers are acknowledged, which the system
+  /// would put off for 40 ms.
+  Task<> receive() {
+    const int on = 1;
+    setsockopt(descriptor_, IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
+    incoming_.received(co_await channel_.read_some(incoming_.room()));
+  }
 
   /// Starts work that ends on another thread, and resumes on this one with its result.
   template <class Result, class Start>

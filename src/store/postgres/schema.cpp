@@ -176,6 +176,9 @@ CREATE TABLE kslate.expired_rows (
 CREATE INDEX expired_rows_by_chain ON kslate.expired_rows (expiry_of) WHERE expiry_of IS NOT NULL;
 CREATE TABLE kslate.tiles (number bigint PRIMARY KEY, hashes text NOT NULL);
 
+-- Finished tasks leave dead index entries at the head of their queue, which every search must pass until a vacuum.
+ALTER TABLE kslate.entries SET (autovacuum_vacuum_scale_factor = 0.02);
+
 CREATE INDEX dependents_by_row ON kslate.dependents (by_record, by_epoch, by_seq);
 CREATE INDEX scoped_reads_by_label ON kslate.scoped_reads (identity, label, at);
 UPDATE kslate.requests SET content = replace(content, '"status":201,', '"created":true,');
