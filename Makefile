@@ -10,7 +10,7 @@ NINJA := ninja -C $(BUILD) -j$(JOBS)
 PYTEST = $(PYTHON) -m pytest -q -n $$((3 * $(JOBS))) --maxprocesses 16 --dist loadgroup tests/e2e
 CXX_FILES = $(shell find src tests bench -name node_modules -prune -o -name '*.cpp' -print -o -name '*.h' -print)
 
-.PHONY: all configure demo test test-unit test-typescript test-studio test-heavy test-hosts sanitize fuzz bench lint lint-python format clean
+.PHONY: all configure demo docs test test-unit test-typescript test-studio test-heavy test-hosts sanitize fuzz bench lint lint-python format clean
 
 all: configure
 	$(NINJA) kslate keystone
@@ -92,6 +92,9 @@ format:
 	@scripts/setup.sh lint
 	clang-format-19 -i $(CXX_FILES)
 	$(RUFF) format .
+
+docs: all
+	PYTHONPATH=scripts $(PYTHON) scripts/reference.py
 
 clean:
 	rm -rf bin build

@@ -18,7 +18,8 @@ constexpr size_t kBackupsKept = 2;
 /// The share of the unsynced sectors that a power cut leaves.
 constexpr std::array kSurvivals{0.0, 0.5, 0.98, 1.0};
 constexpr std::array<int64_t, 3> kRowsBetweenSaves{16, 256, kRowsBetweenSweeps};
-constexpr std::array kClockSteps{1s, 3s, 60s, 3600s, 86400s};
+/// All under a day. A step while the machine is off looks like time that has passed, and a day ends idempotency keys.
+constexpr std::array kClockSteps{1s, 3s, 60s, 3600s, 40000s};
 
 }  // namespace
 
