@@ -34,9 +34,10 @@ export function queryText(query: Query): string {
     : "";
 }
 
-/** `CLASS/ID`, as two segments of a path. */
+/** `CLASS/ID`, as two segments of a path. A browser would resolve `.` and `..`, so a slash goes before those. */
 export function pathOf(record: string): string {
-  return record.split("/").map(encodeURIComponent).join("/");
+  const segment = (name: string) => encodeURIComponent(name === "." || name === ".." ? `/${name}` : name);
+  return record.split("/").map(segment).join("/");
 }
 
 export function classOf(record: string): string {
@@ -45,9 +46,6 @@ export function classOf(record: string): string {
 
 /** `path` is from the gateway's root. */
 export async function send(path: string, init: RequestInit = {}): Promise<Response> {
-  // A browser resolves such a segment, even percent-encoded, and would ask for something else.
-  if (/^[^?]*\/\.\.?(\/|\?|$)/.test(path))
-    throw new Refusal(404, "NOT_FOUND", 'A browser cannot name the id "." or "..". Use the command line.');
   const headers = new Headers(init.headers);
   if (token.get()) headers.set("Authorization", `Bearer ${token.get()}`);
   const response = await fetch(`..${path}`, { ...init, headers, cache: "no-store" }).catch(() => {

@@ -1,3 +1,4 @@
+import "./app.css";
 import { type JSX, render } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { get, isRefusal, token } from "./api";
@@ -8,7 +9,6 @@ import { currentRoute, withQuery } from "./route";
 import { Who } from "./session";
 import { Shell } from "./shell";
 import type { Identity } from "./types";
-import "./app.css";
 
 /** A token in a link is in its fragment, which no server sees. It is taken out of the address at once. */
 function takeTokenFromLink(): boolean {

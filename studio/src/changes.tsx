@@ -5,7 +5,8 @@ import { useEffect, useState } from "preact/hooks";
 import { ActionState, useAction, wasOvertaken } from "./action";
 import { write } from "./api";
 import { useLoad, useTicks } from "./loading";
-import { Await, Badge, Card, Diff, Empty, Heading, Notice, RecordLink, Table, Value, When } from "./parts";
+import { Await, Badge, Card, Empty, Heading, Notice, RecordLink, Table, When } from "./parts";
+import { Diff, Value } from "./values";
 import { href } from "./route";
 
 const POLL_MS = 4000;

@@ -4,6 +4,7 @@ import { useLoad, useTicks } from "./loading";
 import { Await, Card, Empty, Heading, Notice, Table, Tabs, When } from "./parts";
 import { type Route, recordHref, withQuery } from "./route";
 import type { Class, Moved, Row, Rows } from "./types";
+import "./contention.css";
 
 const PERIODS: Record<string, number> = { "15m": 900, "1h": 3600, "24h": 86_400, "7d": 604_800, "30d": 2_592_000 };
 const MOST_REFUSALS = 5000;

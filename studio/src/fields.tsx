@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
-import { Badge, Byline, Empty, RecordLink, Value, When, movedText, premiseText } from "./parts";
+import { Badge, Empty, RecordLink, When } from "./parts";
+import { Byline, Value, movedText, premiseText } from "./values";
 import { recordHref } from "./route";
 import type { Field, Row, Shown } from "./types";
 

@@ -4,12 +4,14 @@ import { type Action, ActionState, useAction, wasOvertaken } from "./action";
 import { Fields } from "./fields";
 import { display, typed } from "./json";
 import { useLoad, useTicks } from "./loading";
-import { Await, Badge, Byline, Card, Diff, Empty, Heading, RecordLink, Tabs, Value, onSubmit } from "./parts";
+import { Await, Badge, Card, Empty, Heading, RecordLink, Tabs, onSubmit } from "./parts";
+import { Byline, Diff, Value } from "./values";
 import { decisionFields } from "./reviews";
 import { type Route, href, withQuery } from "./route";
 import { may, useWho } from "./session";
 import { type Snapshot, basisText, decide, decline, differences, readView, takeSnapshot } from "./snapshot";
 import type { FieldSpec } from "./types";
+import "./review.css";
 
 const WATCH_MS = 2000;
 const LIFETIMES = { "15 minutes": 900, "1 hour": 3600, "1 day": 86_400, "7 days": 604_800 };

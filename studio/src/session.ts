@@ -16,12 +16,23 @@ function fits(pattern: string, identity: string): boolean {
   );
 }
 
-/** Only decides what to offer. The gateway decides what is allowed. */
-export function may(who: Identity, action: "read" | "write", definition: Class, field: string): boolean {
-  if (who.keystone) return action === "read";
-  return Object.values(definition.roles).some(
-    (role) =>
-      role.identities.some((pattern) => fits(pattern, who.identity)) &&
-      role[action].some((name) => name === "*" || name === field),
+function rolesOf(who: Identity, definition: Class): Class["roles"][string][] {
+  return Object.values(definition.roles).filter((role) =>
+    role.identities.some((pattern) => fits(pattern, who.identity)),
   );
+}
+
+/** Only decides what to offer. The gateway decides what is allowed. */
+export function may(
+  who: Identity,
+  action: "read" | "write" | "claim" | "control" | "request",
+  definition: Class,
+  field: string,
+): boolean {
+  if (who.keystone) return action === "read";
+  return rolesOf(who, definition).some((role) => role[action]?.some((name) => name === "*" || name === field));
+}
+
+export function mayStop(who: Identity, definition: Class): boolean {
+  return !who.keystone && rolesOf(who, definition).some((role) => role.stop);
 }

@@ -1,10 +1,12 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { RowFacts } from "./fields";
-import { Badge, Value } from "./parts";
+import { Badge } from "./parts";
+import { Value } from "./values";
 import { withQuery } from "./route";
 import type { Row } from "./types";
 import { isWrite } from "./versions";
+import "./graphs.css";
 
 const STEP = 100;
 const LANE = 64;

@@ -21,7 +21,18 @@ export interface Class {
   name: string;
   description?: string;
   fields: Record<string, FieldSpec>;
-  roles: Record<string, { identities: string[]; read: string[]; write: string[]; request?: string[] }>;
+  roles: Record<
+    string,
+    {
+      identities: string[];
+      read: string[];
+      write: string[];
+      request?: string[];
+      claim?: string[];
+      control?: string[];
+      stop?: boolean;
+    }
+  >;
 }
 
 export interface Premise {

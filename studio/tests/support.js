@@ -5,18 +5,20 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { basename, delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import { after, before, describe, it } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { buildSync } from "esbuild";
 import { chromium } from "playwright-core";
 
 const TIMEOUT_MS = 20_000;
 const NAMES = ["lead", "agent/a", "agent/b", "guest", "stranger"];
 const POLICY = fileURLToPath(new URL("policy.yaml", import.meta.url));
 
-export const program = (name) => fileURLToPath(new URL(`../../bin/${name}`, import.meta.url));
+export const program = (name) =>
+  join(process.env.KSLATE_TEST_BIN ?? fileURLToPath(new URL("../../bin", import.meta.url)), name);
 export const tokenOf = (name) => `s3cret.${name}.token`;
 export const on = (field, version, record) => ({ field, version, record });
 export const cite = ({ record, digest }) => ({ record, digest });
@@ -40,6 +42,16 @@ function launch() {
       "--disable-sync",
     ],
   });
+}
+
+/** Serves the source as it stands in place of the programs' bundle, which saves building them. */
+async function serveSource(context) {
+  const entryPoints = [fileURLToPath(new URL("../src/app.tsx", import.meta.url))];
+  const options = { bundle: true, format: "esm", jsx: "automatic", jsxImportSource: "preact", outdir: "dist" };
+  for (const { path, text } of buildSync({ entryPoints, write: false, ...options }).outputFiles) {
+    const contentType = path.endsWith(".css") ? "text/css" : "text/javascript";
+    await context.route(`**/studio/${basename(path)}`, (route) => route.fulfill({ body: text, contentType }));
+  }
 }
 
 /** Repeats `check` until it no longer throws. */
@@ -146,9 +158,11 @@ export class Server {
 }
 
 class Gateway extends Server {
-  constructor(folder) {
+  constructor(folder, { policy }) {
     super();
     this.folder = folder;
+    this.policy = policy ? join(folder, "policy.yaml") : POLICY;
+    if (policy) writeFileSync(this.policy, policy);
     [this.lead, this.a, this.b] = NAMES.map((name) => new Client(this, name));
     const keys = NAMES.map((name) => ({ name, token: tokenOf(name) }));
     writeFileSync(join(folder, "keys.yaml"), JSON.stringify({ keys }));
@@ -159,7 +173,7 @@ class Gateway extends Server {
     const address = this.url ? new URL(this.url).host : "127.0.0.1:0";
     return this.run(
       program("kslate"),
-      ["serve", "--policy", POLICY, "--apikeys", "keys.yaml", "--store", "store", "--listen", address],
+      ["serve", "--policy", this.policy, "--apikeys", "keys.yaml", "--store", "store", "--listen", address],
       { cwd: this.folder, env: {} },
       "stderr",
       (line) => line.includes('"listening"') && JSON.parse(line).url,
@@ -186,6 +200,7 @@ export function browserSuite(title, define) {
       // Studio keeps nothing outside a tab, so tests can share a window. A blank tab holds it open.
       context = await browser.newContext({ locale: "en-US" });
       context.setDefaultTimeout(TIMEOUT_MS);
+      if (process.env.STUDIO_FROM_SOURCE) await serveSource(context);
       await context.newPage();
     });
     after(() => browser?.close());
@@ -221,12 +236,12 @@ export function browserSuite(title, define) {
   });
 }
 
-/** The same, with a new gateway for each test. `open` shows a view in a new tab, and `go` in an open one. */
-export function gatewaySuite(title, define) {
+/** The same, with a new gateway for each test. `open` shows a view in a new tab, and `go` in an open one. `settings.policy` replaces policy.yaml. */
+export function gatewaySuite(title, define, settings = {}) {
   browserSuite(title, (test) =>
     define((name, body) =>
       test(name, async (tools) => {
-        const gateway = new Gateway(tools.folder);
+        const gateway = new Gateway(tools.folder, settings);
         tools.own(gateway);
         await gateway.start();
         const open = (view, { as = "lead", ...options } = {}) => {
