@@ -3,6 +3,7 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { get } from "./api";
+import { Board } from "./board";
 import { ChangeList, ChangeScreen } from "./changes";
 import { Contention } from "./contention";
 import { Fleet } from "./fleet";
@@ -60,6 +61,7 @@ function Screen({ screen, route, classes }: { screen: string; route: Route; clas
   const { keystone } = useWho();
   const [, first, second] = route.parts;
   const record = first && second ? `${first}/${second}` : "";
+  if (screen === "board") return <Board classes={classes} route={route} />;
   if (screen === "fleet" || screen === "contention") return <InClass screen={screen} classes={classes} route={route} />;
   if (screen === "record" && record) return <RecordScreen key={record} record={record} query={route.query} />;
   if (screen === "impact") return <Impact record={record} query={route.query} />;
@@ -77,7 +79,7 @@ function Screen({ screen, route, classes }: { screen: string; route: Route; clas
 export function Shell({ signOut }: { signOut: () => void }): JSX.Element {
   const who = useWho();
   const route = useRoute();
-  const screen = route.parts[0] ?? (who.keystone ? "changes" : "fleet");
+  const screen = route.parts[0] ?? (who.keystone ? "changes" : "board");
   const classes = useLoad("classes", () => get<{ classes: string[] }>("/v1/classes"), useTicks(CLASSES_MS));
   const main = useRef<HTMLElement>(null);
   const place = route.parts.join("/");
@@ -87,8 +89,8 @@ export function Shell({ signOut }: { signOut: () => void }): JSX.Element {
     if (document.activeElement === document.body) main.current?.focus({ preventScroll: true });
   }, [place]);
   const names = who.keystone
-    ? ["Changes", "Fleet", "Impact", "Contention"]
-    : ["Fleet", "Impact", "Contention", "Review"];
+    ? ["Changes", "Board", "Fleet", "Impact", "Contention"]
+    : ["Board", "Fleet", "Impact", "Contention", "Review"];
   const links = names.map((text) => ({
     text,
     to: href([text.toLowerCase()]),
