@@ -21,7 +21,7 @@ packages_of() {
     test)
       echo python3-pytest python3-pytest-xdist python3-jsonschema python3-grpcio python3-protobuf python3-pip \
         python3-setuptools python3-wheel python3-venv python3-cryptography python3-yaml nodejs curl postgresql \
-        pgbouncer chromium git-lfs dpkg-dev file man-db bash-completion zsh fish systemd faketime \
+        pgbouncer chromium firefox-esr git-lfs dpkg-dev file man-db bash-completion zsh fish systemd faketime \
         golang-go golang-golang-x-mod-dev
       # Other builds of Node.js bring their own npm, and conflict with Debian's.
       command -v npm >/dev/null || echo npm ;;

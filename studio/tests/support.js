@@ -1,17 +1,17 @@
-// Real gateways on loopback, and Chromium to look at them.
+// Real gateways on loopback, and a browser to look at them.
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, delimiter, join } from "node:path";
+import { basename, join } from "node:path";
 import { createInterface } from "node:readline";
 import { after, before, describe, it } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
-import { chromium } from "playwright-core";
+import { launchChromium } from "./browsers.js";
 
 const TIMEOUT_MS = 20_000;
 const NAMES = ["lead", "agent/a", "agent/b", "guest", "stranger"];
@@ -23,26 +23,6 @@ export const tokenOf = (name) => `s3cret.${name}.token`;
 export const on = (field, version, record) => ({ field, version, record });
 export const cite = ({ record, digest }) => ({ record, digest });
 export const pathOf = (record) => record.split("/").map(encodeURIComponent).join("/");
-
-function launch() {
-  const executablePath = process.env.PATH.split(delimiter)
-    .map((folder) => join(folder, "chromium"))
-    .find(existsSync);
-  assert.ok(executablePath, "chromium is not on PATH; run scripts/setup.sh test");
-  return chromium.launch({
-    executablePath,
-    // Playwright passes --no-sandbox unless told otherwise, and only root needs it.
-    chromiumSandbox: process.getuid?.() !== 0,
-    args: [
-      "--disable-gpu",
-      "--disable-quic",
-      "--no-first-run",
-      "--disable-background-networking",
-      "--disable-component-update",
-      "--disable-sync",
-    ],
-  });
-}
 
 /** Serves the source as it stands in place of the programs' bundle, which saves building them. */
 async function serveSource(context) {
@@ -158,8 +138,9 @@ export class Server {
 }
 
 class Gateway extends Server {
-  constructor(folder, { policy }) {
+  constructor(folder, policy, flags) {
     super();
+    this.flags = flags;
     this.folder = folder;
     this.policy = policy ? join(folder, "policy.yaml") : POLICY;
     if (policy) writeFileSync(this.policy, policy);
@@ -171,9 +152,10 @@ class Gateway extends Server {
   /** Once started, it comes back on the same port. */
   start() {
     const address = this.url ? new URL(this.url).host : "127.0.0.1:0";
+    const flags = Object.entries({ "--store": "store", ...this.flags }).flat();
     return this.run(
       program("kslate"),
-      ["serve", "--policy", this.policy, "--apikeys", "keys.yaml", "--store", "store", "--listen", address],
+      ["serve", "--policy", this.policy, "--apikeys", "keys.yaml", "--listen", address, ...flags],
       { cwd: this.folder, env: {} },
       "stderr",
       (line) => line.includes('"listening"') && JSON.parse(line).url,
@@ -192,7 +174,7 @@ class Gateway extends Server {
  * Tests that share a browser. Each has its own folder and tabs, and fails if a page throws, opens a dialog, breaks the
  * Content-Security-Policy or asks another origin for anything.
  */
-export function browserSuite(title, define) {
+export function browserSuite(title, define, launch = launchChromium) {
   describe(title, () => {
     let browser, context;
     before(async () => {
@@ -236,12 +218,15 @@ export function browserSuite(title, define) {
   });
 }
 
-/** The same, with a new gateway for each test. `open` shows a view in a new tab, and `go` in an open one. `settings.policy` replaces policy.yaml. */
-export function gatewaySuite(title, define, settings = {}) {
-  browserSuite(title, (test) =>
+/**
+ * The same, with a new gateway for each test. `open` shows a view in a new tab, and `go` in an open one. `policy` is text
+ * that replaces policy.yaml, and `flags` is a function that gives more flags for `serve`, by name.
+ */
+export function gatewaySuite(title, define, { policy, flags, launch } = {}) {
+  const withGateway = (test) =>
     define((name, body) =>
       test(name, async (tools) => {
-        const gateway = new Gateway(tools.folder, settings);
+        const gateway = new Gateway(tools.folder, policy, await flags?.(tools));
         tools.own(gateway);
         await gateway.start();
         const open = (view, { as = "lead", ...options } = {}) => {
@@ -251,6 +236,6 @@ export function gatewaySuite(title, define, settings = {}) {
         const go = (page, view) => page.goto(`${gateway.url}/studio/#/${view}`);
         await body({ ...tools, gateway, open, go, lead: gateway.lead, a: gateway.a, b: gateway.b });
       }),
-    ),
-  );
+    );
+  browserSuite(title, withGateway, launch);
 }
