@@ -1,6 +1,14 @@
-import { parse } from "./json";
+// Calls to the gateway.
 
-const TOKEN_KEY = "kslate.token";
+import { backoff, has, report, sleep } from "./health";
+import { parse } from "./json";
+import { token } from "./token";
+
+/** A call waits this long before the gateway is probed, and the probe as long before the gateway counts as silent. */
+const PATIENCE_MS = 2000;
+/** A read is given up after this long, since its connection may be dead. */
+const READ_MS = 60_000;
+const MOST_LIMITED_TRIES = 5;
 
 export type Query = Record<string, string | number | null | undefined>;
 
@@ -21,12 +29,6 @@ export function isRefusal(error: unknown, ...statuses: number[]): error is Refus
   return error instanceof Refusal && statuses.includes(error.status);
 }
 
-/** For this tab only, and gone when it closes. */
-export const token = {
-  get: (): string => sessionStorage.getItem(TOKEN_KEY) ?? "",
-  set: (value: string): void => sessionStorage.setItem(TOKEN_KEY, value),
-};
-
 export function queryText(query: Query): string {
   const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== null && value !== "");
   return given.length
@@ -44,13 +46,37 @@ export function classOf(record: string): string {
   return record.split("/")[0] ?? "";
 }
 
-/** `path` is from the gateway's root. */
-export async function send(path: string, init: RequestInit = {}): Promise<Response> {
+function request(path: string, init: RequestInit = {}): Promise<Response> {
   const headers = new Headers(init.headers);
   if (token.get()) headers.set("Authorization", `Bearer ${token.get()}`);
-  const response = await fetch(`..${path}`, { ...init, headers, cache: "no-store" }).catch(() => {
-    throw new Unreachable("The gateway does not answer.");
-  });
+  return fetch(`..${path}`, { ...init, headers, cache: "no-store" });
+}
+
+let probing = false;
+
+/** Tells a slow call from a frozen gateway, which accepts connections and answers nothing. */
+async function probe(): Promise<void> {
+  if (probing) return;
+  probing = true;
+  let recovered: (() => void) | undefined;
+  const timer = setTimeout(() => (recovered = report("silent")), PATIENCE_MS);
+  // A failure is for the slow call to report.
+  await request("/v1/whoami", { signal: AbortSignal.timeout(READ_MS) }).catch(() => {});
+  clearTimeout(timer);
+  recovered?.();
+  probing = false;
+}
+
+function noAnswer(): never {
+  throw new Unreachable("The gateway does not answer.");
+}
+
+/** `path` is from the gateway's root. */
+export async function send(path: string, init: RequestInit = {}): Promise<Response> {
+  const slow = setInterval(probe, PATIENCE_MS);
+  const response = await request(path, init)
+    .catch(noAnswer)
+    .finally(() => clearInterval(slow));
   if (response.ok) return response;
   const body = (await response.json().catch(() => ({}))) as { error?: string; message?: string };
   if (!body.error) throw new Unreachable(`The gateway does not answer (HTTP ${response.status}).`);
@@ -58,8 +84,43 @@ export async function send(path: string, init: RequestInit = {}): Promise<Respon
   throw new Refusal(response.status, body.error, body.message ?? "");
 }
 
-export async function get<T>(path: string, query: Query = {}): Promise<T> {
-  return parse(await (await send(path + queryText(query))).text()) as T;
+async function documentOf<T>(response: Response): Promise<T> {
+  return parse(await response.text().catch(noAnswer)) as T;
+}
+
+let line: Promise<unknown> = Promise.resolve();
+let resumeAt = 0;
+
+/** Once the rate limit refuses a read, reads go one at a time, with a longer pause after each refusal. */
+async function paced<T>(read: () => Promise<T>): Promise<T> {
+  if (!has("limited")) {
+    try {
+      return await read();
+    } catch (error) {
+      if (!isRefusal(error, 429)) throw error;
+      resumeAt = performance.now() + backoff(1);
+    }
+  }
+  const turn = line.then(async () => {
+    for (let tries = 1; ; tries++) {
+      await sleep(resumeAt - performance.now());
+      try {
+        return await read();
+      } catch (error) {
+        if (!isRefusal(error, 429) || tries === MOST_LIMITED_TRIES) throw error;
+        resumeAt = performance.now() + backoff(tries);
+      }
+    }
+  });
+  line = turn.catch(() => {});
+  return turn.finally(report("limited"));
+}
+
+export function get<T>(path: string, query: Query = {}, cancel?: AbortSignal): Promise<T> {
+  return paced(async () => {
+    const signal = AbortSignal.any([AbortSignal.timeout(READ_MS), ...(cancel ? [cancel] : [])]);
+    return documentOf<T>(await send(path + queryText(query), { signal }));
+  });
 }
 
 /** Null where the gateway has no such thing, or will not show it to this user. */
@@ -72,26 +133,26 @@ export async function getIfShown<T>(path: string, query: Query = {}): Promise<T 
   }
 }
 
-/** Follows the cursors until it has `most` items. Pages that a filter leaves empty count towards a bound too. */
+/**
+ * Follows the cursors, from `query.cursor`, until it has `most` items or has read `pages` pages. A filter can leave
+ * many pages empty.
+ */
 export async function gather<T>(
   path: string,
   list: string,
   query: Query,
   most: number,
-): Promise<{ items: T[]; more: boolean }> {
+  { pages = Math.ceil(most / 1000) + 2, signal }: { pages?: number; signal?: AbortSignal } = {},
+): Promise<{ items: T[]; more: boolean; next?: string }> {
   const items: T[] = [];
-  let cursor: string | undefined;
-  let pages = Math.ceil(most / 1000) + 2;
+  let next: string | undefined;
   do {
-    const page = await get<Record<string, unknown>>(path, {
-      ...query,
-      limit: Math.min(most - items.length, 1000),
-      cursor,
-    });
+    const limit = Math.min(most - items.length, 1000);
+    const page = await get<Record<string, unknown>>(path, { ...query, limit, cursor: next ?? query.cursor }, signal);
     items.push(...(page[list] as T[]));
-    cursor = page.next as string | undefined;
-  } while (cursor && items.length < most && --pages > 0);
-  return { items, more: Boolean(cursor) };
+    next = page.next as string | undefined;
+  } while (next && items.length < most && --pages > 0);
+  return { items, more: Boolean(next), next };
 }
 
 export async function write<T>(method: string, path: string, body: object): Promise<T> {
@@ -100,5 +161,5 @@ export async function write<T>(method: string, path: string, body: object): Prom
     body: JSON.stringify(body),
     headers: { "Content-Type": "application/json" },
   });
-  return parse(await response.text()) as T;
+  return documentOf<T>(response);
 }

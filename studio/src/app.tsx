@@ -1,22 +1,29 @@
 import "./app.css";
 import { type JSX, render } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { get, isRefusal, token } from "./api";
+import { get, isRefusal } from "./api";
+import { useTrouble } from "./health";
 import { keepsIntegers } from "./json";
 import { useLoad } from "./loading";
 import { Await, Notice, onSubmit } from "./parts";
 import { currentRoute, withQuery } from "./route";
 import { Who } from "./session";
 import { Shell } from "./shell";
+import { adopt, token } from "./token";
 import type { Identity } from "./types";
 
+/** One attempt to sign in. */
+interface Attempt {
+  count: number;
+  /** Why what was given cannot be a token. */
+  flaw?: string;
+}
+
 /** A token in a link is in its fragment, which no server sees. It is taken out of the address at once. */
-function takeTokenFromLink(): boolean {
+function takeTokenFromLink(): string | undefined {
   const given = currentRoute().query.token;
-  if (!given) return false;
-  token.set(given);
-  history.replaceState(null, "", withQuery({ token: null }));
-  return true;
+  if (given) history.replaceState(null, "", withQuery({ token: null }));
+  return given;
 }
 
 function SignIn({ reason, signIn }: { reason?: string; signIn: (given: string) => void }): JSX.Element {
@@ -25,7 +32,7 @@ function SignIn({ reason, signIn }: { reason?: string; signIn: (given: string) =
   useEffect(() => input.current?.focus(), []);
   return (
     <main class="sign-in">
-      <form class="card" onSubmit={onSubmit(({ given = "" }) => signIn(given.trim()))}>
+      <form class="card" onSubmit={onSubmit(({ given = "" }) => signIn(given))}>
         <h1 class="brand">
           <img src="icon.svg" alt="" width="28" height="28" /> kslate <span class="faint">Studio</span>
         </h1>
@@ -33,50 +40,76 @@ function SignIn({ reason, signIn }: { reason?: string; signIn: (given: string) =
         {reason && <Notice tone="bad">{reason}</Notice>}
         <label>
           Token
-          <input name="given" type="password" autocomplete="off" pattern="\s*[ -~]+\s*" required ref={input} />
+          <input name="given" type="password" autocomplete="off" required ref={input} />
         </label>
         <button class="primary">Sign in</button>
+        <p class="faint">
+          Paste an API key or another token. In a repository, <code>kslate studio</code> prints a link that signs you in.
+        </p>
       </form>
     </main>
   );
 }
 
 function App(): JSX.Element {
-  const [signings, setSignings] = useState(0);
-  const who = useLoad(String(signings), () => get<Identity>("/v1/whoami"));
+  const [attempt, setAttempt] = useState<Attempt>(() => {
+    const given = takeTokenFromLink();
+    return { count: 0, flaw: given && adopt(given) };
+  });
+  const who = useLoad(String(attempt.count), () => get<Identity>("/v1/whoami"));
   const isIn = Boolean(who.data);
   useEffect(() => {
-    const again = () => setSignings((count) => count + 1);
-    const onLink = () => takeTokenFromLink() && again();
+    const again = (flaw?: string) => setAttempt(({ count }) => ({ count: count + 1, flaw }));
+    const onRefusal = () => again();
+    const onLink = () => {
+      const given = takeTokenFromLink();
+      if (given) again(adopt(given));
+    };
     addEventListener("hashchange", onLink);
-    if (isIn) addEventListener("unauthenticated", again);
+    if (isIn) addEventListener("unauthenticated", onRefusal);
     return () => {
       removeEventListener("hashchange", onLink);
-      removeEventListener("unauthenticated", again);
+      removeEventListener("unauthenticated", onRefusal);
     };
   }, [isIn]);
-  const signIn = (given: string) => {
-    token.set(given);
-    setSignings(signings + 1);
+  const signIn = (given: string) => setAttempt({ count: attempt.count + 1, flaw: adopt(given) });
+  const signOut = () => {
+    token.set("");
+    setAttempt({ count: attempt.count + 1 });
   };
-  if (isRefusal(who.error, 401)) return <SignIn reason={token.get() && who.error.message} signIn={signIn} />;
+  if (attempt.flaw) return <SignIn key={attempt.count} reason={attempt.flaw} signIn={signIn} />;
+  if (isRefusal(who.error, 400, 401, 403)) return <SignIn reason={token.get() && who.error.message} signIn={signIn} />;
   if (!who.data)
     return (
       <main>
         <Await loaded={who}>{() => null}</Await>
+        {who.error && token.get() && <button onClick={signOut}>Use another token</button>}
       </main>
     );
   return (
     <Who.Provider value={who.data}>
-      <Shell signOut={() => signIn("")} />
+      <Shell signOut={signOut} />
     </Who.Provider>
   );
 }
 
-takeTokenFromLink();
+/** Floats over every screen, since a call that hangs or waits shows no error of its own. */
+function Delay(): JSX.Element {
+  const trouble = useTrouble();
+  return (
+    <div class="delay">
+      {trouble === "silent" && <Notice tone="warn">The gateway is not answering. What you see may be out of date.</Notice>}
+      {trouble === "limited" && <Notice tone="warn">Waiting for the gateway's rate limit…</Notice>}
+    </div>
+  );
+}
+
 render(
   keepsIntegers ? (
-    <App />
+    <>
+<App />
+<Delay />
+</>
   ) : (
     <main>
       <Notice tone="bad">

@@ -1,12 +1,14 @@
 // Getting data, and keeping it fresh.
 
 import { useEffect, useRef, useState } from "preact/hooks";
-import { type Query, Refusal, Unreachable, queryText, send } from "./api";
+import { type Query, Refusal, Unreachable, isRefusal, queryText, send } from "./api";
+import { backoff, report, sleep } from "./health";
 import { useWho } from "./session";
 
-const RETRY_MS = 2000;
 /** However fast the feed runs, a screen loads again at most this often. */
 const CALM_MS = 400;
+/** A load rests for as long as it took, up to this, so that a costly one does not keep the gateway busy. */
+const LONGEST_REST_MS = 3000;
 /** Lets leases lapse on screen, which no row announces. */
 const TICK_MS = 5000;
 /** The feed sends a heartbeat every 15 seconds. */
@@ -20,45 +22,73 @@ export interface Loaded<T> {
 
 /**
  * Loads afresh when `key` changes. When `pulse` does, it loads again behind what is shown, one load at a time.
- * It keeps trying while the gateway does not answer.
+ * It keeps trying, ever more slowly, while the gateway is away or busy. `signal` aborts once nobody wants the data.
  */
-export function useLoad<T>(key: string, load: () => Promise<T>, pulse = 0): Loaded<T> {
+export function useLoad<T>(key: string, load: (signal: AbortSignal) => Promise<T>, pulse = 0): Loaded<T> {
   const [state, setState] = useState<{ key: string; data?: T; error?: Error }>({ key });
   const latest = useRef(load);
   latest.current = load;
-  const reload = useRef(() => {});
+  const start = useRef({ now: () => {}, soon: () => {} });
   useEffect(() => {
-    let [active, busy, again] = [true, false, false];
-    let retry: number | undefined;
+    const stop = new AbortController();
+    let [busy, failures, restUntil] = [false, 0, 0];
+    let afterwards: (() => void) | undefined;
+    let timer: number | undefined;
+    const runIn = (milliseconds: number) => {
+      clearTimeout(timer);
+      timer = setTimeout(now, milliseconds);
+    };
+    const soon = () => {
+      if (busy) afterwards ??= soon;
+      else runIn(restUntil - performance.now());
+    };
+    const now = () => {
+      if (busy) afterwards = now;
+      else void run();
+    };
+    const fail = (error: Error) => {
+      const passing = error instanceof Unreachable || isRefusal(error, 429, 503);
+      setState((old) => ({ key, error, data: passing && old.key === key ? old.data : undefined }));
+      if (!passing) return;
+      const pause = backoff(++failures);
+      // A pulse can mean that the gateway is back, but not that it is less busy.
+      if (error instanceof Refusal) restUntil = performance.now() + pause;
+      runIn(pause);
+    };
     const run = async () => {
-      again = busy;
-      if (busy || !active) return;
-      busy = true;
-      clearTimeout(retry);
+      clearTimeout(timer);
+      [busy, afterwards] = [true, undefined];
+      const began = performance.now();
       try {
-        const data = await latest.current();
-        if (active) setState({ key, data });
-      } catch (caught) {
-        const error = caught as Error;
-        const passing = error instanceof Unreachable || (error instanceof Refusal && [429, 503].includes(error.status));
-        if (active) setState((old) => ({ key, error, data: passing && old.key === key ? old.data : undefined }));
-        if (passing) retry = setTimeout(run, RETRY_MS);
+        const data = await latest.current(stop.signal);
+        if (stop.signal.aborted) return;
+        setState({ key, data });
+        failures = 0;
+        restUntil = performance.now() + Math.min(performance.now() - began, LONGEST_REST_MS);
+      } catch (error) {
+        if (stop.signal.aborted) return;
+        fail(error as Error);
       }
       busy = false;
-      if (again) void run();
+      (afterwards as (() => void) | undefined)?.();
     };
-    reload.current = () => void run();
-    void run();
+    start.current = { now, soon };
+    now();
     return () => {
-      active = false;
+      stop.abort();
+      clearTimeout(timer);
+      start.current = { now: () => {}, soon: () => {} };
     };
   }, [key]);
   const seen = useRef(pulse);
   useEffect(() => {
-    if (seen.current !== pulse) reload.current();
+    if (seen.current !== pulse) start.current.soon();
     seen.current = pulse;
   }, [pulse]);
-  return { ...(state.key === key ? state : {}), reload: () => reload.current() };
+  const shown = state.key === key ? state : undefined;
+  const failed = Boolean(shown?.error);
+  useEffect(() => (failed ? report("failed") : undefined), [failed]);
+  return { ...shown, reload: () => start.current.now() };
 }
 
 /** Counts up at an interval, while the tab is in view. */
@@ -97,6 +127,8 @@ async function follow(path: string, signal: AbortSignal, changed: () => void): P
 export interface Live {
   pulse: number;
   connected: boolean;
+  /** Why it is not connected. There is none while it first connects. */
+  error?: Error;
 }
 
 /** Follows a class's feed. A hidden tab lets go of it, since a browser has few connections for each host. */
@@ -104,29 +136,37 @@ export function useFeed(className: string, query: Query = {}): Live {
   const polls = Boolean(useWho().keystone);
   const ticks = useTicks(TICK_MS);
   const visible = useVisible();
-  const [live, setLive] = useState<Live>({ pulse: 0, connected: true });
+  const [live, setLive] = useState<Live>({ pulse: 0, connected: false });
   const path = `/v1/watch/${encodeURIComponent(className)}${queryText(query)}`;
   useEffect(() => {
     if (polls || !visible) return;
     const stop = new AbortController();
     let pending: number | undefined;
+    let failures = 0;
     const changed = () => {
+      failures = 0;
+      setLive((old) => (old.connected ? old : { pulse: old.pulse, connected: true }));
       pending ??= setTimeout(() => {
         pending = undefined;
-        setLive((old) => ({ pulse: old.pulse + 1, connected: true }));
+        setLive((old) => ({ ...old, pulse: old.pulse + 1 }));
       }, CALM_MS);
     };
     void (async () => {
       while (!stop.signal.aborted) {
-        const error: unknown = await follow(path, stop.signal, changed).catch((caught: unknown) => caught);
-        clearTimeout(pending);
-        pending = undefined;
-        if (stop.signal.aborted || (error instanceof Refusal && error.status < 429)) return;
-        setLive((old) => ({ ...old, connected: false }));
-        await new Promise((resume) => setTimeout(resume, RETRY_MS));
+        const error = await follow(path, stop.signal, changed).then(
+          () => new Unreachable("The feed has ended."),
+          (caught: Error) => caught,
+        );
+        if (stop.signal.aborted) return;
+        setLive(({ pulse }) => ({ pulse, connected: false, error }));
+        await sleep(backoff(++failures));
       }
     })();
-    return () => stop.abort();
+    return () => {
+      stop.abort();
+      clearTimeout(pending);
+      setLive(({ pulse }) => ({ pulse, connected: false }));
+    };
   }, [path, polls, visible]);
-  return { pulse: live.pulse + ticks, connected: live.connected };
+  return { ...live, pulse: live.pulse + ticks, connected: polls || live.connected };
 }

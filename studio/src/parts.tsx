@@ -1,43 +1,25 @@
 // The pieces that every screen is made of.
 
-import { diffLines, diffWordsWithSpace } from "diff";
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import { type Query, Refusal, Unreachable } from "./api";
-import { display } from "./json";
+import { useTrouble } from "./health";
 import { type Live, type Loaded, useTicks } from "./loading";
 import { recordHref } from "./route";
-import type { Moved, Premise, Written } from "./types";
 
 export type Tone = "good" | "bad" | "warn" | "info" | "plain";
 
-const TONES: Record<string, Tone> = {
-  APPLIED: "good",
-  current: "good",
-  done: "good",
-  merged: "good",
-  accepted: "good",
-  held: "info",
-  granted: "info",
-  open: "info",
-  running: "info",
-  lapsed: "warn",
-  blocked: "warn",
-  delayed: "warn",
-  incomplete: "warn",
-  stale: "warn",
-  outdated: "warn",
-  expired: "warn",
-  parked: "bad",
-  cancelled: "bad",
-  missing: "bad",
-  failed: "bad",
-  died: "bad",
-  declined: "bad",
+const STATES: Record<Exclude<Tone, "plain">, string[]> = {
+  good: ["APPLIED", "current", "done", "merged", "accepted", "approved", "passed", "alive"],
+  info: ["held", "granted", "open", "running"],
+  warn: ["lapsed", "blocked", "delayed", "incomplete", "stale", "outdated", "expired", "archived", "redacted"],
+  bad: ["parked", "cancelled", "missing", "failed", "died", "declined", "dropped", "rejected", "revoked", "stopped"],
 };
+const TONES = new Map(Object.entries(STATES).flatMap(([tone, states]) => states.map((state) => [state, tone])));
 
+/** Without `tone`, a state has its usual one, and an error code is bad. */
 export function Badge({ text, tone }: { text: string; tone?: Tone }): JSX.Element {
-  const known = Object.hasOwn(TONES, text) ? TONES[text] : /^[A-Z_]+$/.test(text) ? "bad" : "plain";
+  const known = TONES.get(text) ?? (/^[A-Z_]+$/.test(text) ? "bad" : "plain");
   return <span class={`badge ${tone ?? known}`}>{text}</span>;
 }
 
@@ -94,6 +76,20 @@ export function Await<T>({
   );
 }
 
+/** "Live" only while the feed is open, the gateway answers, and everything on the page has loaded. */
+function Liveness({ live }: { live: Live }): JSX.Element {
+  const trouble = useTrouble();
+  if (live.error instanceof Refusal)
+    return (
+      <span title={live.error.message}>
+        <Badge text={`Not live: feed refused, ${live.error.code}`} tone="warn" />
+      </span>
+    );
+  if (live.error || trouble === "silent") return <Badge text="Disconnected" tone="warn" />;
+  if (trouble) return <Badge text={`Not live: ${trouble === "limited" ? "rate limit" : "a load failed"}`} tone="warn" />;
+  return live.connected ? <Badge text="● Live" tone="good" /> : <Badge text="Connecting…" />;
+}
+
 export function Heading({
   title,
   above,
@@ -120,7 +116,7 @@ export function Heading({
         {children}
         {live && (
           <span role="status">
-            <Badge text={live.connected ? "● Live" : "Disconnected"} tone={live.connected ? "good" : "warn"} />
+            <Liveness live={live} />
           </span>
         )}
       </div>
@@ -150,9 +146,18 @@ export function Card({
   );
 }
 
-export function Table({ columns, children }: { columns: string[]; children: ComponentChildren }): JSX.Element {
+/** On a phone, each row of a `stacked` table wraps, and a cell shows its `data-label` in place of a column's name. */
+export function Table({
+  columns,
+  stacked,
+  children,
+}: {
+  columns: string[];
+  stacked?: boolean;
+  children: ComponentChildren;
+}): JSX.Element {
   return (
-    <div class="scroll">
+    <div class={stacked ? "scroll stacked" : "scroll"}>
       <table>
         <thead>
           <tr>
@@ -204,6 +209,11 @@ export function RecordLink({
       <bdi>{short ? record.slice(record.indexOf("/") + 1) : record}</bdi>
     </a>
   );
+}
+
+/** As in "1 record" and "1,200 records". */
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 export function span(milliseconds: number): string {
