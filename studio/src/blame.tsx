@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { get, pathOf } from "./api";
-import { RowFacts } from "./fields";
+import { RowFacts } from "./row_facts";
 import { useLoad } from "./loading";
 import { Await, Badge, Card, Empty, Tabs } from "./parts";
 import { Diff, Value } from "./values";

@@ -1,14 +1,21 @@
-import type { JSX } from "preact";
+// A record's fields, as they stand or stood.
+
+import type { ComponentChildren, JSX } from "preact";
+import { movedText } from "./causes";
+import { useTicks } from "./loading";
 import { Badge, Empty, RecordLink, When } from "./parts";
-import { Byline, Value, movedText, premiseText } from "./values";
 import { recordHref } from "./route";
-import type { Field, Row, Shown } from "./types";
+import type { Field, Shown } from "./types";
+import { Byline, Value } from "./values";
+
+export { causeOf } from "./causes";
 
 const NEWEST_ENTRIES = 5;
-/** For a STALE_PREMISE in which nothing moved. */
-const REASONS = new Map([
-  ["forgotten", "the gateway no longer had what its author had read"],
-  ["unknown_handle", "its author had seen another history of the record"],
+/** The states of a task that nothing else on the page explains. */
+const TASK_STATES = new Map([
+  ["parked", "It has used up its attempts, so it is off the queue until someone retries it or claims it by name."],
+  ["cancelled", "Nobody can claim it until someone retries it."],
+  ["lapsed", "Its holder's lease has run out, so another agent may take it over."],
 ]);
 
 function Entries({ field }: { field: Field }): JSX.Element {
@@ -43,17 +50,20 @@ function Entries({ field }: { field: Field }): JSX.Element {
 }
 
 function Task({ field }: { field: Field }): JSX.Element {
+  const meaning = TASK_STATES.get(field.state ?? "");
   return (
     <>
       <div>
         <Badge text={field.state ?? ""} />{" "}
         {field.owner && (
           <>
-            <bdi>{field.owner}</bdi>, claimed <When at={field.at} />{" "}
+            <bdi>{field.owner}</bdi>
+            {field.instance && <bdi class="faint"> ({field.instance})</bdi>}, claimed <When at={field.at} />{" "}
           </>
         )}
         <span class="faint">{Boolean(field.attempts) && `(attempt ${field.attempts})`}</span>
       </div>
+      {meaning && <div class="faint">{meaning}</div>}
       {field.missing && <div>Lacks {field.missing.join(", ")}</div>}
       {field.blocked_by?.map(({ record, state }) => (
         <div key={record}>
@@ -79,23 +89,31 @@ function Task({ field }: { field: Field }): JSX.Element {
   );
 }
 
-function Content({ field }: { field: Field }): JSX.Element {
+/** No row marks a grant's expiry, so its state stays `granted`. */
+function Grant({ field, moment }: { field: Field; moment?: number }): JSX.Element {
+  useTicks(1000);
+  const isOpen = field.state === "granted";
+  const isExpired = isOpen && Date.parse(field.grant_expires_at ?? "") <= (moment ?? Date.now());
+  return (
+    <div>
+      <Badge text={isExpired ? "expired" : (field.state ?? "")} /> for <bdi>{field.to}</bdi>
+      {isOpen && (
+        <>
+          , {isExpired ? "ran out unspent" : "expiry"} <When at={field.grant_expires_at} />
+        </>
+      )}
+    </div>
+  );
+}
+
+function Content({ field, moment }: { field: Field; moment?: number }): JSX.Element {
   if (field.mode === "task") return <Task field={field} />;
   if (field.version === 0) return <span class="faint">unwritten</span>;
   if (field.mode === "append") return <Entries field={field} />;
   return (
     <>
-      {field.mode === "authority" && (
-        <div>
-          <Badge text={field.state ?? ""} /> for <bdi>{field.to}</bdi>
-          {field.state === "granted" && (
-            <>
-              , expiry <When at={field.grant_expires_at} />
-            </>
-          )}
-        </div>
-      )}
-      <Value of={field} />
+      {field.mode === "authority" && <Grant field={field} moment={moment} />}
+      {field.state !== "revoked" && <Value of={field} />}
       <Byline of={field} />
       {field.outdated?.map((moved, index) => (
         <div key={index} class="outdated">
@@ -106,7 +124,23 @@ function Content({ field }: { field: Field }): JSX.Element {
   );
 }
 
-export function Fields({ record }: { record: Shown }): JSX.Element {
+function lastWritten(record: Shown): number {
+  const writes = Object.values(record.fields).flatMap((field) => [field, ...(field.entries ?? [])]);
+  return Math.max(...writes.map(({ at }) => Date.parse(at ?? record.created_at)));
+}
+
+/** `isPast` says that `record` is an earlier version. `actions` gives what goes under a field. */
+export function Fields({
+  record,
+  isPast,
+  actions,
+}: {
+  record: Shown;
+  isPast?: boolean;
+  actions?: (name: string, field: Field) => ComponentChildren;
+}): JSX.Element {
+  const { epoch } = record;
+  const moment = isPast ? lastWritten(record) : undefined;
   const fields = Object.entries(record.fields);
   if (!fields.length) return <Empty>You may read none of its fields.</Empty>;
   return (
@@ -122,13 +156,13 @@ export function Fields({ record }: { record: Shown }): JSX.Element {
             {field.version > 0 && (
               <div class="links">
                 <a
-                  href={recordHref("record", record.record, { tab: "blame", field: name })}
+                  href={recordHref("record", record.record, { epoch, tab: "blame", field: name })}
                   aria-label={`Blame of ${name}`}
                 >
                   Blame
                 </a>
                 <a
-                  href={recordHref("impact", record.record, { field: name, version: field.version })}
+                  href={recordHref("impact", record.record, { epoch, field: name, version: field.version })}
                   aria-label={`Impact of ${name}`}
                 >
                   Impact
@@ -137,42 +171,11 @@ export function Fields({ record }: { record: Shown }): JSX.Element {
             )}
           </dt>
           <dd>
-            <Content field={field} />
+            <Content field={field} moment={moment} />
+            {actions?.(name, field)}
           </dd>
         </div>
       ))}
     </dl>
-  );
-}
-
-/** Why a refused row was refused, beyond its code. */
-export function causeOf(row: Row): string {
-  if (row.moved?.length) return row.moved.map(movedText).join("; ");
-  if (row.outcome === "STALE_PREMISE" && row.reason) return REASONS.get(row.reason) ?? row.reason;
-  return row.outcome === "STALE" && row.expected_version !== undefined
-    ? `expected v${row.expected_version}, found v${row.current_version}`
-    : "";
-}
-
-export function RowFacts({ row }: { row: Row }): JSX.Element {
-  return (
-    <>
-      <Byline of={row} />
-      {row.based_on && (
-        <div class="faint">
-          Based on <bdi>{row.based_on.map(premiseText).join(", ")}</bdi>
-        </div>
-      )}
-      {row.retry_at && (
-        <div class="faint">
-          Delay ends <When at={row.retry_at} />
-        </div>
-      )}
-      {causeOf(row) && (
-        <div class="cause">
-          <bdi>{causeOf(row)}</bdi>
-        </div>
-      )}
-    </>
   );
 }

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { RowFacts } from "./fields";
+import { RowFacts } from "./row_facts";
 import { Badge } from "./parts";
 import { Value } from "./values";
 import { withQuery } from "./route";

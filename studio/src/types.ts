@@ -40,12 +40,14 @@ export interface Premise {
   field: string;
   version: number;
   kind?: string;
+  epoch?: string;
   inferred?: boolean;
 }
 
 export interface Moved {
   record?: string;
   field?: string;
+  kind?: string;
   declared_version?: number;
   current_version?: number;
   current_digest?: string | null;
@@ -61,6 +63,7 @@ export interface Citation {
 export interface Written {
   value?: unknown;
   evidence?: string;
+  invocation?: unknown;
   redacted?: boolean;
   author?: string;
   identity_strength?: string;
@@ -117,6 +120,22 @@ export interface Row extends Written {
   moved?: Moved[];
   reason?: string;
   retry_at?: string;
+  owner?: string | null;
+  instance?: string;
+  lease_expires_at?: string;
+  took_over_from?: string;
+  done?: boolean;
+  failed?: boolean;
+  unseen?: string[];
+  reopens?: string[];
+  to?: string;
+  grant_expires_at?: string;
+  /** The seq of the request that it answers. */
+  answers?: number;
+  /** The seq of the row that a redaction erases. */
+  target?: number;
+  cited_seqs?: number[];
+  txn?: string;
 }
 
 export interface Rows {
@@ -140,6 +159,7 @@ export interface View {
 
 export interface Link extends Written {
   record: string;
+  epoch: string;
   field: string;
   version: number;
   depth: number;
