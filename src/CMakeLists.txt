@@ -10,7 +10,7 @@ kslate_layer(model USES json)
 kslate_layer(policy USES model LIBRARIES re2_static yaml_static)
 kslate_layer(tree USES model LIBRARIES absl_static OpenSSL::Crypto)
 kslate_layer(api USES model LIBRARIES re2_static)
-kslate_layer(rules FOLDERS modes USES api)
+kslate_layer(rules FOLDERS modes USES api LIBRARIES re2_static)
 
 kslate_layer(store USES log tree)
 kslate_layer(store/sqlite USES store rules LIBRARIES absl_static sqlite_static)

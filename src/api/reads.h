@@ -21,8 +21,9 @@ inline constexpr Parameter kVersion{"version", "integer", "The field's version; 
 
 inline constexpr Parameter kWhere{
     "where", "string",
-    "A JSON object from fields to a value, to null for never written, or to tests: gt, gte, lt, lte, ne, in, prefix. "
-    "A task or authority is compared by its state. Also takes id, created_at, updated_at and expires_at."};
+    "A JSON object from fields to a value, to null for never written, or to tests: gt, gte, lt, lte, ne, in, prefix, "
+    "contains. A task or authority is compared by its state. Also takes id, id_or_title, created_at, updated_at and "
+    "expires_at."};
 inline constexpr Parameter kFields{"fields", "string", "Only these fields, separated by commas."};
 
 /// Throws MALFORMED if `wait_seconds` is out of range.
@@ -113,9 +114,15 @@ struct History : Paged, RowFilter {
   using Answer = Rows;
 
   std::string field;
+  std::string epoch;
+  std::optional<int64_t> from;
+  std::optional<int64_t> version;
 
   Members members() {
     return {{{"field", "string", "Only this field's rows."}, &field},
+            {kArchiveEpoch, &epoch},
+            {{"from", "integer", "Begin at the row with this seq.", false, 1}, &from},
+            {{"version", "integer", "With `field`: begin at the row that set this version.", false, 1}, &version},
             {kAuthor, &author},
             {kOutcome, &outcome},
             {kLimit, &limit},
@@ -143,7 +150,9 @@ struct Blame : Paged {
                                 "List a field's rows, and the refusals that its moving caused."};
   using Answer = Rows;
 
-  Members members() { return {{kLimit, &limit}, {kCursor, &cursor}}; }
+  std::string epoch;
+
+  Members members() { return {{kArchiveEpoch, &epoch}, {kLimit, &limit}, {kCursor, &cursor}}; }
 };
 
 struct GetArchive : Paged {
@@ -238,8 +247,9 @@ struct Impact {
   using Answer = Dependents;
 
   std::optional<int64_t> version;
+  std::string epoch;
 
-  Members members() { return {{kVersion, &version}}; }
+  Members members() { return {{kVersion, &version}, {kArchiveEpoch, &epoch}}; }
 };
 
 struct Why {
@@ -248,8 +258,9 @@ struct Why {
   using Answer = Premises;
 
   std::optional<int64_t> version;
+  std::string epoch;
 
-  Members members() { return {{kVersion, &version}}; }
+  Members members() { return {{kVersion, &version}, {kArchiveEpoch, &epoch}}; }
 };
 
 /// The part of a request that asks about one author's writes, in all classes.

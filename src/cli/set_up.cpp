@@ -81,6 +81,7 @@ void init(const Input& input) {
   if (input.text("--template") == "tasks") return print_host_config(fs::canonical(folder));
   print_serve_step(input, policy, keys);
   print_next_step(input, agents::first_token_in(folder));
+  print_line("Studio, the web UI, is then at http://127.0.0.1:8080/studio/ and takes the same key.");
 }
 
 void keygen(const Input& input) {

@@ -4,12 +4,15 @@
 #include "base/invariant.h"
 #include "engine/read/audit.h"
 #include "engine/read/authors.h"
+#include "engine/read/board.h"
 #include "engine/read/classes.h"
+#include "engine/read/contention.h"
 #include "engine/read/history.h"
 #include "engine/read/listing.h"
 #include "engine/read/provenance.h"
 #include "engine/read/read.h"
 #include "engine/read/records.h"
+#include "engine/read/reviews.h"
 #include "engine/read/sources.h"
 #include "engine/read/value_requests.h"
 #include "engine/tree/heads.h"
@@ -97,6 +100,9 @@ const std::vector<Handler>& handlers() {
       awaits<api::GetValueRequest, read_value_request, is_answered>(),
       reads<api::ListValueRequests, list_value_requests>(),
       reads<api::GetView, read_view>(),
+      reads<api::GetBoard, read_board>(),
+      reads<api::GetContention, read_contention>(),
+      reads<api::ListReviews, list_reviews>(),
 
       {op<api::Export>(), start_export},
       {op<api::Watch>(), start_watch},

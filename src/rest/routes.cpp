@@ -48,7 +48,11 @@ Routed route(std::span<const Op> operations, std::string_view method, std::strin
   if (!url) throw Refusal(Code::kMalformed, "the URL is not valid; percent-encode the id and the query's values");
   std::vector<std::string> segments;
   segments.reserve(url->segments().size());
-  for (std::string segment : url->segments()) segments.push_back(std::move(segment));
+  for (std::string segment : url->segments()) {
+    // Browsers resolve the ids `.` and `..` even if they are percent-encoded, so a slash may stand before those.
+    if (segment == "/." || segment == "/..") segment.erase(0, 1);
+    segments.push_back(std::move(segment));
+  }
 
   const auto has_path = [&](Op operation) { return matches(operation->path, segments, [](auto&&...) {}); };
   for (const Op operation : operations) {

@@ -1,6 +1,7 @@
 #include "rules/comparison.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <cmath>
@@ -34,17 +35,35 @@ void check_test(const std::string& name, const Json::Member& member) {
     if (!holds) throw malformed(fmt::format("{} on {} needs {}", named, name, what));
   };
   if (test == "eq" || test == "ne") return require(is_scalar(operand), "a string, a number, a boolean or null");
+  if (test == "contains")
+    return require(operand.is_string() && operand.as_string().size() <= limits::kShortTextBytes,
+                   fmt::format("a string of up to {} bytes", limits::kShortTextBytes));
   if (test == "prefix") return require(operand.is_string(), "a string");
   if (is_range_test(test)) return require(operand.is_string() || operand.is_number(), "a number or a string");
   if (test != "in") {
-    throw malformed(fmt::format("{} is no test; where takes eq, ne, in, gt, gte, lt, lte and prefix", in_quotes(test)));
+    throw malformed(
+        fmt::format("{} is no test; where takes eq, ne, in, gt, gte, lt, lte, prefix and contains", in_quotes(test)));
   }
   require(operand.is_array() && operand.as_array().size() <= limits::kAlternatives &&
               std::ranges::all_of(operand.as_array(), is_scalar),
           fmt::format("a list of up to {} strings, numbers, booleans or nulls", limits::kAlternatives));
 }
 
+/// Whatever the case, in any script.
+bool contains(const std::string& text, const std::string& part) {
+  // A search tests many records for one part.
+  thread_local std::optional<RE2> pattern;
+  if (!pattern || pattern->pattern() != part) {
+    RE2::Options options;
+    options.set_literal(true);
+    options.set_case_sensitive(false);
+    pattern.emplace(part, options);
+  }
+  return RE2::PartialMatch(text, *pattern);
+}
+
 bool is_in_range(std::string_view test, const Json& operand, const Json& value) {
+  if (test == "contains") return value.is_string() && contains(value.as_string(), operand.as_string());
   const std::string edge = sort_text(operand);
   const std::string text = sort_text(value);
   if (!text.starts_with(edge.front())) return false;
@@ -65,7 +84,7 @@ std::string sort_text(const Json& value) {
 }
 
 bool is_range_test(std::string_view test) {
-  return test == "gt" || test == "gte" || test == "lt" || test == "lte" || test == "prefix";
+  return test == "gt" || test == "gte" || test == "lt" || test == "lte" || test == "prefix" || test == "contains";
 }
 
 Json::Array operands_of(const Json::Member& test) {

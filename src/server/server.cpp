@@ -143,7 +143,10 @@ bool run_gateway(const GatewaySettings& settings, const Signals& signals, Authen
     std::optional<Announcement> announcement;
     if (!is_postgres(store)) announcement.emplace(store, server.url());
     log(Level::kInfo, "listening",
-        {{"url", server.url()}, {"grpc", grpc ? Json(grpc->address()) : Json()}, {"version", product_version()}});
+        {{"url", server.url()},
+         {"studio", server.url() + "/studio/"},
+         {"grpc", grpc ? Json(grpc->address()) : Json()},
+         {"version", product_version()}});
 
     signals.until_stopped([&](bool forced) {
       const bool credentials_changed = authentication.poll(forced);

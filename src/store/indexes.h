@@ -93,6 +93,9 @@ struct ReferencePage {
   std::string next;
 };
 
+/// How many index entries there are at one moment, by list and then by the first letter of their keys.
+using InitialCounts = std::map<std::string, std::map<char, int64_t>>;
+
 /// Finds records by their index entries, and rows by what they rest on.
 class IndexStore {
  public:
@@ -101,6 +104,8 @@ class IndexStore {
   virtual std::vector<std::pair<std::string, Timestamp>> due_between(const std::string& class_name,
                                                                      const std::string& list, Timestamp after,
                                                                      Timestamp until, int64_t limit) = 0;
+  /// No key in those lists may be empty.
+  virtual InitialCounts count_by_initial(const std::string& class_name, const std::vector<std::string>& lists) = 0;
   virtual IndexedRecord indexed(const std::string& record) = 0;
   /// The chains to which a page of the store's rows or index entries claim to belong, less the discarded ones.
   virtual ReferencePage references(const std::string& cursor) = 0;

@@ -36,6 +36,7 @@ std::vector<KeyRange> ranges_of(const Json::Member& member) {
   }
   const std::string key = key_of_operand(operand);
   const std::string type = key.substr(0, 1);
+  if (test == "contains") return {{type, type + kTop}};
   if (test == "prefix") return {{key, key + kTop}};
   if (test == "gt" || test == "gte") return {{test == "gt" && !is_cut(key) ? above(key) : key, type + kTop}};
   if (test == "lt" || test == "lte") return {{type, test == "lt" && !is_cut(key) ? below(key) : key}};

@@ -11,7 +11,7 @@
 namespace kslate {
 namespace {
 
-constexpr Spellings<Column::Kind, 5> kOwnColumns{{"", "id", "created_at", "updated_at", "expires_at"}};
+constexpr Spellings<Column::Kind, 6> kOwnColumns{{"", "id", "created_at", "updated_at", "expires_at", "id_or_title"}};
 
 std::optional<Timestamp> time_in(const Reading& reading, const RecordState& state, Column::Kind kind) {
   if (kind == Column::kCreatedAt) return state.created_at;
@@ -25,6 +25,13 @@ std::optional<Timestamp> time_in(const Reading& reading, const RecordState& stat
 
 Subject subject_in(const Reading& reading, const RecordState& state, const Column& column, bool with_outdated) {
   if (column.kind == Column::kId) return {.values = Json::Array(1, id_of(state.record))};
+  if (column.kind == Column::kIdOrTitle) {
+    const Field* title = title_field(reading);
+    Json::Array names;
+    if (title != nullptr) names = subject_in(reading, state, {title->name, Column::kField, title}, false).values;
+    names.emplace(names.begin(), id_of(state.record));
+    return {.values = std::move(names)};
+  }
   if (column.field == nullptr) {
     const auto time = time_in(reading, state, column.kind);
     return {!time, Json::Array(time ? 1 : 0, to_json(time))};
@@ -68,13 +75,18 @@ void settle_operand(const Column& column, const std::string& test, Json& operand
   if (operand.is_null()) return;
   if (column.field != nullptr) return check_field_operand(*column.field, test, operand);
   if (!operand.is_string()) throw malformed(fmt::format("where compares {} with a string", column.name));
-  if (column.kind == Column::kId || test == "prefix") return;
+  if (column.kind == Column::kId || column.kind == Column::kIdOrTitle || test == "prefix" || test == "contains") return;
   const auto time = operand.as_string().find('-') == 4 ? parse_time(operand.as_string()) : std::nullopt;
   if (!time) throw malformed(fmt::format("where compares {} with a time such as 2026-01-31T09:00:00Z", column.name));
   operand = format_time(*time);
 }
 
 }  // namespace
+
+const Field* title_field(const Reading& reading) {
+  const Field* title = reading.definition->field("title");
+  return title != nullptr && title->holds_one_value() && reading.access.can_read(title->name) ? title : nullptr;
+}
 
 Column column_named(const Reading& reading, const std::string& name) {
   const auto own = kOwnColumns.parse(name);

@@ -6,7 +6,7 @@ namespace kslate {
 
 /// What a filter or an order can name: a field, or else the record's id or one of its times.
 struct Column {
-  enum Kind { kField, kId, kCreatedAt, kUpdatedAt, kExpiresAt };
+  enum Kind { kField, kId, kCreatedAt, kUpdatedAt, kExpiresAt, kIdOrTitle };
 
   std::string name;
   Kind kind = kField;
@@ -15,6 +15,9 @@ struct Column {
 
   bool holds_value() const { return field == nullptr || field->holds_one_value(); }
 };
+
+/// The field `title`, if the class has one with a value that the caller may read; otherwise null.
+const Field* title_field(const Reading& reading);
 
 /// Throws unless the name is a column that the caller may read.
 Column column_named(const Reading& reading, const std::string& name);

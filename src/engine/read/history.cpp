@@ -10,8 +10,6 @@
 namespace kslate {
 namespace {
 
-/// Upper bound on how far the commit order of different records' rows can differ from the order of their times.
-constexpr std::chrono::minutes kDisorder{1};
 constexpr int64_t kRowsPerLoad = 256;
 
 using Filter = std::function<bool(const Row&)>;
@@ -59,10 +57,13 @@ api::Rows page_of(const Reading& reading, const api::Paged& request, const Recor
   return {.rows = std::move(rows), .next = seq > 0 ? fmt::format("{}.{}", chain.epoch, seq) : ""};
 }
 
-StatePtr chain_with_rows(const Reading& reading) {
-  StatePtr chain = reading.live_chain();
-  if (!chain) reading.throw_not_found();
-  return chain;
+/// The seq at which the first page of a history begins.
+int64_t starting_seq(const Reading& reading, const api::History& request, const RecordState& chain) {
+  if (!request.version) return std::min(request.from.value_or(chain.seq), chain.seq);
+  if (request.field.empty() || request.from) throw malformed("version goes with field, and not with from");
+  if (*request.version > chain.field(request.field).version)
+    throw Refusal(Code::kNotFound, fmt::format("{} has had no version {}", request.field, *request.version));
+  return load_version(reading.store, chain, request.field, *request.version).row.seq;
 }
 
 void check_outcome(const std::string& outcome) {
@@ -94,10 +95,31 @@ Filter by_author_and_outcome(const Reading& reading, const api::RowFilter& filte
 
 }  // namespace
 
+int64_t position_at(const Reading& reading, const std::string& cursor) {
+  const int64_t end = reading.store.log_end();
+  const int64_t position = cursor.empty() ? end : parse_integer(cursor).value_or(-1);
+  if (position < 0 || position > end) throw foreign_cursor();
+  return position;
+}
+
+StatePtr chain_with_rows(Reading& reading, const std::string& epoch) {
+  StatePtr chain = reading.live_chain();
+  if (!epoch.empty() && (!chain || chain->epoch != epoch)) {
+    reading.note_nothing();
+    chain = reading.archive({reading.target.record(), epoch});
+    if (!chain) throw Refusal(Code::kNotFound, "that life of the record has ended, and no archive of it is kept");
+  }
+  if (!chain) reading.throw_not_found();
+  return chain;
+}
+
 api::Rows read_history(Reading& reading, const api::History& request) {
   const Filter wanted = by_author_and_outcome(reading, request);
   if (!request.field.empty()) reading.readable_field(request.field);
-  return page_of(reading, request, *chain_with_rows(reading),
+  const StatePtr chain = chain_with_rows(reading, request.epoch);
+  api::Paged page = request;
+  if (page.cursor.empty()) page.cursor = fmt::format("{}.{}", chain->epoch, starting_seq(reading, request, *chain));
+  return page_of(reading, page, *chain,
                  [&](const Row& row) { return (request.field.empty() || row.field == request.field) && wanted(row); });
 }
 
@@ -105,10 +127,7 @@ api::Rows read_class_history(Reading& reading, const api::ClassHistory& request)
   const Filter wanted = by_author_and_outcome(reading, request);
   const Timestamp since = request.since.value_or(Timestamp());
   const int64_t size = request.page_size();
-  const int64_t end = reading.store.log_end();
-  // The newest position that the page may yet hold, which is also the next page's cursor.
-  int64_t position = request.cursor.empty() ? end : parse_integer(request.cursor).value_or(-1);
-  if (position < 0 || position > end) throw foreign_cursor();
+  int64_t position = position_at(reading, request.cursor);
 
   std::vector<api::ShownRow> rows;
   const auto page_until = [&](int64_t next) {
@@ -133,7 +152,7 @@ api::Rows read_class_history(Reading& reading, const api::ClassHistory& request)
 
 api::Rows read_blame(Reading& reading, const api::Blame& request) {
   const Field& field = reading.readable_field(reading.target.field);
-  api::Rows page = page_of(reading, request, *chain_with_rows(reading), [&](const Row& row) {
+  api::Rows page = page_of(reading, request, *chain_with_rows(reading, request.epoch), [&](const Row& row) {
     return row.field == field.name || row.moved_of(field.name) != nullptr;
   });
   page.field = field.name;

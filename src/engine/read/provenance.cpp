@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "engine/chains/bridges.h"
+#include "engine/read/history.h"
 #include "engine/read_pool.h"
 
 #include "engine/chains/rows.h"
@@ -31,11 +32,11 @@ struct Version {
 class Walk {
  public:
   /// Starts at `version` of the request's field, or else at the current version.
-  Walk(Reading& reading, std::optional<int64_t> version, bool shows_values)
+  Walk(Reading& reading, std::optional<int64_t> version, const std::string& epoch, bool shows_values)
       : reading_(reading), shows_values_(shows_values) {
     const Field& field = reading.readable_field(reading.target.field);
-    const StatePtr chain = reading.live_chain();
-    if (!chain || !chain->exists()) reading.throw_not_found();
+    const StatePtr chain = chain_with_rows(reading, epoch);
+    if (!chain->exists()) reading.throw_not_found();
     const int64_t current = chain->field(field.name).version;
     version_ = version.value_or(current);
     if (version_ > current)
@@ -216,7 +217,7 @@ std::vector<api::Link> dependents_in(Walk& walk, const Reading& reading) {
 }  // namespace
 
 api::Dependents read_impact(Reading& reading, const api::Impact& request) {
-  Walk walk(reading, request.version, false);
+  Walk walk(reading, request.version, request.epoch, false);
   std::vector<api::Link> dependents = dependents_in(walk, reading);
   return {walk.summary(), std::move(dependents)};
 }
@@ -228,7 +229,7 @@ api::AuthorsWrites impact_of_writes(Reading& reading, const std::vector<Row>& ro
 }
 
 api::Premises read_why(Reading& reading, const api::Why& request) {
-  Walk walk(reading, request.version, true);
+  Walk walk(reading, request.version, request.epoch, true);
   int64_t expired = 0;
   std::vector<api::Link> premises = walk.run([&](const Version& from) {
     for (const Premise& premise : from.row.based_on) {

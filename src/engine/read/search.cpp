@@ -83,7 +83,8 @@ bool Search::has_index(const Column& column) const {
 
 void Search::add_condition(const std::string& name, const Json& wanted) {
   const Condition& condition = conditions_.emplace_back(condition_on(reading_, name, wanted));
-  if (condition.column.field != nullptr) fields_.insert(condition.column.field);
+  const Field* field = condition.column.kind == Column::kIdOrTitle ? title_field(reading_) : condition.column.field;
+  if (field != nullptr) fields_.insert(field);
   if (has_index(condition.column)) {
     check_enum(condition);
     add_term(condition);
@@ -247,6 +248,7 @@ std::optional<SearchPlace> Search::run(const std::optional<SearchPlace>& place, 
 bool Search::agree(const Json& where, const RecordState& one, const RecordState& other) {
   if (one.epoch != other.epoch || one.redaction_seq != other.redaction_seq) return false;
   return where.is_null() || std::ranges::all_of(where.as_object(), [&](const Json::Member& condition) {
+           if (condition.first == "id_or_title" && one.field("title") != other.field("title")) return false;
            if (condition.first == "updated_at" && one.digest != other.digest) return false;
            return one.field(condition.first) == other.field(condition.first);
          });

@@ -150,10 +150,7 @@ std::vector<std::string> direct_sources(ChainStore& store, const Catalog& catalo
   return records;
 }
 
-api::View read_view(Reading& reading, const api::GetView& request) {
-  const std::string& include = request.include;
-  if (!include.empty() && include != "checkpoints") throw malformed("include must be checkpoints, or left out");
-  const StatePtr state = record_to_show(reading);
+api::View view_of(Reading& reading, const StatePtr& state) {
   Gathering gathering(reading.store, *reading.catalog, reading.who, reading.time.now);
   gathering.pin(state);
   std::vector<Citation> basis;
@@ -177,6 +174,14 @@ api::View read_view(Reading& reading, const api::GetView& request) {
                  .elsewhere = std::move(gathering.elsewhere),
                  .truncated = gathering.truncated};
   std::ranges::transform(gathering.sources, std::back_inserter(view.sources), show_source);
+  return view;
+}
+
+api::View read_view(Reading& reading, const api::GetView& request) {
+  const std::string& include = request.include;
+  if (!include.empty() && include != "checkpoints") throw malformed("include must be checkpoints, or left out");
+  const StatePtr state = record_to_show(reading);
+  api::View view = view_of(reading, state);
   if (!include.empty()) view.checkpoints = show_checkpoints(reading, *state);
   return view;
 }

@@ -19,6 +19,9 @@ std::vector<Row> current_rows(const RecordClass& definition, const RecordState& 
 std::vector<std::string> direct_sources(ChainStore& store, const Catalog& catalog, const Principal& who, Timestamp now,
                                         const std::vector<Row>& rows);
 
+/// The view of a record of the reading's class, without checkpoints.
+api::View view_of(Reading& reading, const StatePtr& state);
+
 api::View read_view(Reading& reading, const api::GetView& request);
 
 }  // namespace kslate

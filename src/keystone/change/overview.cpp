@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "api/reads.h"
 #include "terminal/output.h"
 
 namespace kslate::keystone {
@@ -15,6 +16,11 @@ Milestone pending(std::string owner, std::string what) { return {std::move(owner
 Milestone reached(const Record& record, std::string_view field, std::string state, std::string what) {
   return {std::string(owner_of_class(class_of(record.name())).name), std::move(state), std::move(what), record.name(),
           record.time_of(field)};
+}
+
+Milestone goal_milestone(const Goal& goal) {
+  if (goal.state == "dropped") return reached(goal.record, "state", "failed", goal.purpose + " (the goal is dropped)");
+  return reached(goal.record, "purpose", "done", goal.purpose);
 }
 
 Milestone plan_milestone(const Change& change) {
@@ -90,13 +96,48 @@ Milestone review_milestone(const Look& look) {
                  look.facts.outage.empty() ? "the branch has moved since its review" : "the remote cannot be asked");
 }
 
-Milestone permit_milestone(const Look& look) {
+/// When the permit was last granted. Its field has the time of its spend, if it has had one.
+std::string time_of_grant(const Workspace& workspace, const Permit& permit) {
+  Call call{.op = op<api::History>(), .class_name = "permits", .id = permit.record.id()};
+  call.members = Json::object({{"field", "merge"}, {"outcome", kApplied}});
+  const Json history = Session(workspace, "vantage", {}, {"identity"}).ask(call);
+  for (const Json& row : history.at("rows").as_array()) {
+    if (row.text("op") == ops::kGrant) return std::string(row.text("at"));
+  }
+  return permit.record.time_of("merge");
+}
+
+Milestone permit_milestone(const Workspace& workspace, const Look& look) {
   const Permit& permit = look.change.permit;
   if (permit.state.empty()) return pending("identity", "no permit");
   if (permit.state == "granted" && permit.basis != look.basis().text())
     return reached(permit.record, "merge", "stale", "what its grantor saw has changed");
-  return reached(permit.record, "merge", permit.state == "granted" || permit.state == "spent" ? "done" : "stale",
-                 "the permit is " + permit.state);
+  if (permit.state != "granted" && permit.state != "spent")
+    return reached(permit.record, "merge", "stale", "the permit is " + permit.state);
+  return {"identity", "done", fmt::format("allowed by {}; the permit is {}", permit.approver, permit.state),
+          permit.record.name(), time_of_grant(workspace, permit)};
+}
+
+std::vector<PastReview> past_reviews(const Change& change) {
+  std::vector<PastReview> reviews;
+  for (const Review& review : change.reviews) {
+    const char* verdict = review.passed() ? "passed" : "failed";
+    reviews.push_back({review.record.name(), review.subject.commit, review.record.time_of("subject"),
+                       review.verdict ? verdict : "unfinished", review.verdict.value_or(Verdict()).checks});
+  }
+  return reviews;
+}
+
+std::optional<Json> context_of(const Workspace& workspace, const Directive& directive) {
+  if (directive.content.context.empty()) return std::nullopt;
+  Json context = Json::object({{"digest", directive.content.context}});
+  Session session(workspace, "vantage", {}, {"ctx"});
+  for (const Citation& cited : directive.record.citations("content")) {
+    const Record pack = class_of(cited.record) == "packs" ? session.find("packs", id_of(cited.record)) : Record();
+    if (pack.value("content").is_object())
+      context.set("record", pack.name()).set("items", member(pack.value("content"), "items"));
+  }
+  return context;
 }
 
 Milestone merge_milestone(const Change& change) {
@@ -159,9 +200,12 @@ Overview overview_of(const Workspace& workspace, const Look& look) {
                  .where = change.directive.where,
                  .commit = look.facts.head,
                  .basis = change.is_committed() ? change.permit.basis : look.basis().text(),
-                 .stages = {reached(change.goal.record, "purpose", "done", change.goal.purpose), plan_milestone(change),
-                            directive_milestone(change.directive), run_milestone(change), review_milestone(look),
-                            permit_milestone(look), merge_milestone(change)},
+                 .work_basis = look.basis().text(),
+                 .context = context_of(workspace, change.directive),
+                 .stages = {goal_milestone(change.goal), plan_milestone(change), directive_milestone(change.directive),
+                            run_milestone(change), review_milestone(look), permit_milestone(workspace, look),
+                            merge_milestone(change)},
+                 .reviews = past_reviews(change),
                  .obstacles = stage > Stage::kQueued && stage < Stage::kReady ? look.state.obstacle_texts() : Texts(),
                  .warnings = look.state.warnings,
                  .checks = checks_of(look),

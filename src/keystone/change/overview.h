@@ -34,6 +34,24 @@ struct Approval {
   }
 };
 
+/// One review, whether or not it still counts.
+struct PastReview {
+  std::string record;
+  std::string commit;
+  std::string at;
+  /// `passed`, `failed` or `unfinished`.
+  std::string state;
+  std::vector<Check> checks;
+
+  static void members(auto& self, auto&& visit) {
+    visit("record", self.record);
+    visit("commit", self.commit);
+    visit("at", self.at);
+    visit("state", self.state);
+    visit("checks", always(self.checks));
+  }
+};
+
 /// One change from its goal to its merge, with all that an approval covers.
 struct Overview {
   std::string id;
@@ -43,7 +61,12 @@ struct Overview {
   std::string commit;
   /// For approving the instructions or, once they are approved, the merge.
   std::string basis;
+  /// For sending it back or giving it up.
+  std::string work_basis;
+  /// The context pack that goes with the instructions: its `digest`, and its `record` and `items` unless it is gone.
+  std::optional<Json> context;
   std::vector<Milestone> stages;
+  std::vector<PastReview> reviews;
   Texts obstacles;
   Texts warnings;
   std::vector<Check> checks;
@@ -59,7 +82,10 @@ struct Overview {
     visit("", self.where);
     visit("commit", always(self.commit));
     visit("basis", self.basis);
+    visit("work_basis", self.work_basis);
+    visit("context", self.context);
     visit("stages", self.stages);
+    visit("reviews", always(self.reviews));
     visit("obstacles", always(self.obstacles));
     visit("warnings", always(self.warnings));
     visit("checks", always(self.checks));

@@ -75,9 +75,15 @@ Outcome land(const Input& input) {
   return outcome;
 }
 
+void require_as_seen(const Workspace& workspace, const Input& input) {
+  if (input.has(kBasis.name))
+    look_at(workspace, "vantage", input.text("ID")).basis().require_same(input.text(kBasis.name), "you looked");
+}
+
 Outcome rework(const Input& input) {
   const std::string reason = text_in(input);
   const Workspace workspace = Workspace::open();
+  require_as_seen(workspace, input);
   const Change change = read_change(workspace, "dispatch", input.text("ID"));
   change.directive.require_open();
   Content content = change.directive.content;
@@ -105,6 +111,7 @@ bool is_needed(const Workspace& workspace, const Directive& directive) {
 Outcome reject(const Input& input) {
   const std::string reason = input.has(kText.name) || input.has(kTextFile.name) ? text_in(input) : "";
   const Workspace workspace = Workspace::open();
+  require_as_seen(workspace, input);
   const Directive directive = drop(workspace, input.text("ID"), reason);
   const Change change = read_change(workspace, "dispatch", directive.id);
   if (change.permit.state == "granted") revoke(workspace, directive.id);
@@ -127,11 +134,15 @@ void add_deciding(Commands& commands) {
   std::vector<Argument> landing = forge_arguments();
   landing.insert(landing.begin(),
                  {kChange, {kBasis.name, "Do not ask; this is what `keystone show --json` gave", Argument::kOptional}});
+  const std::vector<Argument> deciding{
+      kChange,
+      kText,
+      kTextFile,
+      {kBasis.name, "Refuse if the change has moved since `keystone show --json` gave this `work_basis`",
+       Argument::kOptional}};
   commands.push_back({"", "land", "Show a change, ask, and merge it", landing, land, kPerson});
-  commands.push_back(
-      {"", "rework", "Send a change back to its agent, with the reason", {kChange, kText, kTextFile}, rework, kPerson});
-  commands.push_back(
-      {"", "reject", "Give a change up, with a reason if you like", {kChange, kText, kTextFile}, reject, kPerson});
+  commands.push_back({"", "rework", "Send a change back to its agent, with the reason", deciding, rework, kPerson});
+  commands.push_back({"", "reject", "Give a change up, with a reason if you like", deciding, reject, kPerson});
 }
 
 }  // namespace kslate::keystone

@@ -93,6 +93,13 @@ Texts lines_of(const Overview& overview) {
   std::vector<Milestone> stages = overview.stages;
   std::erase_if(stages, [](const Milestone& stage) { return stage.owner == "planner" && stage.record.empty(); });
   std::ranges::move(table(to_json(stages).as_array(), {"owner", "state", "what"}), std::back_inserter(lines));
+  if (overview.context) {
+    const Json& items = member(*overview.context, "items");
+    Texts sources{"  " + std::string(overview.context->text("digest"))};
+    for (const Json& item : items.is_array() ? items.as_array() : Json::Array())
+      sources.push_back(fmt::format("  {}: {}", item.text("source"), item.text("reason")));
+    add_section(lines, "Context", sources);
+  }
   Texts diff;
   add_quoted(diff, overview.patch.text);
   add_section(lines, overview.patch.is_cut ? "Diff, with long files cut short" : "Diff", diff);

@@ -21,9 +21,10 @@ constexpr const char* kHost = "127.0.0.1";
 constexpr size_t kTokenBytes = 24;
 constexpr int kLastPort = 65535;
 constexpr std::string_view kCommandsPath = "/keystone/";
-/// Those that look, and the two approvals. None runs a program that the caller names.
-constexpr std::array<std::string_view, 5> kOffered{"vantage/status", "vantage/change", "dispatch/list",
-                                                   "dispatch/approve", "identity/grant"};
+/// Those that look, and a person's decisions. None runs a program that the caller names.
+constexpr std::array<std::string_view, 10> kOffered{"vantage/status",   "vantage/change", "dispatch/list",   "logs",
+                                                    "dispatch/approve", "identity/grant", "identity/revoke", "land",
+                                                    "rework",           "reject"};
 
 /// The API's reads, each from the store that owns the class.
 Json read(const Workspace& workspace, const Call& call) {
@@ -46,17 +47,23 @@ Json read(const Workspace& workspace, const Call& call) {
   return Session(workspace, "vantage", {}, {owner_of_class(call.class_name).name}).ask(call);
 }
 
-/// `body` has the command's arguments by name.
-Json run_command(const Commands& commands, std::string_view name, const std::string& body) {
+/// `body` has the command's arguments by name. Where a change lands is for `started`, the command line of Studio
+/// itself.
+Json run_command(const Commands& commands, const Input& started, std::string_view name, const std::string& body) {
   if (std::ranges::count(kOffered, name) == 0) throw Refusal(Code::kNotFound, "Studio has no such command");
-  const Command& command = *std::ranges::find(
-      commands, name, [](const Command& each) { return fmt::format("{}/{}", each.group, each.name); });
+  const Command& command = *std::ranges::find(commands, name, [](const Command& each) {
+    return fmt::format("{}{}{}", each.group, each.group.empty() ? "" : "/", each.name);
+  });
   const Json given = parse_json(body);
-  Input::Given arguments;
+  Input::Given arguments{{std::string(terminal::kJson.name), {"true"}}};
   for (const Argument& argument : command.arguments) {
-    if (argument.kind == Argument::kRequired)
+    const bool is_text = argument.name == kText.name && given.find(kText.name) != nullptr;
+    // The command would take a dash for its standard input.
+    if (is_text && given.text(kText.name) == "-") throw malformed("give the reason in words");
+    if (argument.kind == Argument::kRequired || argument.name == kBasis.name || is_text)
       arguments[std::string(argument.name)] = {given.at(argument.name).as_string()};
   }
+  for (const Argument& argument : forge_arguments()) arguments[std::string(argument.name)] = started.all(argument.name);
   return carry_out(command, Input(std::move(arguments))).data;
 }
 
@@ -67,9 +74,10 @@ struct Answer {
 
 Answer answer_of(const Refusal& refusal) { return {kind_of(refusal.code).http_status, refusal.body()}; }
 
-Answer answer(const Workspace& workspace, const Commands& commands, const httplib::Request& request) try {
+Answer answer(const Workspace& workspace, const Commands& commands, const Input& started,
+              const httplib::Request& request) try {
   if (request.method == "POST" && request.path.starts_with(kCommandsPath))
-    return {.body = run_command(commands, request.path.substr(kCommandsPath.size()), request.body)};
+    return {.body = run_command(commands, started, request.path.substr(kCommandsPath.size()), request.body)};
   const rest::Routed routed = rest::route(operations(), request.method, request.target);
   if (!routed.allowed_instead.empty()) throw malformed("this route takes " + routed.allowed_instead);
   return {.body = read(workspace, routed.call)};
@@ -83,6 +91,8 @@ Outcome serve(const Commands& commands, const Input& input) {
   const Workspace workspace = Workspace::open();
   const int64_t wanted = input.count("--port").value_or(0);
   if (wanted > kLastPort) throw terminal::UsageError(fmt::format("--port must be from 0 to {}", kLastPort));
+  // Checked now, so that a mistake shows before anybody lands.
+  forge_in(input);
   const std::string token = random_hex(kTokenBytes);
   const auto handle = [&](const httplib::Request& request, httplib::Response& response) {
     for (const auto& [name, value] : studio::kHeaders) response.set_header(name, value);
@@ -92,7 +102,7 @@ Outcome serve(const Commands& commands, const Input& input) {
     // Hashes, so that the comparison's timing says nothing about the token.
     const bool is_known = sha256_hex(net::bearer_token(request.get_header_value("Authorization"))) == sha256_hex(token);
     const Answer reply = is_known
-                             ? answer(workspace, commands, request)
+                             ? answer(workspace, commands, input, request)
                              : answer_of({Code::kUnauthenticated, "open the address that `keystone studio` printed"});
     response.status = reply.status;
     response.set_content(compact(reply.body), "application/json");
@@ -116,10 +126,9 @@ Outcome serve(const Commands& commands, const Input& input) {
 }  // namespace
 
 void add_studio(Commands& commands) {
-  commands.push_back({"",
-                      "studio",
-                      "Serve Studio on loopback, and print its address",
-                      {{"--port", "Any free one by default", Argument::kOptional}},
+  std::vector<Argument> arguments = forge_arguments();
+  arguments.insert(arguments.begin(), {"--port", "Any free one by default", Argument::kOptional});
+  commands.push_back({"", "studio", "Serve Studio on loopback, and print its address", arguments,
                       [offered = commands](const Input& input) { return serve(offered, input); }});
 }
 

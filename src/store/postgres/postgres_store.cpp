@@ -281,6 +281,20 @@ class PostgresStore final : public Store {
     return with_connection([&](Connection& db) { return find_due(db, class_name, list, after, until, limit); });
   }
 
+  InitialCounts count_by_initial(const std::string& class_name, const std::vector<std::string>& lists) override {
+    const Result found = with_connection([&](Connection& db) {
+      Sql names;
+      for (const std::string& list : lists) names.add(db.sql("{}", list));
+      return db.query(
+          "SELECT list, left(key, 1), count(*) FROM kslate.entries WHERE class = {} AND list IN ({}) GROUP BY 1, 2",
+          class_name, names);
+    });
+    InitialCounts counts;
+    for (int row = 0; row < found.size(); ++row)
+      counts[found.text(row, 0)][found.text(row, 1).at(0)] = found.integer(row, 2);
+    return counts;
+  }
+
   IndexedRecord indexed(const std::string& record) override {
     return with_connection([&](Connection& db) { return load_indexed(db, record); });
   }

@@ -110,6 +110,27 @@ std::vector<std::pair<std::string, Timestamp>> find_due(Database& database, cons
   return due;
 }
 
+InitialCounts count_entries(Database& database, const std::string& class_name, const std::vector<std::string>& lists) {
+  // Counting a range is several times faster than grouping. The statement that stays open keeps one snapshot.
+  Query held = database.query("SELECT 1 FROM progress");
+  held.next();
+  InitialCounts counts;
+  for (const std::string& list : lists) {
+    for (std::string from;;) {
+      Query next = database.query("SELECT min(key) FROM entries WHERE class = ? AND list = ? AND key > ?", class_name,
+                                  list, from);
+      if (!next.next() || next.is_null(0)) break;
+      const std::string initial(1, next.bytes(0).front());
+      // No key has this character.
+      from = initial + '\x7f';
+      counts[list][initial[0]] =
+          database.number("SELECT count(*) FROM entries WHERE class = ? AND list = ? AND key BETWEEN ? AND ?",
+                          class_name, list, initial, from);
+    }
+  }
+  return counts;
+}
+
 std::vector<IndexEntry> load_entries(Database& database, const std::string& record) {
   Query found = database.query(
       "SELECT record, list, class, key, rank, created_at, epoch, due FROM entries "

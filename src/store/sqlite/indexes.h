@@ -13,6 +13,7 @@ std::vector<IndexHit> find_entries(Database& database, const IndexQuery& query);
 std::vector<std::pair<std::string, Timestamp>> find_due(Database& database, const std::string& class_name,
                                                         const std::string& list, Timestamp after, Timestamp until,
                                                         int64_t limit);
+InitialCounts count_entries(Database& database, const std::string& class_name, const std::vector<std::string>& lists);
 std::vector<IndexEntry> load_entries(Database& database, const std::string& record);
 std::vector<Dependency> find_dependents(Database& database, const Dependency& after, const std::string& last_field,
                                         int64_t last_version);

@@ -231,6 +231,10 @@ class SqliteStore final : public Store {
     return read([&](Database& database) { return find_due(database, class_name, list, after, until, limit); });
   }
 
+  InitialCounts count_by_initial(const std::string& class_name, const std::vector<std::string>& lists) override {
+    return read([&](Database& database) { return count_entries(database, class_name, lists); });
+  }
+
   IndexedRecord indexed(const std::string& record) override {
     // A commit shows in the table a moment before it shows in the cache.
     const Lock lock(writer_mutex_);
