@@ -1,4 +1,6 @@
 import "./app.css";
+import "./frame.css";
+import "./table.css";
 import { type JSX, render } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { get, isRefusal } from "./api";
@@ -44,7 +46,8 @@ function SignIn({ reason, signIn }: { reason?: string; signIn: (given: string) =
         </label>
         <button class="primary">Sign in</button>
         <p class="faint">
-          Paste an API key or another token. In a repository, <code>kslate studio</code> prints a link that signs you in.
+          Paste an API key or another token. In a repository, <code>kslate studio</code> prints a link that signs you
+          in.
         </p>
       </form>
     </main>
@@ -98,7 +101,9 @@ function Delay(): JSX.Element {
   const trouble = useTrouble();
   return (
     <div class="delay">
-      {trouble === "silent" && <Notice tone="warn">The gateway is not answering. What you see may be out of date.</Notice>}
+      {trouble === "silent" && (
+        <Notice tone="warn">The gateway is not answering. What you see may be out of date.</Notice>
+      )}
       {trouble === "limited" && <Notice tone="warn">Waiting for the gateway's rate limit…</Notice>}
     </div>
   );
@@ -107,9 +112,9 @@ function Delay(): JSX.Element {
 render(
   keepsIntegers ? (
     <>
-<App />
-<Delay />
-</>
+      <App />
+      <Delay />
+    </>
   ) : (
     <main>
       <Notice tone="bad">

@@ -1,116 +1,149 @@
+// Whose writes got whose refused.
+
 import type { JSX } from "preact";
-import { gather, getIfShown, pathOf } from "./api";
+import { get } from "./api";
 import { useLoad, useTicks } from "./loading";
-import { Await, Card, Empty, Heading, Notice, Table, Tabs, When } from "./parts";
-import { type Route, recordHref, withQuery } from "./route";
-import type { Class, Moved, Row, Rows } from "./types";
+import { Await, Badge, Card, Empty, Heading, Notice, RecordLink, Table, Tabs, When, counted } from "./parts";
+import { type Route, href, withQuery } from "./route";
+import type { Class } from "./types";
 import "./contention.css";
 
 const PERIODS: Record<string, number> = { "15m": 900, "1h": 3600, "24h": 86_400, "7d": 604_800, "30d": 2_592_000 };
-const MOST_REFUSALS = 5000;
-const MOST_LOOKUPS = 100;
+const POLL_MS = 30_000;
+/** A page counts up to 20,000 refusals. */
+const MOST_PAGES = 10;
+const MOST_LINES = 100;
 const MATRIX_SIDE = 10;
-const UNKNOWN = "(unknown)";
+const UNKNOWN = "(gone or hidden)";
 
-/** One refusal, and one write that caused it. */
+/** The refusals of one identity's writes that another's caused. It names the latest of them. */
 interface Clash {
-  winner: string;
-  field: string;
-  row: Row;
+  winner?: string;
+  loser: string;
+  field_class: string;
+  field?: string;
+  outcome: string;
+  count: number;
+  record: string;
+  epoch: string;
+  seq: number;
+  at: string;
 }
 
-/** Finds the writes that a refusal names only by version or digest, among each record's newest. */
-function causeFinder(): (row: Row, moved: Moved) => Promise<Clash> {
-  const histories = new Map<string, Promise<Rows | null>>();
-  return async (row, moved) => {
-    const record = moved.record ?? row.record;
-    if (!moved.author && !histories.has(record) && histories.size < MOST_LOOKUPS) {
-      histories.set(
-        record,
-        getIfShown<Rows>(`/v1/records/${pathOf(record)}/history`, { outcome: "APPLIED", limit: 1000 }),
-      );
-    }
-    const write = moved.author
-      ? undefined
-      : (await histories.get(record))?.rows.find((other) =>
-          moved.field
-            ? other.epoch === row.epoch && other.field === moved.field && other.version === moved.current_version
-            : other.digest === moved.current_digest,
-        );
-    const field = moved.field ?? write?.field ?? UNKNOWN;
-    const [own, other] = [row.record, record].map((name) => name.split("/")[0]);
-    return {
-      winner: moved.author ?? write?.author ?? UNKNOWN,
-      field: own === other ? field : `${other}: ${field}`,
-      row,
-    };
-  };
+interface Tally {
+  refusals: number;
+  collisions: number;
+  clashes: Clash[];
+  next?: string;
 }
 
-async function clashesIn(
-  className: string,
-  seconds: number,
-): Promise<{ clashes: Clash[]; refusals: number; more: boolean }> {
-  const since = new Date(Date.now() - seconds * 1000).toISOString();
-  const { items, more } = await gather<Row>(
-    `/v1/history/${className}`,
-    "rows",
-    { outcome: "refused", since },
-    MOST_REFUSALS,
-  );
-  const find = causeFinder();
-  const causes = (row: Row): Moved[] =>
-    row.moved ??
-    (row.outcome === "STALE" && row.field ? [{ field: row.field, current_version: row.current_version }] : []);
-  return {
-    clashes: await Promise.all(items.flatMap((row) => causes(row).map((moved) => find(row, moved)))),
-    refusals: items.length,
-    more,
-  };
-}
+const keyOf = (clash: Clash) =>
+  JSON.stringify([clash.winner, clash.loser, clash.field_class, clash.field, clash.outcome]);
+const winnerOf = (clash: Clash) => clash.winner ?? UNKNOWN;
+const sum = (clashes: Clash[]) => clashes.reduce((total, { count }) => total + count, 0);
 
 /** The largest group first. */
 function ranked(clashes: Clash[], key: (clash: Clash) => string): [string, Clash[]][] {
-  return [...Map.groupBy(clashes, key)].sort(([, a], [, b]) => b.length - a.length);
+  return [...Map.groupBy(clashes, key)].sort(([, a], [, b]) => sum(b) - sum(a));
+}
+
+async function tallyOf(className: string, seconds: number, signal: AbortSignal): Promise<Tally> {
+  const since = new Date(Date.now() - seconds * 1000).toISOString();
+  const all: Tally = { refusals: 0, collisions: 0, clashes: [] };
+  let pages = MOST_PAGES;
+  do {
+    const page = await get<Tally>(`/v1/contention/${className}`, { since, cursor: all.next }, signal);
+    all.refusals += page.refusals;
+    all.collisions += page.collisions;
+    all.clashes = all.clashes.concat(page.clashes);
+    all.next = page.next;
+  } while (all.next && --pages > 0);
+  // Pages run from new to old, so the first of a group names its latest refusal.
+  const clashes = ranked(all.clashes, keyOf).map(([, group]) => ({ ...(group[0] as Clash), count: sum(group) }));
+  return { ...all, clashes };
 }
 
 function Matrix({ clashes }: { clashes: Clash[] }): JSX.Element {
-  const winners = ranked(clashes, (clash) => clash.winner).slice(0, MATRIX_SIDE);
-  const losers = ranked(clashes, (clash) => clash.row.author)
-    .slice(0, MATRIX_SIDE)
-    .map(([name]) => name);
-  const count = (group: Clash[], loser: string) => group.filter((clash) => clash.row.author === loser).length;
-  const most = Math.max(...winners.flatMap(([, group]) => losers.map((loser) => count(group, loser))));
+  const [winners, losers] = [ranked(clashes, winnerOf), ranked(clashes, (clash) => clash.loser)];
+  const columns = losers.slice(0, MATRIX_SIDE).map(([name]) => name);
+  const rows = winners.slice(0, MATRIX_SIDE).map(([winner, group]) => ({
+    winner,
+    counts: columns.map((loser) => sum(group.filter((clash) => clash.loser === loser))),
+  }));
+  const most = Math.max(1, ...rows.flatMap(({ counts }) => counts));
   return (
     <div class="matrix">
-      <Table columns={["Writes by ↓ refused writes by →", ...losers]}>
-        {winners.map(([winner, group]) => (
+      <Table columns={["Writes by ↓ refused writes by →", ...columns]} stacked>
+        {rows.map(({ winner, counts }) => (
           <tr key={winner}>
-            <th scope="row">
+            <th scope="row" class="whole">
               <bdi>{winner}</bdi>
             </th>
-            {losers.map((loser) => (
-              <td key={loser} class={`heat-${Math.ceil((4 * count(group, loser)) / most)}`}>
-                {count(group, loser) || "·"}
+            {counts.map((count, index) => (
+              <td key={index} class={`heat-${Math.ceil((4 * count) / most)}`} data-label={`refused ${columns[index]}`}>
+                {count ? count.toLocaleString() : "·"}
               </td>
             ))}
           </tr>
         ))}
       </Table>
+      {Math.max(winners.length, losers.length) > MATRIX_SIDE && (
+        <footer class="faint">These are the {MATRIX_SIDE} most frequent agents on each side.</footer>
+      )}
     </div>
+  );
+}
+
+function ByField({ clashes, className }: { clashes: Clash[]; className: string }): JSX.Element {
+  return (
+    <Card title="By field">
+      <Table columns={["Writes by", "To the field", "Refused writes by", "As", "Refusals", "Latest"]} stacked>
+        {clashes.slice(0, MOST_LINES).map((clash) => (
+          <tr key={keyOf(clash)}>
+            <td>
+              <bdi>{winnerOf(clash)}</bdi>
+            </td>
+            <td data-label="wrote">
+              {clash.field_class !== className && `${clash.field_class}: `}
+              <b>{clash.field ?? UNKNOWN}</b>
+            </td>
+            <td data-label="and refused">
+              <bdi>{clash.loser}</bdi>
+            </td>
+            <td>
+              <Badge text={clash.outcome} />
+            </td>
+            <td class="share whole">
+              <meter max={clashes[0]?.count} value={clash.count} aria-hidden="true" /> {clash.count.toLocaleString()}
+            </td>
+            <td data-label="latest">
+              <RecordLink record={clash.record} epoch={clash.epoch} query={{ seq: clash.seq }} />{" "}
+              <span class="faint">
+                <When at={clash.at} />
+              </span>
+            </td>
+          </tr>
+        ))}
+      </Table>
+      {clashes.length > MOST_LINES && (
+        <footer class="faint">
+          The {MOST_LINES} most frequent of {clashes.length.toLocaleString()}.
+        </footer>
+      )}
+    </Card>
   );
 }
 
 export function Contention({ definition, query }: { definition: Class } & Pick<Route, "query">): JSX.Element {
   const period = Object.hasOwn(PERIODS, query.period ?? "") ? (query.period as string) : "24h";
   const loaded = useLoad(
-    `${definition.name} ${period}`,
-    () => clashesIn(definition.name, PERIODS[period] as number),
-    useTicks(30_000),
+    period,
+    (signal) => tallyOf(definition.name, PERIODS[period] as number, signal),
+    useTicks(POLL_MS),
   );
   return (
     <>
-      <Heading title={`Contention in ${definition.name}`} above="Whose writes invalidate whose">
+      <Heading title={`Contention in ${definition.name}`} above="Whose writes got whose refused">
         <Tabs
           label="Period"
           links={Object.keys(PERIODS).map((text) => ({
@@ -121,61 +154,39 @@ export function Contention({ definition, query }: { definition: Class } & Pick<R
         />
       </Heading>
       <Await loaded={loaded}>
-        {({ clashes, refusals, more }) => (
+        {({ clashes, refusals, collisions, next }) => (
           <>
-            {more && (
+            {next && (
               <Notice tone="warn">
                 Only the newest part of this period is counted. Choose a shorter one for a whole count.
               </Notice>
             )}
-            {!clashes.length ? (
-              <Empty>No write was refused for another's in the last {period}.</Empty>
-            ) : (
+            {clashes.length ? (
               <>
                 <Card
                   title="Between agents"
                   aside={
                     <span class="faint">
-                      {new Set(clashes.map((clash) => clash.row)).size} of {refusals} refusals came from another write
+                      {collisions.toLocaleString()} of {counted(refusals, "refusal")} came from another write
                     </span>
                   }
                 >
                   <Matrix clashes={clashes} />
                 </Card>
-                <Card title="By field">
-                  <Table columns={["Writes by", "To the field", "Refused writes by", "Refusals", "Latest"]}>
-                    {ranked(clashes, ({ winner, field, row }) => JSON.stringify([winner, field, row.author])).map(
-                      ([key, group], _, all) => {
-                        const { winner, field, row } = group[0] as Clash;
-                        return (
-                          <tr key={key}>
-                            <td>
-                              <bdi>{winner}</bdi>
-                            </td>
-                            <td>
-                              <b>{field}</b>
-                            </td>
-                            <td>
-                              <bdi>{row.author}</bdi>
-                            </td>
-                            <td>
-                              <meter max={all[0]?.[1].length} value={group.length} aria-hidden="true" /> {group.length}
-                            </td>
-                            <td>
-                              <a href={recordHref("record", row.record, { seq: row.seq })}>
-                                <bdi>{row.record}</bdi>
-                              </a>{" "}
-                              <span class="faint">
-                                <When at={row.at} />
-                              </span>
-                            </td>
-                          </tr>
-                        );
-                      },
-                    )}
-                  </Table>
-                </Card>
+                <ByField clashes={clashes} className={definition.name} />
               </>
+            ) : (
+              <Empty>
+                No write was refused for another's in the last {period}.{" "}
+                {refusals > 0 ? (
+                  <>
+                    {counted(refusals, "refusal")} had other causes;{" "}
+                    <a href={href(["fleet", definition.name])}>Fleet</a> has the latest.
+                  </>
+                ) : (
+                  period !== "30d" && <a href={withQuery({ period: "30d" })}>Look at 30 days</a>
+                )}
+              </Empty>
             )}
           </>
         )}

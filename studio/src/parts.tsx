@@ -86,7 +86,8 @@ function Liveness({ live }: { live: Live }): JSX.Element {
       </span>
     );
   if (live.error || trouble === "silent") return <Badge text="Disconnected" tone="warn" />;
-  if (trouble) return <Badge text={`Not live: ${trouble === "limited" ? "rate limit" : "a load failed"}`} tone="warn" />;
+  if (trouble)
+    return <Badge text={`Not live: ${trouble === "limited" ? "rate limit" : "a load failed"}`} tone="warn" />;
   return live.connected ? <Badge text="● Live" tone="good" /> : <Badge text="Connecting…" />;
 }
 

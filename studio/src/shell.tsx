@@ -14,10 +14,16 @@ import { RecordScreen } from "./record";
 import { Review } from "./review";
 import { Reviews } from "./reviews";
 import { type Route, href, useRoute } from "./route";
+import { useScrolling } from "./scrolling";
+import { SearchBox, SearchScreen } from "./search";
 import { useWho } from "./session";
 import type { Class } from "./types";
 
 const CLASSES_MS = 15_000;
+/** Their addresses have a class after the screen's name. */
+const CLASS_SCREENS = ["board", "fleet", "contention", "record", "impact", "review"];
+/** The top bar opens these on the class that was seen last. */
+const PER_CLASS = ["board", "fleet", "contention"];
 
 function InClass({
   screen,
@@ -35,6 +41,7 @@ function InClass({
     useTicks(CLASSES_MS),
   );
   const Screen = screen === "fleet" ? Fleet : Contention;
+  const content = useRef<HTMLDivElement>(null);
   if (!name)
     return (
       <>
@@ -44,11 +51,14 @@ function InClass({
     );
   return (
     <div class="with-classes">
+      <button class="skip" onClick={() => content.current?.focus()}>
+        Skip the classes
+      </button>
       <Tabs
         label="Classes"
         links={classes.map((text) => ({ text, to: href([screen, text]), current: text === name }))}
       />
-      <div>
+      <div ref={content} tabIndex={-1}>
         <Await loaded={loaded}>
           {(definition) => definition && <Screen key={name} definition={definition} query={route.query} />}
         </Await>
@@ -61,6 +71,7 @@ function Screen({ screen, route, classes }: { screen: string; route: Route; clas
   const { keystone } = useWho();
   const [, first, second] = route.parts;
   const record = first && second ? `${first}/${second}` : "";
+  if (screen === "search") return <SearchScreen route={route} classes={classes} />;
   if (screen === "board") return <Board classes={classes} route={route} />;
   if (screen === "fleet" || screen === "contention") return <InClass screen={screen} classes={classes} route={route} />;
   if (screen === "record" && record) return <RecordScreen key={record} record={record} query={route.query} />;
@@ -71,7 +82,9 @@ function Screen({ screen, route, classes }: { screen: string; route: Route; clas
   return (
     <>
       <Heading title="No such view" />
-      <Empty>Studio has no view at this address.</Empty>
+      <Empty>
+        Studio has no view at this address. <a href={href([])}>Go to the first screen</a>
+      </Empty>
     </>
   );
 }
@@ -85,15 +98,18 @@ export function Shell({ signOut }: { signOut: () => void }): JSX.Element {
   const place = route.parts.join("/");
   // So that the keyboard starts at the new view, and not at a link that is gone.
   useEffect(() => {
-    scrollTo(0, 0);
     if (document.activeElement === document.body) main.current?.focus({ preventScroll: true });
   }, [place]);
+  const floor = useScrolling(route);
+  const lastClass = useRef<string[]>([]);
+  const [, className = ""] = route.parts;
+  if (CLASS_SCREENS.includes(screen) && classes.data?.classes.includes(className)) lastClass.current = [className];
   const names = who.keystone
     ? ["Changes", "Board", "Fleet", "Impact", "Contention"]
     : ["Board", "Fleet", "Impact", "Contention", "Review"];
   const links = names.map((text) => ({
     text,
-    to: href([text.toLowerCase()]),
+    to: href([text.toLowerCase(), ...(PER_CLASS.includes(text.toLowerCase()) ? lastClass.current : [])]),
     current: text.toLowerCase() === (screen === "record" ? "fleet" : screen),
   }));
   return (
@@ -104,6 +120,7 @@ export function Shell({ signOut }: { signOut: () => void }): JSX.Element {
           <span class="faint">Studio</span>
         </span>
         <Tabs label="Screens" links={links} />
+        <SearchBox route={route} />
         <span class="row who">
           <bdi>{who.identity}</bdi> {!who.keystone && <Badge text={who.identity_strength} />}{" "}
           <button onClick={signOut}>Sign out</button>
@@ -114,6 +131,7 @@ export function Shell({ signOut }: { signOut: () => void }): JSX.Element {
           {({ classes }) => <Screen screen={screen} route={route} classes={classes} />}
         </Await>
       </main>
+      <div ref={floor} class="floor" />
     </>
   );
 }

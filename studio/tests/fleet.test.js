@@ -1,4 +1,4 @@
-// What each screen shows of a real gateway's records.
+// What Fleet and Contention show of a real gateway's records.
 
 import assert from "node:assert/strict";
 import { button, card, eventually, field, gatewaySuite, link, lists, on, shows } from "./support.js";
@@ -12,7 +12,18 @@ async function quarrel(a, b) {
   await b.refused("STALE").put("jobs/j1", "plan", "wait", 1);
 }
 
-gatewaySuite("screens", (test) => {
+function putAll(client, puts) {
+  const writes = puts.map(([record, field, value, expected_version]) => ({
+    op: "put",
+    record,
+    field,
+    value,
+    expected_version,
+  }));
+  return client.call("POST", "transactions", { writes });
+}
+
+gatewaySuite("fleet", (test) => {
   test("Fleet shows classes, tasks and refusals, and filters records", async ({ open, a, b }) => {
     await a.claim("jobs/slow", { lease_seconds: 1 });
     await quarrel(a, b);
@@ -27,7 +38,8 @@ gatewaySuite("screens", (test) => {
     await lists(page.getByRole("navigation", { name: "Classes" }).getByRole("link"), ["jobs", "releases", "scraps"]);
     await shows(
       card(page, "Tasks"),
-      "hard work parked",
+      "1 parked 1 lapsed 1 held",
+      "hard work parked Gave up after 2 attempts. No agent gets it until a role that controls work retries it.",
       /slow work lapsed \S+ – /,
       /j1 work held apikey:agent\/b \d+ s in /,
     );
@@ -51,17 +63,85 @@ gatewaySuite("screens", (test) => {
     await lists(ids, ["hard"]);
   });
 
-  test("Fleet pages through many records", async ({ open, a }) => {
-    const names = Array.from({ length: 30 }, (_, index) => `j${index + 10}`);
-    const writes = names.map((id) => ({ op: "put", record: `jobs/${id}`, field: "note", value: id }));
-    await a.call("POST", "transactions", { writes });
+  test("Fleet gives totals, and pages both ways", async ({ open, a }) => {
+    const names = Array.from({ length: 60 }, (_, index) => `j${index + 10}`);
+    await putAll(
+      a,
+      names.map((id) => [`jobs/${id}`, "note", id]),
+    );
     const page = await open("fleet/jobs");
-    const ids = card(page, "Records").getByRole("rowheader");
-    await link(page, "Next page").waitFor();
-    const first = await ids.allInnerTexts();
-    await link(page, "Next page").click();
-    await link(page, "First page").waitFor();
-    assert.deepEqual([...first, ...(await ids.allInnerTexts())].sort(), names);
+    const records = card(page, "Records");
+    const seen = [];
+    for (const range of ["1–25", "26–50", "51–60"]) {
+      if (seen.length) await link(page, "Next page").click();
+      await shows(records, "60 records", range);
+      seen.push(await records.getByRole("rowheader").allInnerTexts());
+    }
+    assert.deepEqual(seen.flat().sort(), names);
+    await page.reload();
+    for (const earlier of [seen[1], seen[0]]) {
+      await link(page, "Previous page").click();
+      await lists(records.getByRole("rowheader"), earlier);
+    }
+  });
+
+  test("a filter on an untyped field matches the text and the value that it spells", async ({ open, go, a }) => {
+    const notes = { text: "1287", number: 1287, other: 1288, object: { gt: 1 }, broken: "{half" };
+    await putAll(
+      a,
+      Object.entries(notes).map(([id, value]) => [`jobs/${id}`, "note", value]),
+    );
+    const page = await open("fleet/jobs");
+    for (const [value, ids] of [
+      ["1287", ["number", "text"]],
+      ['{"gt":1}', ["object"]],
+      ["{half", ["broken"]],
+    ]) {
+      await go(page, `fleet/jobs?field=note&value=${encodeURIComponent(value)}`);
+      await shows(card(page, "Records"), `${ids.length} matching record`, ...ids);
+    }
+    await go(page, "fleet/jobs?field=nonesuch&value=1");
+    await shows(card(page, "Records").getByRole("alert"), "nonesuch");
+  });
+
+  test("links name the record's life and the row, and a phone shows holders and codes whole", async ({
+    open,
+    go,
+    a,
+    b,
+  }) => {
+    await quarrel(a, b);
+    await b.claim("jobs/j1");
+    const { epoch } = await a.read("jobs/j1");
+    const address = `#/record/jobs/j1?epoch=${encodeURIComponent(epoch)}`;
+    const page = await open("fleet/jobs");
+    await page.setViewportSize({ width: 375, height: 700 });
+    const leadsTo = async (name, rest) =>
+      assert.equal(
+        await card(page, name).getByRole("link", { name: /j1$/ }).first().getAttribute("href"),
+        address + rest,
+      );
+    const fits = async (locator) => {
+      const { x, width } = await locator.boundingBox();
+      assert.ok(x + width <= 375, `${locator} is cut off`);
+    };
+    await leadsTo("Tasks", "");
+    await leadsTo("Records", "");
+    await leadsTo("Recent refusals", "&seq=5");
+    await fits(card(page, "Tasks").getByText("apikey:agent/b"));
+    await fits(page.getByText("STALE_PREMISE"));
+    await go(page, "contention/jobs");
+    await fits(card(page, "By field").getByText("STALE_PREMISE"));
+    const stale = card(page, "By field").getByRole("row", { name: "STALE_PREMISE" });
+    assert.equal(await stale.getByRole("link").getAttribute("href"), `${address}&seq=4`);
+  });
+
+  test("the filter is a few presses of Tab away", async ({ open, a }) => {
+    await a.claim("jobs/j1");
+    const page = await open("fleet/jobs");
+    await shows(card(page, "Tasks"), "j1");
+    for (const key of ["Tab", "Enter", "Tab"]) await page.keyboard.press(key);
+    assert.equal(await page.locator(":focus").getAttribute("aria-label"), "Filter by field");
   });
 
   test("Fleet and Record follow the feed", async ({ open, a, b }) => {
@@ -88,11 +168,66 @@ gatewaySuite("screens", (test) => {
     await a.refused("MALFORMED").put("jobs/j2", "status", "nobody's fault", 1);
     const page = await open("contention/jobs");
     await shows(card(page, "Between agents"), "3 of 4 refusals");
-    await shows(card(page, "By field"), /agent\/a plan \S*agent\/b 2 jobs\/j1.*agent\/b status \S*agent\/a 1 jobs\/j2/);
+    await shows(
+      card(page, "By field"),
+      /agent\/a plan \S*agent\/b STALE 1 jobs\/j1/,
+      /agent\/b status \S*agent\/a STALE 1 jobs\/j2/,
+    );
     await page.evaluate((later) => void (Date.now = () => later), Date.now() + 30 * 60_000);
     await link(page, "15m").click();
     await shows(page.locator("main"), "No write was refused for another's in the last 15m.");
     await link(page, "1h").click();
     await shows(card(page, "Between agents"), "3 of 4 refusals");
   });
+
+  test("Contention attributes every refusal in one call, and blames nobody for a mistake", async ({ open, a, b }) => {
+    const records = Array.from({ length: 150 }, (_, index) => `jobs/j${index}`);
+    for (const part of [records.slice(0, 75), records.slice(75)])
+      await putAll(
+        a,
+        part.map((record) => [record, "plan", "first", 0]),
+      );
+    await a.claim("jobs/j0");
+    await Promise.all([
+      ...records.map((record) => b.refused("STALE").put(record, "plan", "second", 0)),
+      ...records.slice(0, 40).map(() => b.refused("HELD").claim("jobs/j0")),
+    ]);
+    await b.refused("STALE").put("jobs/j1", "plan", "from the future", 99);
+    const calls = [];
+    const page = await open("contention/jobs", {
+      prepare: (page) => page.on("request", (sent) => calls.push(sent.url())),
+    });
+    await shows(card(page, "Between agents"), "190 of 191 refusals", "apikey:agent/a 190");
+    await shows(card(page, "By field"), /agent\/a plan \S*agent\/b STALE 150 .*agent\/a work \S*agent\/b HELD 40 /);
+    assert.equal(calls.filter((url) => /\/v1\/(?!whoami|classes)/.test(url)).length, 1);
+  });
 });
+
+const CONTROLLED = `
+apiVersion: kslate.dev/v1alpha1
+kind: SharedContext
+metadata: { name: jobs }
+spec:
+  fields:
+    work: { mode: task, max_attempts: 1 }
+  roles:
+    lead: { identities: [apikey:lead], read: ["*"], control: [work] }
+    agent: { identities: ["apikey:agent/*"], read: ["*"], claim: [work] }
+`;
+
+gatewaySuite(
+  "parked tasks",
+  (test) => {
+    test("Fleet says why a task is parked, and retries it", async ({ open, a }) => {
+      const { version } = await a.claim("jobs/hard");
+      await a.claim("jobs/hard", { lease_seconds: 0, expected_version: version, error: "out of disk" });
+      const page = await open("fleet/jobs");
+      await shows(card(page, "Tasks"), "Gave up after 1 attempt.", "Last error: out of disk");
+      await button(page, "Retry").click();
+      await page.getByRole("dialog").getByRole("textbox").fill("the disk is larger now");
+      await button(page, "Retry task").click();
+      await shows(card(page, "Tasks"), "No task is held, lapsed or parked.");
+    });
+  },
+  { policy: CONTROLLED },
+);

@@ -5,6 +5,8 @@ import { button, card, eventually, field, gatewaySuite, link, shows, tokenOf } f
 
 /** Each view, and a text that it shows once it has loaded what `fill` wrote. */
 const VIEWS = {
+  "board/jobs": "j1",
+  "search?q=j1": "jobs/j1",
   "fleet/jobs": "j1 the plan",
   "record/jobs/j1": "unwritten",
   "record/jobs/j1?tab=blame&field=plan": "expected v0, found v1",
@@ -89,6 +91,7 @@ gatewaySuite("states", (test) => {
     await signIn("wrong");
     await page.getByRole("alert").waitFor();
     await signIn(tokenOf("lead"));
+    await enter(link(page, "Fleet"));
     await enter(link(card(page, "Records"), "j1"));
     await enter(page.getByRole("link", { name: /^2: put plan/ }));
     await shows(card(page, "Selected write"), "STALE", "mine");
@@ -116,7 +119,9 @@ gatewaySuite("states", (test) => {
     const page = await t.open("nowhere", { polls: false });
     const main = page.locator("main");
     let answer;
-    await page.route(/\/v1\/(records|views|history|requests)\//, (route) => answer(route).catch(() => {}));
+    await page.route(/\/v1\/(records|views|history|requests|boards|contention|reviews)\//, (route) =>
+      answer(route).catch(() => {}),
+    );
     const reopen = async (view) => {
       await t.go(page, "nowhere");
       await shows(main, "No such view");
@@ -144,6 +149,7 @@ gatewaySuite("states", (test) => {
     const page = await open("fleet", { polls: false });
     for (const [view, ...texts] of [
       ["fleet/jobs", "No task is held", "no records yet", "No write has been refused"],
+      ["search?q=nothing", "No id or title has"],
       ["impact", "Name a record"],
       ["contention", "No write was refused"],
       ["review", "No request is open.", "No result waits for you."],
