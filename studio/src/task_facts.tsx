@@ -3,6 +3,7 @@
 import type { JSX } from "preact";
 import { When } from "./parts";
 import { type Queue, nameIn, specOf } from "./tasks";
+import { shorten } from "./text";
 import type { Field } from "./types";
 
 const NAMED_NEEDS = 3;
@@ -24,11 +25,6 @@ export function Name({ identity }: { identity: string }): JSX.Element {
 function someOf(names: string[]): string {
   const more = names.length - NAMED_NEEDS;
   return names.slice(0, NAMED_NEEDS).join(", ") + (more > 0 ? ` and ${more} more` : "");
-}
-
-function shortened(text: string): string {
-  const letters = [...text.slice(0, 2 * ERROR_CHARACTERS + 2)];
-  return letters.length > ERROR_CHARACTERS ? `${letters.slice(0, ERROR_CHARACTERS).join("")}…` : text;
 }
 
 export function TaskFacts({ task, queue }: { task: Field; queue: Queue }): JSX.Element {
@@ -69,7 +65,7 @@ export function TaskFacts({ task, queue }: { task: Field; queue: Queue }): JSX.E
       )}
       {error && state !== "held" && (
         <p class="last-error">
-          Last error: <bdi>{shortened(error)}</bdi>
+          Last error: <bdi>{shorten(error, ERROR_CHARACTERS)}</bdi>
         </p>
       )}
       {task.outdated && (

@@ -2,6 +2,7 @@
 
 import { classOf, get } from "./api";
 import { display } from "./json";
+import { shorten } from "./text";
 import type { Class, Field, FieldSpec, Shown } from "./types";
 
 /** A task field's declaration. Most of its members name other fields of the record. */
@@ -49,7 +50,8 @@ export function titleField(queue: Queue): string | undefined {
   const { fields } = queue.definition;
   const { requires = [], reopen_on = [], not_before } = specOf(queue);
   return ["title", ...requires, ...reopen_on, ...Object.keys(fields)].find(
-    (name) => holdsOneValue(fields[name]) && fields[name]?.type === "string" && !fields[name].enum && name !== not_before,
+    (name) =>
+      holdsOneValue(fields[name]) && fields[name]?.type === "string" && !fields[name].enum && name !== not_before,
   );
 }
 
@@ -58,8 +60,7 @@ const TITLE_CHARACTERS = 200;
 /** The start of a task's title, or its id if it has none. */
 export function titleOf(record: Shown, queue: Queue): string {
   const title = display(record.fields[titleField(queue) ?? ""]?.value ?? "").trim();
-  const start = [...title.slice(0, 2 * TITLE_CHARACTERS)].slice(0, TITLE_CHARACTERS).join("");
-  return start.length < title.length ? `${start}…` : title || idOf(record.record);
+  return shorten(title, TITLE_CHARACTERS) || idOf(record.record);
 }
 
 /** The records that a task needs, each as `CLASS/ID`. */
