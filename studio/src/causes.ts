@@ -62,7 +62,8 @@ function fenceText(moved: Moved, row: Row, standing?: Row): string {
   if (!moved.current_version) return `nobody had claimed ${name}`;
   const isKnown = standing && !moved.record && standing.field === moved.field;
   const holder = isKnown && `${name} was held by ${standing.owner ?? "nobody"}`;
-  if (moved.declared_version !== moved.current_version) return holder ? `${movedText(moved)}; ${holder}` : movedText(moved);
+  if (moved.declared_version !== moved.current_version)
+    return holder ? `${movedText(moved)}; ${holder}` : movedText(moved);
   if (isKnown && standing.owner === row.author) return movedText(moved);
   if (holder) return holder;
   // The version may be a release, so its author need not have held the task.

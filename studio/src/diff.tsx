@@ -89,7 +89,9 @@ function Unchanged({ text, fold }: { text: string; fold: Fold | null }): JSX.Ele
 }
 
 function Changed({ piece: { kind, text, words } }: { piece: Piece }): JSX.Element {
-  const content = words?.map((word, index) => (word.kind === "same" ? word.text : <mark key={index}>{word.text}</mark>));
+  const content = words?.map((word, index) =>
+    word.kind === "same" ? word.text : <mark key={index}>{word.text}</mark>,
+  );
   return kind === "ins" ? <ins>{content ?? text}</ins> : <del>{content ?? text}</del>;
 }
 

@@ -63,7 +63,11 @@ export function RowFacts({ row, standing }: { row: Row; standing?: Row }): JSX.E
         {record} in {store}
       </bdi>
     ) : (
-      <RecordLink key={index} record={record} query={{ seq: row.cited_seqs?.[index], digest: row.cites?.[index]?.digest }} />
+      <RecordLink
+        key={index}
+        record={record}
+        query={{ seq: row.cited_seqs?.[index], digest: row.cites?.[index]?.digest }}
+      />
     ),
   );
   return (
@@ -77,7 +81,8 @@ export function RowFacts({ row, standing }: { row: Row; standing?: Row }): JSX.E
       <div class="facts">
         {row.based_on && (
           <div>
-            Based on {listed(row.based_on.map((premise, index) => <PremiseLink key={index} row={row} premise={premise} />))}
+            Based on{" "}
+            {listed(row.based_on.map((premise, index) => <PremiseLink key={index} row={row} premise={premise} />))}
           </div>
         )}
         {cited && <div>Cites {listed(cited)}</div>}

@@ -1,4 +1,4 @@
-// What each screen shows of a real gateway's records.
+// What Record and Impact show of a real gateway's records.
 
 import assert from "node:assert/strict";
 import { button, card, eventually, field, gatewaySuite, link, lists, on, shows } from "./support.js";
@@ -54,13 +54,13 @@ gatewaySuite("screens", (test) => {
     await shows(page.locator(".dependent-node"), "target@1", "releases/r1");
     await page.locator(".premise-node").click();
     await lists(page.locator(".dependent-node b"), ["note@1", "target@1"]);
-    await page.getByLabel("Version").selectOption("2");
+    await page.getByLabel("Version").fill("2");
     await button(page, "Show").click();
     await shows(page.locator(".chosen-node"), "plan@2");
     assert.equal(await page.locator(".dependent-node").count(), 0);
   });
 
-  test("a restored store shows only the versions that there have been", async ({ gateway, open, go, a, b }) => {
+  test("a restored store shows only the versions that there have been", async ({ gateway, open, a, b }) => {
     const append = (value) => a.post("jobs/j1", "fields/log", { value });
     await a.put("jobs/j1", "plan", "restart the cache", 0);
     for (let step = 0; step < 6; step++) await append(`step ${step}`);
@@ -73,10 +73,8 @@ gatewaySuite("screens", (test) => {
     const entry = await append("restored");
     assert.ok(plan.version > 1e15);
 
-    const page = await open("fleet/jobs");
-    await shows(card(page, "Records"), `entries to #${entry.version}`);
-    await shows(card(page, "Recent refusals"), "STALE_PREMISE the gateway no longer had what its author had read");
-    await go(page, "record/jobs/j1");
+    const page = await open("record/jobs/j1?seq=10");
+    await shows(card(page, "Selected write"), "STALE_PREMISE", "the gateway no longer had what its author had read");
     await shows(page.locator("main"), "Chain verifies: 12 rows");
     await shows(field(page, "log"), `#${entry.version} restored`, /2 earlier entries$/);
     await shows(card(page, "Timeline").getByRole("list", { name: "Agents" }), "kslate:restore");
@@ -95,8 +93,9 @@ gatewaySuite("screens", (test) => {
     await lists(card(page, "Blame").locator("del"), ["cache"]);
     await link(card(page, "Blame"), `v${plan.version}`).click();
     await shows(page.locator(".chosen-node"), `plan@${plan.version}`);
-    await lists(page.getByLabel("Version").locator("option"), [String(plan.version), "1", "0 (unwritten)"]);
-    await page.getByLabel("Version").selectOption("1");
+    const suggested = () => page.locator("datalist option").evaluateAll((all) => all.map(({ value }) => value));
+    await eventually(async () => assert.deepEqual(await suggested(), [String(plan.version), "1", "0"]));
+    await page.getByLabel("Version").fill("1");
     await button(page, "Show").click();
     await lists(page.locator(".chosen-node b"), ["plan@1"]);
   });
@@ -114,13 +113,16 @@ gatewaySuite("screens", (test) => {
       const sizes = new Map();
       const measure = async (route) => {
         const response = await route.fetch();
-        sizes.set(route.request().url().split("/v1/")[1].replace(id, "ID"), (await response.body()).length);
+        const request = route.request().url().split("/v1/")[1].replace(id, "ID");
+        sizes.set(request.replace(/(epoch|seq)=\w+/g, "$1"), (await response.body()).length);
         await route.fulfill({ response });
       };
       const prepare = (page) => page.route(/\/v1\/(?!watch)/, (route) => measure(route).catch(() => route.abort()));
       const page = await open(`record/jobs/${id}`, { polls: false, prepare });
       await shows(field(page, "plan"), "the first row");
       await shows(field(page, "log"), `#${transactions * 64} a step`);
+      await shows(card(page, "Head"), "Covered by");
+      await eventually(() => assert.ok(sizes.has("classes/jobs")));
       return { page, sizes };
     };
     const small = await load("small", 2);
@@ -128,9 +130,11 @@ gatewaySuite("screens", (test) => {
     const large = await load("large", 1563);
     await button(large.page, "Verify 100,033 rows").waitFor();
     // Verifying reads every row, so only the small one does it unasked.
-    assert.ok(small.sizes.delete("records/jobs/ID/verify"));
+    assert.ok(small.sizes.delete("records/jobs/ID/verify?epoch"));
     assert.deepEqual([...large.sizes.keys()].sort(), [...small.sizes.keys()].sort());
-    for (const [request, bytes] of large.sizes) assert.ok(bytes <= small.sizes.get(request) * 1.1, request);
+    // A proof grows with the logarithm of the store's size.
+    for (const [request, bytes] of large.sizes)
+      assert.ok(bytes <= small.sizes.get(request) * (request.includes("/proof") ? 2 : 1.1), request);
     assert.ok([...large.sizes.values()].reduce((sum, bytes) => sum + bytes) < 100_000);
     await link(large.page, "Older").click();
     await large.page.getByRole("link", { name: /^99973: append log/ }).waitFor();

@@ -43,20 +43,26 @@ gatewaySuite("safety", (test) => {
     }
   });
 
-  test("an id that a URL cannot hold is explained, and hides no other record", async ({ open, go, a }) => {
-    const writes = [".", "..", "history"].map((id) => ({
+  test("the ids that a URL's path cannot hold open like any other", async ({ open, go, a }) => {
+    const ids = [".", "..", "history"];
+    const put = (id) => ({
       op: "put",
       record: `releases/${id}`,
       field: "target",
-      value: "eu",
+      value: `to ${id}!`,
       expected_version: 0,
-    }));
-    await a.call("POST", "transactions", { writes });
+    });
+    await a.call("POST", "transactions", { writes: ids.map(put) });
     const page = await open("review");
-    await shows(page.locator("main"), "releases/. approved", "releases/.. approved", "releases/history approved");
-    for (const id of [".", ".."]) {
-      await go(page, `record/releases/${id}`);
-      await shows(page.locator("main"), `releases/${id} `, "A browser cannot name the id");
+    await shows(page.locator("main"), ...ids.map((id) => `releases/${id} `));
+    for (const id of ids) {
+      await go(page, `record/releases/${id}?seq=1`);
+      await shows(card(page, "Selected write"), `to ${id}!`);
+      await shows(page.locator("main"), "Chain verifies", "Covered by");
+      await link(page, "Blame of target").click();
+      await shows(card(page, "Blame"), `to ${id}!`);
+      await link(page, "v1").click();
+      await shows(page.locator(".chosen-node"), `releases/${id} `);
     }
   });
 
@@ -118,7 +124,7 @@ gatewaySuite("safety", (test) => {
     });
     for (const [view, ...texts] of [
       ["fleet/jobs", "j1 open", "No write has been refused lately."],
-      ["record/jobs/j1", "open apikey:agent/a", "Verifying needs read on every field"],
+      ["record/jobs/j1", "open apikey:agent/a", "Verifying needs read on every field", "may not read the whole record"],
       ["record/jobs/j1?at=1", "as it stood at version 1", "unwritten"],
       ["record/jobs/j1?tab=blame&field=plan", "SCOPE_DENIED"],
       ["record/jobs/j1?tab=checkpoints", "There is no checkpoint that you may read."],
