@@ -268,7 +268,26 @@ export class Client {
     return totals.counts(this[SESSION].pages(read(`counts/${part(cls)}`, options)));
   }
 
-  /** A record's rows, newest first. */
+  /** The number of tasks in each of the `states`, the first `tasks` in each, and the records that they need. */
+  async getBoard(
+    cls: string,
+    field: string,
+    options: ReadOptions<"get_board", "states" | "fields"> & { states?: readonly string[] } & Projected = {},
+  ): Promise<api.Board> {
+    return this[SESSION].answer(read(`boards/${part(cls)}/${part(field)}`, options));
+  }
+
+  /** Whose writes got whose refused, as `clashes`, the most frequent first. */
+  async getContention(cls: string, options: Since & Abortable = {}): Promise<api.Contention> {
+    return totals.contention(this[SESSION].pages(read(`contention/${part(cls)}`, options)));
+  }
+
+  /** The oldest `requests` and `results` that wait for a decision, and how many there are of each. */
+  async listReviews(cls: string, options: ReadOptions<"list_reviews"> = {}): Promise<api.Reviews> {
+    return this[SESSION].answer(read(`reviews/${part(cls)}`, options));
+  }
+
+  /** A record's rows, newest first. They begin at the seq `from`, or at the row that set `field`'s `version`. */
   history(record: string, options: ReadOptions<"history"> = {}): Series<Row> {
     return this[SESSION].items(read(`${recordPath(record)}/history`, options), "rows");
   }

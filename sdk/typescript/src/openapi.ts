@@ -16,10 +16,31 @@ export interface components {
             truncated?: boolean;
             next?: string;
         };
+        Board: {
+            total: number;
+            states: {
+                [key: string]: number;
+            };
+            approximate?: boolean;
+            tasks: components["schemas"]["Record"][];
+            needed: components["schemas"]["Record"][];
+        };
         Citation: {
             record: string;
             digest: string;
             store?: string;
+        };
+        Clash: {
+            winner?: string;
+            loser: string;
+            field_class: string;
+            field?: string;
+            outcome: string;
+            count: number;
+            record: string;
+            epoch: string;
+            seq: number;
+            at: string;
         };
         Class: {
             name: string;
@@ -35,6 +56,12 @@ export interface components {
         };
         ClassList: {
             classes: string[];
+        };
+        Contention: {
+            refusals: number;
+            collisions: number;
+            clashes: components["schemas"]["Clash"][];
+            next?: string;
         };
         Counts: {
             total: number;
@@ -261,6 +288,12 @@ export interface components {
             write?: Record<string, unknown>;
             skipped?: string;
         };
+        Reviews: {
+            requests: components["schemas"]["Undecided"][];
+            request_count: number;
+            results: components["schemas"]["Undecided"][];
+            result_count: number;
+        };
         Row: {
             format: number;
             record: string;
@@ -335,6 +368,16 @@ export interface components {
             last_due?: string;
             next?: string;
         };
+        Undecided: {
+            record: string;
+            epoch: string;
+            field: string;
+            at: string;
+            request?: components["schemas"]["Row"];
+            sources: {
+                [key: string]: number;
+            };
+        };
         Verification: {
             ok: boolean;
             chains?: number;
@@ -369,8 +412,16 @@ export interface components {
             /** @description The `next` of the page before. */
             cursor?: string;
         };
+        get_board_input: {
+            /** @description Show only tasks in these states, separated by commas. All are counted. */
+            states?: string;
+            /** @description Only these fields, separated by commas. */
+            fields?: string;
+            /** @description Tasks to show in each state: 20 by default, and at most 1,000. */
+            limit?: number;
+        };
         claim_next_input: {
-            /** @description A JSON object from fields to a value, to null for never written, or to tests: gt, gte, lt, lte, ne, in, prefix. A task or authority is compared by its state. Also takes id, created_at, updated_at and expires_at. */
+            /** @description A JSON object from fields to a value, to null for never written, or to tests: gt, gte, lt, lte, ne, in, prefix, contains. A task or authority is compared by its state. Also takes id, id_or_title, created_at, updated_at and expires_at. */
             where?: Record<string, unknown>;
             /** @description Also read the record, into `snapshot`. */
             read?: boolean;
@@ -387,8 +438,14 @@ export interface components {
         };
         list_classes_input: Record<string, unknown>;
         get_class_input: Record<string, unknown>;
+        get_contention_input: {
+            /** @description Only refusals from this RFC 3339 time on. */
+            since?: string;
+            /** @description The `next` of the page before. */
+            cursor?: string;
+        };
         count_records_input: {
-            /** @description A JSON object from fields to a value, to null for never written, or to tests: gt, gte, lt, lte, ne, in, prefix. A task or authority is compared by its state. Also takes id, created_at, updated_at and expires_at. */
+            /** @description A JSON object from fields to a value, to null for never written, or to tests: gt, gte, lt, lte, ne, in, prefix, contains. A task or authority is compared by its state. Also takes id, id_or_title, created_at, updated_at and expires_at. */
             where?: string;
             /** @description The `next` of the page before. */
             cursor?: string;
@@ -418,7 +475,7 @@ export interface components {
             cursor?: string;
         };
         list_records_input: {
-            /** @description A JSON object from fields to a value, to null for never written, or to tests: gt, gte, lt, lte, ne, in, prefix. A task or authority is compared by its state. Also takes id, created_at, updated_at and expires_at. */
+            /** @description A JSON object from fields to a value, to null for never written, or to tests: gt, gte, lt, lte, ne, in, prefix, contains. A task or authority is compared by its state. Also takes id, id_or_title, created_at, updated_at and expires_at. */
             where?: string;
             /** @description A task field, to go with `state`. */
             task?: string;
@@ -516,6 +573,8 @@ export interface components {
             limit?: number;
         };
         blame_input: {
+            /** @description Which life of the record; an earlier one must be archived. */
+            epoch?: string;
             /** @description Rows a page: 100 by default, and at most 1,000. */
             limit?: number;
             /** @description The `next` of the page before. */
@@ -596,6 +655,8 @@ export interface components {
         impact_input: {
             /** @description The field's version; the current one by default. */
             version?: number;
+            /** @description Which life of the record; an earlier one must be archived. */
+            epoch?: string;
         };
         retry_input: {
             /** @description Why. */
@@ -646,10 +707,18 @@ export interface components {
         why_input: {
             /** @description The field's version; the current one by default. */
             version?: number;
+            /** @description Which life of the record; an earlier one must be archived. */
+            epoch?: string;
         };
         history_input: {
             /** @description Only this field's rows. */
             field?: string;
+            /** @description Which life of the record; an earlier one must be archived. */
+            epoch?: string;
+            /** @description Begin at the row with this seq. */
+            from?: number;
+            /** @description With `field`: begin at the row that set this version. */
+            version?: number;
             /** @description Only this identity's rows. */
             author?: string;
             /** @description APPLIED, ABORTED, an error code, or `refused` for all but the first. */
@@ -732,6 +801,10 @@ export interface components {
             since?: string;
             /** @description The `next` of the page before. */
             cursor?: string;
+        };
+        list_reviews_input: {
+            /** @description Requests, and results, to show: 100 by default, and at most 1,000. */
+            limit?: number;
         };
         stop_input: {
             /** @description The identity, as in apikey:agent/a. */

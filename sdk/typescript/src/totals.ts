@@ -1,6 +1,6 @@
-// Makes one answer of all the pages of a count, an author's impact or a revert plan.
+// Makes one answer of all the pages of a count, a class's contention, an author's impact or a revert plan.
 
-import type { AuthorImpact, Counts, RevertPlan } from "./types.js";
+import type { AuthorImpact, Clash, Contention, Counts, RevertPlan } from "./types.js";
 
 export async function counts(pages: AsyncIterable<Counts>): Promise<Counts> {
   let total = 0;
@@ -14,6 +14,23 @@ export async function counts(pages: AsyncIterable<Counts>): Promise<Counts> {
     }
   }
   return { total, states: Object.fromEntries(states) };
+}
+
+export async function contention(pages: AsyncIterable<Contention>): Promise<Contention> {
+  let [refusals, collisions] = [0, 0];
+  const clashes = new Map<string, Clash>();
+  for await (const page of pages) {
+    refusals += page.refusals;
+    collisions += page.collisions;
+    for (const clash of page.clashes) {
+      const key = JSON.stringify([clash.winner, clash.loser, clash.field_class, clash.field, clash.outcome]);
+      // Pages come newest first, so the first to have a clash names its latest refusal.
+      const known = clashes.get(key);
+      if (known) known.count += clash.count;
+      else clashes.set(key, clash);
+    }
+  }
+  return { refusals, collisions, clashes: [...clashes.values()].sort((one, other) => other.count - one.count) };
 }
 
 export async function impact(pages: AsyncIterable<AuthorImpact>): Promise<AuthorImpact> {

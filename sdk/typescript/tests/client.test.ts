@@ -15,7 +15,7 @@ let gateway: Gateway;
 let lead: Client;
 
 beforeAll(async () => {
-  gateway = await Gateway.start(policyOf("jobs"));
+  gateway = await Gateway.start(policyOf("jobs", "summed"));
   lead = gateway.client();
 });
 afterAll(() => gateway.close());
@@ -111,6 +111,53 @@ test("iterators follow pages", async () => {
   expect(await values(lead.history("jobs/paged", { limit: 2 }))).toEqual([3, 2, 1]);
 });
 
+test("a history begins at a seq or a version of one life, and pages on from there", async () => {
+  const record = "jobs/begun";
+  const { epoch } = await lead.append(record, "log", 1);
+  for (const value of [2, 3]) await lead.append(record, "log", value);
+  for (const start of [{ from: 2 }, { field: "log", version: 2 }]) {
+    expect(await collect(lead.history(record, { ...start, epoch, limit: 1 }))).toMatchObject([{ seq: 2 }, { seq: 1 }]);
+  }
+  const other = { epoch: "another" };
+  const reads = [
+    lead.blame(record, "log", other).next(),
+    lead.impact(record, "log", other),
+    lead.why(record, "log", other),
+  ];
+  expect(await Promise.allSettled(reads)).toMatchObject(reads.map(() => ({ reason: { code: "NOT_FOUND" } })));
+});
+
+test("a class is summed up as a board, its contention and its reviews", async () => {
+  const worker = gateway.client("worker/1");
+  for (const id of ["held", "free", "next"]) await lead.put(`summed/${id}`, "result", id);
+  await lead.claim("summed/held", "work");
+  await expect(worker.claim("summed/held", "work")).rejects.toMatchObject({ code: "HELD" });
+  await worker.request("summed/free", "note", "mine");
+
+  const board = await lead.getBoard("summed", "work", { states: ["free", "done"], fields: ["result"], limit: 1 });
+  expect(board).toMatchObject({ total: 3, states: { free: 2, held: 1 }, tasks: [{ record: "summed/free" }] });
+  const { clashes } = await lead.getContention("summed", { since: new Date(0) });
+  expect(clashes).toMatchObject([{ winner: "apikey:lead", loser: "apikey:worker/1", outcome: "HELD", count: 1 }]);
+  const reviews = await lead.listReviews("summed", { limit: 1 });
+  expect(reviews).toMatchObject({ request_count: 1, requests: [{ request: { value: "mine" } }] });
+});
+
+test("the pages of contention are added up", async () => {
+  const clash = (loser: string, count: number, seq: number) => ({ loser, outcome: "HELD", count, seq });
+  const pages = [
+    { refusals: 4, collisions: 3, clashes: [clash("a", 2, 9), clash("b", 1, 8)], next: "5" },
+    { refusals: 2, collisions: 2, clashes: [clash("b", 2, 4)] },
+  ];
+  const client = gateway.client("lead", { fetch: async () => Response.json(pages.shift()) });
+  const clashes = [clash("b", 3, 8), clash("a", 2, 9)];
+  expect(await client.getContention("jobs")).toEqual({ refusals: 6, collisions: 5, clashes });
+});
+
+test.each(["jobs/.", "jobs/.."])("the name %s reaches its own record", async (record) => {
+  await lead.put(record, "note", record);
+  expect(await lead.getField(record, "note")).toMatchObject({ record, value: record });
+});
+
 test("a revert goes on past a refused step", async () => {
   for (const id of ["kept", "reverted"]) {
     await lead.put(`jobs/${id}`, "result", "good");
@@ -141,6 +188,6 @@ test("neither a printed client nor an error shows the token", async () => {
   expect(inspect([client, error], { depth: null })).not.toContain("s3cret");
 });
 
-test.each(["jobs", "jobs/", "/1", "jobs/..", "jobs/."])("the name %s is refused unsent", async (record) => {
+test.each(["jobs", "jobs/", "/1"])("the name %s is refused unsent", async (record) => {
   await expect(lead.getRecord(record)).rejects.toBeInstanceOf(TypeError);
 });

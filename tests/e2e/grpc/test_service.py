@@ -132,6 +132,7 @@ def test_reads_show_all_that_http_shows(gateway, stub, queue):
 
     a, field = {"record": ticket.name}, {"record": ticket.name, "field": "plan"}
     first_page = ticket.get("/history", limit=2)
+    board, shown = {"class_name": queue.name, "field": "work"}, {"states": "free,done", "fields": "note", "limit": 1}
     for message, reply in [
         (stub.Whoami(), client.get("/v1/whoami")),
         (stub.ListClasses(), client.get("/v1/classes")),
@@ -145,7 +146,12 @@ def test_reads_show_all_that_http_shows(gateway, stub, queue):
         (stub.ListRecords(class_name=queue.name, limit=1), queue.list(limit=1)),
         (stub.ListRecords(class_name=queue.name, where_json='{"plan": null}'), queue.list({"plan": None})),
         (stub.ListRecords(class_name=queue.name, task="work", state="held"), queue.list(task="work", state="held")),
+        (stub.GetBoard(**board), client.get(f"/v1/boards/{queue.name}/work")),
+        (stub.GetBoard(**board, **shown), client.get(f"/v1/boards/{queue.name}/work", **shown)),
+        (stub.GetContention(class_name=queue.name), client.get(f"/v1/contention/{queue.name}")),
         (stub.Resume(**a, role="lead"), ticket.resume()),
+        (stub.History(**a, **{"from": 2}), ticket.get("/history", **{"from": 2})),
+        (stub.History(**field, version=1), ticket.get("/history", field="plan", version=1)),
         (stub.History(**a), ticket.get("/history")),
         (stub.History(**a, limit=2), first_page),
         (stub.History(**a, cursor=first_page.ok()["next"]), ticket.get("/history", cursor=first_page.ok()["next"])),
@@ -170,6 +176,11 @@ def test_an_archive_shows_all_that_http_shows(gateway, stub):
     assert_shows(stub.GetRecord(record=record.name), shown := record.get().ok())
     sleep_past(shown["expires_at"])
     assert_shows(stub.GetArchive(record=record.name, epoch=shown["epoch"]), record.archive().ok())
+    ended = {"record": record.name, "field": "text", "epoch": shown["epoch"]}
+    assert_shows(stub.History(**ended), record.get("/history", epoch=shown["epoch"]).ok())
+    for method in ("Blame", "Impact", "Why"):
+        reply = record.get(f"/fields/text/{method.lower()}", epoch=shown["epoch"])
+        assert_shows(getattr(stub, method)(**ended), reply.ok(), method)
 
 
 def test_receipts_show_all_that_http_shows(gateway, stub, queue):
@@ -221,6 +232,7 @@ def test_the_owners_methods_show_all_that_http_shows(gateway, stub):
             (stub.History(**at), change.get("/history")),
             (stub.GetRequest(**at, request=1), change.answer(1)),
             (stub.ListRequests(class_name="changes", limit=1), change.client.get("/v1/requests/changes", limit=1)),
+            (stub.ListReviews(class_name="changes", limit=1), change.client.get("/v1/reviews/changes", limit=1)),
             *([(stub.GetView(**at), change.view())] if change.get().status == 200 else []),
         ]:
             assert_shows(message, reply.ok(), f"{message.DESCRIPTOR.name} after {method}")

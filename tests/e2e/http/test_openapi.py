@@ -34,6 +34,9 @@ ROUTES = {
     "/v1/transactions": {"post"},
     "/v1/requests/{}": {"get"},
     "/v1/views/{}/{}": {"get"},
+    "/v1/boards/{}/{}": {"get"},
+    "/v1/contention/{}": {"get"},
+    "/v1/reviews/{}": {"get"},
     RECORD + "/requests": {"post"},
     RECORD + "/requests/{}": {"get"},
     RECORD + "/requests/{}/decline": {"post"},
@@ -114,7 +117,7 @@ def test_fleet_traffic_fits_the_schemas(document, tickets):
     first, second = tickets["a"], tickets["b"]
     plan = write("put", first, "plan", value="a", expected_version=0, evidence="e")
     note = write("put", second, "note", value=1, based_on=[first.at("plan", 1)])
-    claim_next = f"/v1/claims/{tickets.name}/work"
+    claim_next, board = (f"/v1/{route}/{tickets.name}/work" for route in ("claims", "boards"))
     calls = [
         ("POST", "/v1/transactions", {"writes": [plan, write("claim", first, "chore")]}, 200),
         ("POST", "/v1/transactions", {"writes": [note]}, 200),
@@ -130,6 +133,11 @@ def test_fleet_traffic_fits_the_schemas(document, tickets):
         ("GET", f"{first.path}/fields/plan/impact?version=1", None, 200),
         *[("GET", path, None, 200) for path in (second.path, f"{first.path}?at=1", f"/v1/history/{tickets.name}")],
         *[("GET", tickets.path + query, None, 200) for query in ("?limit=1", "?task=work&state=done")],
+        *[("GET", board + query, None, 200) for query in ("", "?states=done,outdated&fields=note&limit=1")],
+        ("GET", f"{board}?states=busy", None, 400),
+        ("GET", f"/v1/contention/{tickets.name}?since=2020-01-01T00:00:00Z", None, 200),
+        *[("GET", f"{first.path}/history?{query}", None, 200) for query in ("from=1", "field=plan&version=2")],
+        ("GET", f"{first.path}/history?epoch=another", None, 404),
     ]
     check_traffic(document, tickets.client, calls)
     described = operation_at(document, "GET", f"/v1/watch/{tickets.name}")["responses"]["200"]
@@ -150,6 +158,7 @@ def test_owners_traffic_fits_the_schemas(document, change, paper):
     calls = [
         *[("POST", f"{path}/requests", {"field": "permit", "value": 1, "evidence": "e"}, 202)] * 2,
         *[("GET", route, None, 200) for route in (f"{path}/requests/1", "/v1/requests/changes?limit=1")],
+        ("GET", "/v1/reviews/changes", None, 200),
         ("POST", f"{path}/fields/permit/spend", {"value": 1}, 409),
         ("POST", f"{path}/fields/permit/grant", grant | {"answers": 1}, 201),
         *[("POST", f"{path}/requests/2/decline", {"evidence": "e"}, status) for status in (200, 409)],
@@ -162,5 +171,15 @@ def test_owners_traffic_fits_the_schemas(document, change, paper):
         ("POST", "/v1/transactions", {"writes": both}, 200),
         *[("GET", path + suffix, None, 200) for suffix in ("", "/requests/1", "/requests/2", "/history", "/verify")],
         *[("GET", route, None, 200) for route in (f"/v1/views/{change.name}", "/v1/classes/changes", "/v1/verify")],
+        ("GET", "/v1/reviews/changes?limit=1", None, 200),
     ]
     check_traffic(document, change.by("both").client, calls)
+
+
+@pytest.mark.parametrize("dots", [".", ".."])
+def test_an_id_of_dots_may_follow_an_encoded_slash(tickets, dots):
+    path = f"{tickets.path}/%2F{dots}"
+    assert tickets.client.request("PUT", f"{path}/fields/note", {"value": 1}).ok()["record"] == f"{tickets.name}/{dots}"
+    assert tickets.client.get(path).ok() == tickets.client.get(f"{tickets.path}/{'%2E' * len(dots)}").ok()
+    for other in (f"{path}a", f"{tickets.path}/%2F..."):
+        tickets.client.get(other).refused("MALFORMED")

@@ -9,7 +9,7 @@ from itertools import islice
 
 import kslate
 import pytest
-from harness import HTTP_STATUS, KEYS, class_yaml, column, eventually, fence, on, output, sleep_past, token_of
+from harness import HTTP_STATUS, KEYS, OWNERS, class_yaml, column, eventually, fence, on, output, sleep_past, token_of
 from heads_support import saved
 from kslate._settings import is_loopback
 from postgres_server import free_port
@@ -116,6 +116,43 @@ def test_an_expired_record_is_read_from_its_archive(connect, serve):
     assert client.get_archive("brief/1")["fields"]["text"]["value"] == "first life"
     assert column(client.archive_history("brief/1"), "value") == ["first life"]
     assert client.prove("brief/1", 1, epoch=first["epoch"])["row"]["value"] == "first life"
+    ended = {"epoch": first["epoch"]}
+    assert column(client.history("brief/1", **ended), "value") == ["first life"]
+    assert column(client.blame("brief/1", "text", **ended), "value") == ["first life"]
+    for walk in (client.impact, client.why):
+        assert walk("brief/1", "text", **ended)["version"] == 1
+        with pytest.raises(kslate.NotFound, match="no archive"):
+            walk("brief/1", "text", epoch="another")
+
+
+def test_a_class_is_summed_up_as_a_board_its_contention_and_its_reviews(connect, serve):
+    server = serve(policy=OWNERS)
+    client, rival = connect(server.url), connect(server.url, apikey=token_of("both"))
+    for name in ("held", "free", "next"):
+        client.put(f"changes/{name}", "note", name)
+    client.claim("changes/held", "work")
+    with pytest.raises(kslate.Held):
+        rival.claim("changes/held", "work")
+    rival.request("changes/free", "note", "mine")
+
+    board = client.get_board("changes", "work", states=["free", "done"], fields=["note"], limit=1)
+    assert (board["states"], column(board["tasks"], "record")) == ({"free": 2, "held": 1}, ["changes/free"])
+    [clash] = client.get_contention("changes")["clashes"]
+    assert (clash["winner"], clash["loser"], clash["outcome"]) == ("apikey:lead", "apikey:both", "HELD")
+    assert client.get_contention("changes", since=datetime.now(UTC) + timedelta(hours=1))["refusals"] == 0
+    reviews = client.list_reviews("changes", limit=1)
+    assert (reviews["requests"][0]["request"]["value"], len(reviews["results"])) == ("mine", 1)
+
+
+def test_the_pages_of_contention_are_added_up(connect):
+    def clash(loser, count, seq):
+        return {"loser": loser, "outcome": "HELD", "count": count, "seq": seq}
+
+    newer = {"refusals": 4, "collisions": 3, "clashes": [clash("a", 2, 9), clash("b", 1, 8)], "next": "5"}
+    pages = iter([newer, {"refusals": 2, "collisions": 2, "clashes": [clash("b", 2, 4)]}])
+    with http_server(lambda *_: (200, json.dumps(next(pages)).encode())) as url:
+        whole = connect(url).get_contention("reviews")
+    assert whole == {"refusals": 6, "collisions": 5, "clashes": [clash("b", 3, 8), clash("a", 2, 9)]}
 
 
 def test_a_scoped_view_has_its_premises_inferred(client):
@@ -149,6 +186,8 @@ def test_listings_page_by_themselves(client):
             client.transaction({"op": "put", "record": f"reviews/r{n}", "field": "note", "value": n} for n in numbers)
     assert column(client.entries(ONE, "findings", after=10), "value") == list(range(10, 1050))
     assert column(client.history(ONE), "seq") == list(range(1050, 0, -1))
+    assert column(client.history(ONE, from_=120), "seq") == list(range(120, 0, -1))
+    assert column(client.history(ONE, field="findings", version=2), "value") == [1, 0]
     assert len(set(column(client.list_records("reviews"), "record"))) == 151
 
 

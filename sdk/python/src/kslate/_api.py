@@ -347,11 +347,43 @@ class Api(ABC, Generic[One, Maybe, Many]):
         call = Call("GET", f"counts/{_part(cls)}", given(where=_filter(where)))
         return self._one(_totals.counts(self._session.pages(call)))
 
+    def get_board(
+        self,
+        cls: str,
+        field: str,
+        *,
+        states: Iterable[str] | None = None,
+        fields: Iterable[str] | None = None,
+        limit: int | None = None,
+    ) -> One:
+        """The number of tasks in each of the `states`, the first `tasks` in each, and the records that they need."""
+        return self._read(
+            f"boards/{_part(cls)}/{_part(field)}", states=_names(states), fields=_names(fields), limit=limit
+        )
+
+    def get_contention(self, cls: str, *, since: datetime | str | None = None) -> One:
+        """Whose writes got whose refused, as `clashes`, the most frequent first."""
+        call = Call("GET", f"contention/{_part(cls)}", given(since=_time(since)))
+        return self._one(_totals.contention(self._session.pages(call)))
+
+    def list_reviews(self, cls: str, *, limit: int | None = None) -> One:
+        """The oldest `requests` and `results` that wait for a decision, and how many there are of each."""
+        return self._read(f"reviews/{_part(cls)}", limit=limit)
+
     def history(
-        self, record: str, *, field: str | None = None, author: str | None = None, outcome: str | None = None
+        self,
+        record: str,
+        *,
+        field: str | None = None,
+        author: str | None = None,
+        outcome: str | None = None,
+        epoch: str | None = None,
+        from_: int | None = None,
+        version: int | None = None,
     ) -> Many:
-        """A record's rows, newest first."""
-        return self._pages(f"{_record(record)}/history", "rows", field=field, author=author, outcome=outcome)
+        """A record's rows, newest first. They begin at the seq `from_`, or at the row that set `field`'s `version`."""
+        query = given(field=field, author=author, outcome=outcome, epoch=epoch, version=version)
+        return self._pages(f"{_record(record)}/history", "rows", None, **query, **{"from": from_})
 
     def class_history(
         self, cls: str, *, author: str | None = None, outcome: str | None = None, since: datetime | str | None = None
@@ -364,17 +396,17 @@ class Api(ABC, Generic[One, Maybe, Many]):
         call = Call("GET", f"watch/{_part(cls)}", given(id=id, cursor=cursor))
         return self._many(self._session.events(call)) if cursor else self._watch_from_now(call)
 
-    def blame(self, record: str, field: str) -> Many:
+    def blame(self, record: str, field: str, *, epoch: str | None = None) -> Many:
         """A field's rows and the refusals that its moving caused, newest first."""
-        return self._pages(f"{_field(record, field)}/blame", "rows")
+        return self._pages(f"{_field(record, field)}/blame", "rows", epoch=epoch)
 
-    def impact(self, record: str, field: str, *, version: int | None = None) -> One:
+    def impact(self, record: str, field: str, *, version: int | None = None, epoch: str | None = None) -> One:
         """The writes that rested on a version, directly or through others."""
-        return self._read(f"{_field(record, field)}/impact", version=version)
+        return self._read(f"{_field(record, field)}/impact", version=version, epoch=epoch)
 
-    def why(self, record: str, field: str, *, version: int | None = None) -> One:
+    def why(self, record: str, field: str, *, version: int | None = None, epoch: str | None = None) -> One:
         """What a version rested on, directly or through others."""
-        return self._read(f"{_field(record, field)}/why", version=version)
+        return self._read(f"{_field(record, field)}/why", version=version, epoch=epoch)
 
     def export(self, record: str, *, epoch: str | None = None) -> Many:
         """All rows, oldest first. Raises Unavailable if the transfer breaks off."""

@@ -1,4 +1,4 @@
-"""Makes one answer of all the pages of a count, an author's impact or a revert plan."""
+"""Makes one answer of all the pages of a count, a class's contention, an author's impact or a revert plan."""
 
 from collections import Counter
 from collections.abc import AsyncIterable
@@ -14,6 +14,20 @@ async def counts(pages: AsyncIterable[Json]) -> Json:
         for field, counted in page["states"].items():
             states.setdefault(field, Counter()).update(counted)
     return {"total": total, "states": {field: dict(counted) for field, counted in states.items()}}
+
+
+async def contention(pages: AsyncIterable[Json]) -> Json:
+    refusals = collisions = 0
+    clashes: dict[tuple[object, ...], Json] = {}
+    async for page in pages:
+        refusals += page["refusals"]
+        collisions += page["collisions"]
+        for clash in page["clashes"]:
+            key = tuple(clash.get(name) for name in ("winner", "loser", "field_class", "field", "outcome"))
+            # Pages come newest first, so the first to have a clash names its latest refusal.
+            clashes.setdefault(key, clash | {"count": 0})["count"] += clash["count"]
+    ranked = sorted(clashes.values(), key=lambda clash: -clash["count"])
+    return {"refusals": refusals, "collisions": collisions, "clashes": ranked}
 
 
 async def impact(pages: AsyncIterable[Json]) -> Json:
