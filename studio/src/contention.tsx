@@ -80,7 +80,11 @@ function Matrix({ clashes }: { clashes: Clash[] }): JSX.Element {
               <bdi>{winner}</bdi>
             </th>
             {counts.map((count, index) => (
-              <td key={index} class={`heat-${Math.ceil((4 * count) / most)}`} data-label={`refused ${columns[index]}`}>
+              <td
+                key={index}
+                class={`heat-${Math.ceil((4 * count) / most)}`}
+                data-label={`refused ${columns[index]} ×`}
+              >
                 {count ? count.toLocaleString() : "·"}
               </td>
             ))}

@@ -22,6 +22,10 @@ const TASK_STATES = [
 
 const GRANT_STATES = ["granted", "expired", "spent", "revoked"];
 
+function isComparable({ mode, type }: FieldSpec): boolean {
+  return mode === "task" || mode === "authority" || (mode !== "append" && type !== "object" && type !== "array");
+}
+
 function choicesOf(spec: FieldSpec): unknown[] | undefined {
   if (spec.mode === "task") return TASK_STATES;
   if (spec.mode === "authority") return GRANT_STATES;
@@ -50,7 +54,9 @@ export function whereOf(definition: Class, { field, value }: Route["query"]): st
   if (!field || !value) return undefined;
   const spec = Object.hasOwn(definition.fields, field) ? definition.fields[field] : undefined;
   // The gateway refuses an unknown field, which is better than listing everything as a match.
-  return JSON.stringify({ [field]: { in: spec ? readings(value, spec) : [value] } });
+  const wanted = spec ? readings(value, spec) : [value];
+  if (wanted.length > 1 && /^\s*[[{]/.test(value)) throw new Error("A filter cannot compare lists or objects.");
+  return JSON.stringify({ [field]: { in: wanted } });
 }
 
 export function Filter({
@@ -62,7 +68,7 @@ export function Filter({
   readable: string[];
   query: Route["query"];
 }): JSX.Element {
-  const choices = readable.filter((name) => definition.fields[name]?.mode !== "append");
+  const choices = readable.filter((name) => isComparable(definition.fields[name] as FieldSpec));
   const spec = choices.includes(query.field ?? "") ? definition.fields[query.field ?? ""] : undefined;
   const values = spec && choicesOf(spec)?.map((value) => display(value));
   const filter = (field?: string, value?: string) => (location.hash = withQuery({ field, value, ...FIRST_PAGE }));

@@ -1,7 +1,7 @@
 // Where the page is scrolled to, as views come and go.
 
 import type { RefObject } from "preact";
-import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { type Route, currentRoute } from "./route";
 
 /** Names the history's present entry, unless it has a name already. */
@@ -22,7 +22,8 @@ export function useScrolling(route: Route): RefObject<HTMLDivElement> {
   const target = useRef<number>();
   const holdAt = (top: number) =>
     floor.current?.style.setProperty("height", `${Math.floor(top) + document.documentElement.clientHeight}px`);
-  useEffect(() => {
+  // A layout effect, so that it hears of a move before `useRoute` has replaced the view.
+  useLayoutEffect(() => {
     // The browser would restore the position before the view has loaded.
     history.scrollRestoration = "manual";
     const positions = new Map<number, number>();
@@ -36,10 +37,10 @@ export function useScrolling(route: Route): RefObject<HTMLDivElement> {
       here = next;
     };
     addEventListener("scroll", onScroll);
-    addEventListener("hashchange", onMove, { capture: true });
+    addEventListener("hashchange", onMove);
     return () => {
       removeEventListener("scroll", onScroll);
-      removeEventListener("hashchange", onMove, { capture: true });
+      removeEventListener("hashchange", onMove);
     };
   }, []);
   useLayoutEffect(() => {

@@ -86,7 +86,7 @@ gatewaySuite("fleet", (test) => {
   });
 
   test("a filter on an untyped field matches the text and the value that it spells", async ({ open, go, a }) => {
-    const notes = { text: "1287", number: 1287, other: 1288, object: { gt: 1 }, broken: "{half" };
+    const notes = { text: "1287", number: 1287, other: 1288, broken: "{half" };
     await putAll(
       a,
       Object.entries(notes).map(([id, value]) => [`jobs/${id}`, "note", value]),
@@ -94,12 +94,13 @@ gatewaySuite("fleet", (test) => {
     const page = await open("fleet/jobs");
     for (const [value, ids] of [
       ["1287", ["number", "text"]],
-      ['{"gt":1}', ["object"]],
       ["{half", ["broken"]],
     ]) {
       await go(page, `fleet/jobs?field=note&value=${encodeURIComponent(value)}`);
       await shows(card(page, "Records"), `${ids.length} matching record`, ...ids);
     }
+    await go(page, "fleet/jobs?field=note&value=[1]");
+    await shows(card(page, "Records"), "cannot compare lists or objects");
     await go(page, "fleet/jobs?field=nonesuch&value=1");
     await shows(card(page, "Records").getByRole("alert"), "nonesuch");
   });
@@ -182,7 +183,7 @@ gatewaySuite("fleet", (test) => {
 
   test("Contention attributes every refusal in one call, and blames nobody for a mistake", async ({ open, a, b }) => {
     const records = Array.from({ length: 150 }, (_, index) => `jobs/j${index}`);
-    for (const part of [records.slice(0, 75), records.slice(75)])
+    for (const part of [0, 50, 100].map((from) => records.slice(from, from + 50)))
       await putAll(
         a,
         part.map((record) => [record, "plan", "first", 0]),
