@@ -1,212 +1,94 @@
+// One record or request, held still while a person decides on it.
+
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { type Action, ActionState, useAction, wasOvertaken } from "./action";
+import { decisionFields } from "./decision";
 import { Fields } from "./fields";
-import { display, typed } from "./json";
 import { useLoad, useTicks } from "./loading";
-import { Await, Badge, Card, Empty, Heading, RecordLink, Tabs, onSubmit } from "./parts";
-import { Byline, Diff, Value } from "./values";
-import { decisionFields } from "./reviews";
+import { Await, Badge, Card, Empty, Heading, Notice, RecordLink, Tabs } from "./parts";
+import { Changes } from "./review_changes";
+import { Decide } from "./review_form";
+import { Answer, Asking, Elsewhere, Grounds, UNSEEN } from "./review_request";
+import { RevokeGrant } from "./revoke";
 import { type Route, href, withQuery } from "./route";
-import { may, useWho } from "./session";
-import { type Snapshot, basisText, decide, decline, differences, readView, takeSnapshot } from "./snapshot";
-import type { FieldSpec } from "./types";
+import { useWho } from "./session";
+import { type Address, type Ended, type Snapshot, hasMoved, takeSnapshot } from "./snapshot";
+import { Byline, Value } from "./values";
 import "./review.css";
 
 const WATCH_MS = 2000;
-const LIFETIMES = { "15 minutes": 900, "1 hour": 3600, "1 day": 86_400, "7 days": 604_800 };
 
-function Changes({ seen }: { seen: Snapshot }): JSX.Element {
-  const loaded = useLoad(seen.name, () => takeSnapshot(seen.name, seen.asked && String(seen.asked.request.seq)));
-  return (
-    <Await loaded={loaded}>
-      {(now) => (
-        <ul class="changes" aria-label="What changed">
-          {now.asked?.answer && (
-            <li>
-              <div>
-                The request is <Badge text={now.asked.state} />
-              </div>
-              <Byline of={now.asked.answer} />
-            </li>
-          )}
-          {differences(seen, now).map(({ record, field, before, after }) => (
-            <li key={`${record} ${field}`}>
-              <div>
-                <bdi>{record}</bdi> <b>{field}</b> v{before?.version ?? 0} → v{after.version}{" "}
-                {after.state && <Badge text={after.state} />}
-              </div>
-              {after.value !== undefined &&
-                (before?.value === undefined ? (
-                  <Value of={after} />
-                ) : (
-                  <Diff before={before.value} after={after.value} />
-                ))}
-              {after.author && <Byline of={after} />}
-              {after.entries
-                ?.filter(({ version }) => version > (before?.version ?? 0))
-                .map((entry) => (
-                  <div key={entry.version}>
-                    <Value of={entry} />
-                    <Byline of={entry} />
-                  </div>
-                ))}
-            </li>
-          ))}
-        </ul>
-      )}
-    </Await>
-  );
+interface QuestionProps {
+  snapshot: Snapshot;
+  field?: string;
+  action: Action;
+  refresh: () => void;
 }
 
-/** Each button's text, and the value that it writes. None if the value must be typed. */
-function choicesOf(spec: FieldSpec): [string, unknown][] {
-  if (spec.mode === "authority") return [];
-  return spec.type === "boolean"
-    ? [
-        ["Accept", true],
-        ["Decline", false],
-      ]
-    : (spec.enum ?? []).map((value) => [display(value), value]);
-}
-
-function Decide({ snapshot, field, action }: { snapshot: Snapshot; field: string; action: Action }): JSX.Element {
-  const who = useWho();
-  const { definition, asked } = snapshot;
-  const spec = definition.fields[field];
-  if (!spec || !may(who, "write", definition, field)) return <Empty>Your roles do not let you decide this.</Empty>;
-  const grants = spec.mode === "authority";
-  const readable = Object.keys(definition.fields).filter((name) => may(who, "read", definition, name));
-  const choices: [string, unknown][] = asked ? [[grants ? "Grant" : "Accept", asked.request.value]] : choicesOf(spec);
-  const submit = onSubmit(({ choice, text = "", evidence: reason, to, lifetime }) => {
-    const evidence = reason || undefined;
-    if (asked && choice === "decline")
-      return action.run("Declined.", () => decline(snapshot, readable, asked.request, evidence));
-    const [label, value] = choices[Number(choice)] ?? [];
-    const done = grants
-      ? "Granted."
-      : label === "Accept"
-        ? "Accepted."
-        : label === "Decline"
-          ? "Declined."
-          : `${field} is set.`;
-    const grant = grants ? { to: to?.trim(), expires_seconds: Number(lifetime) } : {};
-    action.run(done, () =>
-      decide(snapshot, readable, { field, value: label ? value : typed(text, spec.type), evidence, ...grant }),
-    );
-  });
+/** What a decision would replace. */
+function Standing({ snapshot, field = "", refresh }: QuestionProps): JSX.Element | null {
+  const { view, definition } = snapshot;
+  const current = view?.record.fields[field];
+  if (!view || !current?.author) return null;
+  const grants = current.mode === "authority";
+  if (grants && current.state !== "granted") return null;
+  // An answer is already shown with its value.
+  const isAnswer = current.version === snapshot.asked?.answer?.version;
+  if (!grants && snapshot.asked?.answer) return null;
+  const title = grants ? "Unspent grant" : "Current value";
   return (
-    <form class="decide" onSubmit={submit}>
-      {/* Enter in a text box presses the first button, and must decide nothing. */}
-      <button hidden disabled />
-      {!choices.length && (
-        <label>
-          {grants ? "The exact action" : "Value"}
-          <textarea name="text" required />
-        </label>
-      )}
-      {grants && (
+    <section class="review-part" aria-label={title}>
+      {!isAnswer && (
         <>
-          <label>
-            For the identity
-            <input name="to" required defaultValue={asked?.request.author} />
-          </label>
-          <label>
-            Good for
-            <select name="lifetime">
-              {Object.entries(LIFETIMES).map(([text, seconds]) => (
-                <option key={text} value={seconds}>
-                  {text}
-                </option>
-              ))}
-            </select>
-          </label>
+          <h3>{title}</h3>
+          <Value of={current} />
+          {grants && (
+            <div>
+              for <bdi>{current.to}</bdi>
+            </div>
+          )}
+          <Byline of={current} />
         </>
       )}
-      {spec.depends_on && (
-        <p class="faint">
-          The grant lapses if any of these changes:{" "}
-          {spec.depends_on.map((name) => `${name}@${snapshot.view?.record.fields[name]?.version ?? 0}`).join(", ")}.
-        </p>
-      )}
-      <label>
-        Evidence{spec.evidence !== "required" && " (optional)"}
-        <textarea name="evidence" required={spec.evidence === "required"} />
-      </label>
-      <div class="row">
-        {choices.map(([text], index) => (
-          <button
-            key={text}
-            name="choice"
-            value={index}
-            class={index === 0 && (asked || spec.type === "boolean") ? "primary" : ""}
-            disabled={Boolean(asked?.request.redacted)}
-          >
-            {text}
-          </button>
-        ))}
-        {!choices.length && <button class="primary">{grants ? "Grant" : "Write"}</button>}
-        {asked && (
-          <button name="choice" value="decline" formNoValidate>
-            Decline
-          </button>
-        )}
-      </div>
-    </form>
+      {grants && <RevokeGrant record={view.record} field={field} definition={definition} done={refresh} />}
+    </section>
   );
 }
 
-function Question({ snapshot, chosen, action }: { snapshot: Snapshot; chosen?: string; action: Action }): JSX.Element {
-  const who = useWho();
-  const { asked, definition } = snapshot;
-  if (asked) {
-    const { request, answer, state } = asked;
-    return (
-      <Card title={`Request for ${request.field}`} aside={!action.done && <Badge text={state} />}>
-        <div class="padded">
-          <Value of={request} />
-          <Byline of={request} />
-          {answer && (
-            <>
-              <p>
-                <b>Answer</b>
-              </p>
-              <Byline of={answer} />
-            </>
-          )}
-        </div>
-        {!answer && !action.done && <Decide snapshot={snapshot} field={request.field ?? ""} action={action} />}
-      </Card>
-    );
-  }
-  const fields = decisionFields(who, definition);
-  const field = chosen ?? fields[0];
+function Question(props: QuestionProps): JSX.Element {
+  const { snapshot, action } = props;
+  const { asked, definition, epoch, grounds } = snapshot;
+  const fields = decisionFields(useWho(), definition);
+  const field = asked?.request.field ?? props.field ?? fields[0];
   if (!field)
     return (
       <Card title="Decision">
         <Empty>This class has nothing for you to decide.</Empty>
       </Card>
     );
-  const links = fields.map((name) => ({ text: name, to: withQuery({ field: name }), current: name === field }));
+  const links = fields.map((text) => ({ text, to: withQuery({ field: text, epoch }), current: text === field }));
+  const isOpen = !asked?.answer;
   return (
-    <Card title={`Decide ${field}`} aside={fields.length > 1 && <Tabs label="Decision" links={links} />}>
-      {action.done ? (
-        <Empty>Your decision is on record.</Empty>
-      ) : (
-        <Decide snapshot={snapshot} field={field} action={action} />
+    <Card
+      title={asked ? `Request for ${field}` : `Decide ${field}`}
+      aside={asked ? <Badge text={asked.state} /> : fields.length > 1 && <Tabs label="Decision" links={links} />}
+    >
+      {asked && <Asking request={asked.request} />}
+      {asked && <Answer asked={asked} />}
+      {isOpen && grounds.some(({ state }) => state === "stale" || state === "missing") && (
+        <Notice tone="warn">
+          <b>What this request rests on has changed since it was made.</b> The asker may no longer want it.
+        </Notice>
       )}
+      <Standing {...props} field={field} />
+      {isOpen && <Decide snapshot={snapshot} field={field} action={action} />}
     </Card>
   );
 }
 
 function Sources({ snapshot: { view, sources } }: { snapshot: Snapshot }): JSX.Element {
-  const meanings = {
-    stale:
-      "The value that was cited has since been replaced. This is the source as it stood when you opened the review.",
-    missing: "The cited record has expired or been deleted.",
-    hidden: "You may not read the cited row.",
-    current: "",
-  };
+  const meanings = { ...UNSEEN, stale: "The value that was cited has since been replaced. This is the newer one." };
   return (
     <>
       {view?.sources.map(({ record, state }) => {
@@ -219,69 +101,123 @@ function Sources({ snapshot: { view, sources } }: { snapshot: Snapshot }): JSX.E
         );
       })}
       {view?.truncated && <Empty>It has more sources than a view holds.</Empty>}
-      {view?.elsewhere && (
-        <Empty>
-          Not checked, being in other stores:{" "}
-          <bdi>{view.elsewhere.map(({ store, record }) => `${store}:${record}`).join(", ")}</bdi>
-        </Empty>
-      )}
+      <Elsewhere citations={view?.elsewhere ?? []} />
     </>
   );
 }
 
-function Opened({
-  snapshot,
-  field,
-  refresh,
-}: {
-  snapshot: Snapshot;
-  field?: string;
-  refresh: () => void;
-}): JSX.Element {
-  const action = useAction();
-  // Only ever compared with the snapshot, and never shown in its place.
-  const now = useLoad(snapshot.name, async () => basisText(await readView(snapshot.name)), useTicks(WATCH_MS));
+function Subject({ snapshot }: { snapshot: Snapshot }): JSX.Element {
+  const { name, epoch, view, asked, grounds } = snapshot;
   return (
     <>
-      <Await loaded={{ ...now, data: true }}>{() => null}</Await>
-      <ActionState
-        action={action}
-        moved={now.data !== undefined && now.data !== basisText(snapshot.view)}
-        refresh={refresh}
-      >
+      {asked && <Grounds request={asked.request} grounds={grounds} />}
+      <Card title="Record" aside={view && <RecordLink record={name} epoch={epoch} />}>
+        {view ? (
+          <Fields record={view.record} />
+        ) : (
+          <Empty>The record does not exist yet.{!asked?.answer && " Accepting creates it."}</Empty>
+        )}
+      </Card>
+      <Sources snapshot={snapshot} />
+    </>
+  );
+}
+
+function Opened({ snapshot, field, reload }: { snapshot: Snapshot; field?: string; reload: () => void }): JSX.Element {
+  const action = useAction();
+  // Hidden until its successor arrives. The form stays mounted meanwhile, and so keeps what was typed.
+  const [outdated, setOutdated] = useState<Snapshot>();
+  const [decisions, setDecisions] = useState(0);
+  const isOutdated = outdated === snapshot;
+  const replace = () => {
+    setOutdated(snapshot);
+    reload();
+  };
+  const refresh = () => {
+    action.reset();
+    replace();
+  };
+  const run: Action["run"] = (done, act) =>
+    action.run(done, async () => {
+      await act();
+      setDecisions((count) => count + 1);
+      replace();
+    });
+  // News is only ever compared with the snapshot, and never shown in its place.
+  const watched = useLoad(snapshot.name, async () => (await hasMoved(snapshot)) && snapshot, useTicks(WATCH_MS));
+  return (
+    <>
+      {!isOutdated && <Await loaded={{ ...watched, data: true }}>{() => null}</Await>}
+      <ActionState action={action} moved={!isOutdated && watched.data === snapshot} refresh={refresh} reloads>
         {wasOvertaken(action) && <Changes seen={snapshot} />}
       </ActionState>
-      <div class="columns">
+      {isOutdated && <p class="loading">Loading…</p>}
+      <div class="columns review" hidden={isOutdated}>
         <div>
-          <Card title="Record" aside={<RecordLink record={snapshot.name} />}>
-            {snapshot.view ? (
-              <Fields record={snapshot.view.record} />
-            ) : (
-              <Empty>The record does not exist yet. Accepting creates it.</Empty>
-            )}
-          </Card>
-          <Sources snapshot={snapshot} />
+          <Subject snapshot={snapshot} />
         </div>
-        <div class="side">
-          <Question snapshot={snapshot} chosen={field} action={action} />
+        <div>
+          <Question key={decisions} snapshot={snapshot} field={field} action={{ ...action, run }} refresh={refresh} />
         </div>
       </div>
     </>
   );
 }
 
+function EndedLife({ address, ended }: { address: Address; ended: Ended }): JSX.Element {
+  const { epoch, archived, request } = ended;
+  return (
+    <>
+      <Notice tone="warn">
+        <b>This {address.request ? "request" : "review"} belongs to a life of the record that has ended.</b> The record
+        expired or was deleted, so there is nothing to decide.{" "}
+        {archived ? (
+          <>
+            See the archive of <RecordLink record={address.name} epoch={epoch} query={{ seq: request?.seq }} />.
+          </>
+        ) : (
+          "No archive of it is kept."
+        )}
+      </Notice>
+      {request && (
+        <Card title={`Request for ${request.field}`}>
+          <Asking request={request} />
+        </Card>
+      )}
+    </>
+  );
+}
+
+function Addressed({ address, field }: { address: Address; field?: string }): JSX.Element {
+  // An address without an epoch stays with the life that it first opened.
+  const epoch = useRef(address.epoch);
+  const loaded = useLoad(address.name, () => takeSnapshot({ ...address, epoch: epoch.current }));
+  useEffect(() => {
+    epoch.current ??= loaded.data?.epoch;
+  }, [loaded.data]);
+  return (
+    <Await loaded={loaded}>
+      {(found) =>
+        "ended" in found ? (
+          <EndedLife address={address} ended={found} />
+        ) : (
+          <Opened snapshot={found} field={field} reload={loaded.reload} />
+        )
+      }
+    </Await>
+  );
+}
+
 export function Review({ record, query }: { record: string } & Pick<Route, "query">): JSX.Element {
-  const [opening, setOpening] = useState(0);
-  const key = `${record} ${query.request} ${query.field} ${opening}`;
-  const loaded = useLoad(key, () => takeSnapshot(record, query.request));
+  const { request, epoch, field } = query;
   return (
     <>
       <Heading title={`Review ${record}`} above={<a href={href(["review"])}>← All that waits</a>} />
-      <Await loaded={loaded}>
-        {(snapshot) => (
-          <Opened key={key} snapshot={snapshot} field={query.field} refresh={() => setOpening(opening + 1)} />
-        )}
-      </Await>
+      <Addressed
+        key={[record, request, epoch, field].join()}
+        address={{ name: record, request, epoch }}
+        field={field}
+      />
     </>
   );
 }
