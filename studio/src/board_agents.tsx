@@ -1,6 +1,7 @@
 // Who is at work, what each holds, and who has been stopped.
 
 import type { JSX } from "preact";
+import { useState } from "preact/hooks";
 import { LetBackIn, MessageAgent, type Stop, StopAgent } from "./agent_actions";
 import { getIfShown } from "./api";
 import type { OpenDialog } from "./dialog";
@@ -13,7 +14,9 @@ import { Name } from "./task_facts";
 import { type Queue, type Summary, counted, idOf, loadSummary, taskOf } from "./tasks";
 import type { Class, Identity, Shown } from "./types";
 
-const MOST_AGENTS = 12;
+/** The others are behind a button. */
+const FIRST_AGENTS = 8;
+const MOST_AGENTS = 100;
 const MOST_STOPS = 12;
 const MOST_FILES = 200;
 const NAMED_HOLDINGS = 4;
@@ -139,6 +142,7 @@ function lacksHeld(summary: Summary, field: string): boolean {
 export function Agents(props: Props): JSX.Element {
   const { summary, queue, definitions, project, pulse } = props;
   const who = useWho();
+  const [most, setMost] = useState(FIRST_AGENTS);
   const seesStops = definitions.some((definition) => mayStop(who, definition));
   const loaded = useLoad(
     `${Boolean(project)} ${seesStops}`,
@@ -160,12 +164,12 @@ export function Agents(props: Props): JSX.Element {
             {
               text: `All ${counted(heldIn(presence))} active agents`,
               to: href(["fleet", "agents"], { field: "presence", value: "held" }),
-              isCut: heldIn(presence) > MOST_AGENTS,
+              isCut: presence && lacksHeld(presence, "presence"),
             },
             {
               text: `All ${counted(heldIn(summary))} held tasks`,
               to: href(["fleet", queue.definition.name], { field: queue.field, value: "held" }),
-              isCut: lacksHeld(summary, queue.field) || (!presence && agents.length > MOST_AGENTS),
+              isCut: lacksHeld(summary, queue.field),
             },
             {
               text: `All ${counted(heldIn(files))} held files`,
@@ -177,13 +181,18 @@ export function Agents(props: Props): JSX.Element {
             <>
               {!agents.length && <Empty>{project ? "No agent is running." : "No agent holds a task."}</Empty>}
               <ul class="board-list">
-                {agents.slice(0, MOST_AGENTS).map((agent) => (
+                {agents.slice(0, most).map((agent) => (
                   <AtWork key={agent.identity} {...props} agent={agent} files={files?.tasks ?? []} />
                 ))}
                 {stops.slice(0, MOST_STOPS).map((stop) => (
                   <Stopped key={`${stop.identity} ${stop.instance}`} {...props} stop={stop} />
                 ))}
               </ul>
+              {agents.length > most && (
+                <footer>
+                  <button onClick={() => setMost(Infinity)}>Show {agents.length - most} more</button>
+                </footer>
+              )}
               {stops.length > MOST_STOPS && (
                 <footer class="faint">
                   <code>kslate stops</code> lists all {counted(stops.length)} stops.

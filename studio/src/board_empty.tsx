@@ -52,7 +52,7 @@ function FleetSteps({ queue }: { queue: Queue }): JSX.Element {
   const add = holdsOneValue(fields[title]) && `kslate put ${name}/first ${title} 'Say hello'${guard}`;
   return (
     <>
-      <p>From a shell, with an agent's token in place of TOKEN:</p>
+      <p>To start one from a shell, with an agent's token in place of TOKEN:</p>
       <Commands
         lines={[
           `export KSLATE_SERVER=${new URL("..", location.href).href.replace(/\/$/, "")} KSLATE_APIKEY=TOKEN`,
@@ -80,7 +80,7 @@ export function NoTasks({
         {mayAdd && <p>Press Add task to write the first one here.</p>}
         {isProject ? (
           <>
-            <p>From a shell in the repository:</p>
+            <p>To add one from a shell in the repository:</p>
             <Commands lines={["kslate task add 'Fix the login page'"]} />
             <p>Then start your agents there, and tell each to “take kslate tasks until none is left”.</p>
           </>

@@ -66,7 +66,7 @@ export function NeedsGraph({ summary, queue }: { summary: Summary; queue: Queue 
       title="Needs"
       aside={
         <span class="faint">
-          An arrow leads to the task that needs it.{isPartial && " Only the most urgent tasks are drawn."}
+          An arrow leads from a task to one that needs it.{isPartial && " Only some tasks are drawn."}
         </span>
       }
     >

@@ -76,6 +76,8 @@ export function FormDialog({ title, verb, submit, refresh, close, children }: Pr
     // Closing it, unlike removing it, gives the focus back to the button that opened it.
     return () => element?.close();
   }, []);
+  // A form that loads first has no control for `showModal` to focus.
+  useLayoutEffect(() => dialog.current?.querySelector<HTMLElement>("input, textarea, select")?.focus(), [verb]);
   const run = async (step: () => Promise<void>) => {
     if (busy) return;
     setState({ busy: true });

@@ -197,6 +197,15 @@ gatewaySuite(
       await a.read("tasks/tax");
     });
 
+    test("retries a cancelled task from its record", async ({ open, lead }) => {
+      await add(lead, "tax");
+      await lead.post("tasks/tax", "fields/work/cancel", { evidence: "not now" });
+      const page = await open("record/tasks/tax");
+      await button(page, "Retry").click();
+      await confirm(page, "Retry task", { Reason: "now" });
+      await lists(page.locator('[data-field="work"]').getByRole("button"), ["Cancel"]);
+    });
+
     test("offers only what the user's roles allow", async ({ open, lead, a }) => {
       await add(lead, "tax");
       await claimField(a, "agents/a", "presence");
@@ -216,7 +225,7 @@ gatewaySuite(
       const page = await open("board", { polls: false, prepare });
       await shows(totals(page).first(), "640 tasks");
       await shows(card(page, "Ready"), "315 more free");
-      await shows(card(page, "Needs"), "Only the most urgent");
+      await shows(card(page, "Needs"), "Only some tasks");
       await shows(card(page, "Latest refusals"), "Nobody");
       await shows(card(page, "Agents"), "No agent");
       assert.ok(calls.size <= 16, [...calls].join("\n"));
@@ -256,9 +265,10 @@ gatewaySuite(
       await shows(page.getByRole("main"), "diary has no task field");
     });
 
-    test("guards the edit of a soft field", async ({ open, lead, a }) => {
-      await a.put("jobs/j", "goal", "Old");
+    test("adds a task with a soft field, and guards its edit", async ({ open, lead, a }) => {
       const page = await open("board");
+      await button(page, "Add task").click();
+      await confirm(page, "Add task", { Goal: "Old", Id: "j" });
       const dialog = await choose(page, "j", "Edit");
       await dialog.getByLabel("Goal").fill("Mine");
       await a.put("jobs/j", "goal", "Theirs");
