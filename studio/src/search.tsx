@@ -2,6 +2,7 @@
 
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { Unreachable } from "./api";
 import { type Found, useFound, wantedBy } from "./finding";
 import { display } from "./json";
 import { Badge, Card, Empty, Failure, Heading, Notice, When, counted } from "./parts";
@@ -94,13 +95,13 @@ function moveFocus(event: KeyboardEvent): void {
   target.focus();
 }
 
-function Progress({ found: { records, crowded, waiting, pages } }: { found: Found }): JSX.Element {
+function Progress({ found: { records, crowded, failures, waiting, pages } }: { found: Found }): JSX.Element {
   const place = waiting.length > 2 ? `${waiting.length} classes` : waiting.join(" and ");
   return (
     <span class="faint" role="status">
       {waiting.length
         ? `${records.length} so far. Looking through ${place}${pages ? `, ${counted(pages, "page")} read` : ""}…`
-        : `${crowded.length ? "The first " : ""}${counted(records.length, "record")}`}
+        : `${crowded.length ? "The first " : ""}${counted(records.length, "record")}${failures.length ? " so far" : ""}`}
     </span>
   );
 }
@@ -124,7 +125,8 @@ function Results({ typed, classes }: { typed: string; classes: string[] }): JSX.
     <Card title="Results" aside={<Progress found={found} />}>
       {[...Map.groupBy(failures, ({ error }) => error.message)].map(([message, alike]) => (
         <Notice key={message} tone="bad">
-          Not searched: {alike.map(({ className }) => className).join(", ")}.{" "}
+          <b>Not searched: {alike.map(({ className }) => className).join(", ")}.</b>{" "}
+          {alike[0]?.error instanceof Unreachable && "Disconnected. "}
           <Failure error={alike[0]?.error as Error} />{" "}
           <button onClick={() => setAttempt(attempt + 1)}>Try again</button>
         </Notice>

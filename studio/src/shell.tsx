@@ -9,21 +9,18 @@ import { Contention } from "./contention";
 import { Fleet } from "./fleet";
 import { Impact } from "./impact";
 import { useLoad, useTicks } from "./loading";
-import { Await, Badge, Empty, Heading, Tabs } from "./parts";
+import { Await, Empty, Heading, Tabs } from "./parts";
 import { RecordScreen } from "./record";
 import { Review } from "./review";
 import { Reviews } from "./reviews";
 import { type Route, href, useRoute } from "./route";
 import { useScrolling } from "./scrolling";
-import { SearchBox, SearchScreen } from "./search";
+import { SearchScreen } from "./search";
 import { useWho } from "./session";
+import { TopBar } from "./top_bar";
 import type { Class } from "./types";
 
 const CLASSES_MS = 15_000;
-/** Their addresses have a class after the screen's name. */
-const CLASS_SCREENS = ["board", "fleet", "contention", "record", "impact", "review"];
-/** The top bar opens these on the class that was seen last. */
-const PER_CLASS = ["board", "fleet", "contention"];
 
 function InClass({
   screen,
@@ -34,7 +31,8 @@ function InClass({
   classes: string[];
   route: Route;
 }): JSX.Element {
-  const name = route.parts[1] ?? classes[0];
+  // The board opens on `tasks` too.
+  const name = route.parts[1] ?? (classes.includes("tasks") ? "tasks" : classes[0]);
   const loaded = useLoad(
     name ?? "",
     async () => (name ? get<Class>(`/v1/classes/${encodeURIComponent(name)}`) : null),
@@ -101,31 +99,9 @@ export function Shell({ signOut }: { signOut: () => void }): JSX.Element {
     if (document.activeElement === document.body) main.current?.focus({ preventScroll: true });
   }, [place]);
   const floor = useScrolling(route);
-  const lastClass = useRef<string[]>([]);
-  const [, className = ""] = route.parts;
-  if (CLASS_SCREENS.includes(screen) && classes.data?.classes.includes(className)) lastClass.current = [className];
-  const names = who.keystone
-    ? ["Changes", "Board", "Fleet", "Impact", "Contention"]
-    : ["Board", "Fleet", "Impact", "Contention", "Review"];
-  const links = names.map((text) => ({
-    text,
-    to: href([text.toLowerCase(), ...(PER_CLASS.includes(text.toLowerCase()) ? lastClass.current : [])]),
-    current: text.toLowerCase() === (screen === "record" ? "fleet" : screen),
-  }));
   return (
     <>
-      <header class="top">
-        <span class="brand">
-          <img src="icon.svg" alt="" width="24" height="24" /> {who.keystone ? "Keystone" : "kslate"}{" "}
-          <span class="faint">Studio</span>
-        </span>
-        <Tabs label="Screens" links={links} />
-        <SearchBox route={route} />
-        <span class="row who">
-          <bdi>{who.identity}</bdi> {!who.keystone && <Badge text={who.identity_strength} />}{" "}
-          <button onClick={signOut}>Sign out</button>
-        </span>
-      </header>
+      <TopBar screen={screen} route={route} classes={classes.data?.classes ?? []} signOut={signOut} />
       <main ref={main} tabIndex={-1}>
         <Await loaded={classes.data ? { ...classes, error: undefined } : classes}>
           {({ classes }) => <Screen screen={screen} route={route} classes={classes} />}

@@ -2,7 +2,8 @@
 
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
-import { button, card, eventually, gatewaySuite, link, lists, shows, tokenOf } from "./support.js";
+import { Project } from "./keystone_project.js";
+import { browserSuite, button, card, eventually, gatewaySuite, link, lists, shows, tokenOf } from "./support.js";
 
 const classNamed = (name, fields) => `
 apiVersion: kslate.dev/v1alpha1
@@ -139,6 +140,7 @@ function keepingPlace(test) {
     await shows(card(page, "Records"), "kslate put notes/ID");
     for (const name of ["Review", "Contention"]) await link(page, name).click();
     await shows(page.locator("h1"), "Contention in notes");
+    assert.equal(await link(page, "Board").getAttribute("href"), "#/board", "notes has no tasks");
   });
 
   test("Back, paging and live writes keep the scroll position", async ({ open, a }) => {
@@ -167,4 +169,14 @@ function keepingPlace(test) {
 
 gatewaySuite("shell", (test) => [signingIn, searching, beingLive, keepingPlace].forEach((define) => define(test)), {
   policy: POLICY,
+});
+
+browserSuite("shell over Keystone", (test) => {
+  test("search looks through every owner's classes", async (t) => {
+    const project = new Project(t);
+    project.keystone("add", "greeting", "Add a greeting");
+    const page = await t.visit((await project.studio()).url);
+    await box(page).fill("REET");
+    await shows(card(page, "Results"), /^Results \d+ records? [a-z]/, "directives/greeting");
+  });
 });

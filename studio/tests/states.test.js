@@ -97,7 +97,7 @@ gatewaySuite("states", (test) => {
     await shows(card(page, "Selected write"), "STALE", "mine");
     await enter(link(page, "Impact of plan"));
     await enter(page.locator(".chosen-node"));
-    await shows(card(page, "Blame"), "the plan");
+    await shows(card(page, "Selected write"), "the plan");
     await enter(link(page, "Contention"));
     await enter(link(page, "7d"));
     await eventually(() => assert.match(page.url(), /period=7d$/));
