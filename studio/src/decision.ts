@@ -72,8 +72,9 @@ export function premisesOf(snapshot: Snapshot, who: Identity, field: string): Pr
     ...carriedPremises(grounds).map((each) =>
       each.record === name ? { field: each.field, version: each.version } : each,
     ),
-  ].filter((premise) => premise.record || premise.field !== field);
-  const distinct = new Map(premises.map((premise) => [`${premise.record} ${premise.field}`, premise]));
+  ];
+  const others = premises.filter((premise) => premise.record || premise.field !== field);
+  const distinct = new Map(others.map((premise) => [`${premise.record} ${premise.field}`, premise]));
   return [...distinct.values()].slice(0, MOST_PREMISES);
 }
 

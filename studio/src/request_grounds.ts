@@ -4,8 +4,6 @@ import { get, getIfShown, isRefusal, pathOf } from "./api";
 import type { Citation, Field, Premise, Row, Rows, Shown, Source, View } from "./types";
 
 export interface RequestRow extends Row {
-  based_on?: (Premise & { epoch?: string })[];
-  cited_seqs?: number[];
   basis?: Citation[];
 }
 
@@ -39,7 +37,7 @@ export async function rowAt(record: string, start: Record<string, string | numbe
   return (await getIfShown<Rows>(`/v1/records/${pathOf(record)}/history`, { ...start, limit: 1 }))?.rows[0];
 }
 
-async function judgePremise(premise: Premise & { epoch?: string }, record: string, found: Found): Promise<Ground> {
+async function judgePremise(premise: Premise, record: string, found: Found): Promise<Ground> {
   const { field, version, epoch } = premise;
   const kind = premise.kind === "fence" ? "fence" : premise.inferred ? "inferred premise" : "premise";
   const named = { kind, record, field, version, epoch } as const;
@@ -106,7 +104,7 @@ export function readGrounds(request: RequestRow, known: Shown[]): Promise<Ground
  * The fields that the asker named, at the versions shown, for the answer to rest on too. Inferred premises and tasks are
  * left out: they move as the asker goes on working, and a grant would lapse for nothing.
  */
-export function carriedPremises(grounds: Ground[]): (Premise & { record: string; epoch?: string })[] {
+export function carriedPremises(grounds: Ground[]): (Premise & { record: string })[] {
   return grounds.flatMap(({ kind, record, epoch, field, version, state, now }) => {
     const isShown = now ? now.mode !== "task" : state === "current" && version === 0;
     if (!field || !isShown || (kind !== "premise" && kind !== "citation")) return [];

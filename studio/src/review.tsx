@@ -6,7 +6,7 @@ import { type Action, ActionState, useAction, wasOvertaken } from "./action";
 import { decisionFields } from "./decision";
 import { Fields } from "./fields";
 import { useLoad, useTicks } from "./loading";
-import { Await, Badge, Card, Empty, Heading, Notice, RecordLink, Tabs } from "./parts";
+import { Await, Badge, Card, Empty, Heading, Notice, RecordLink, Tabs, When } from "./parts";
 import { Changes } from "./review_changes";
 import { Decide } from "./review_form";
 import { Answer, Asking, Elsewhere, Grounds, UNSEEN } from "./review_request";
@@ -45,7 +45,8 @@ function Standing({ snapshot, field = "", refresh }: QuestionProps): JSX.Element
           <Value of={current} />
           {grants && (
             <div>
-              for <bdi>{current.to}</bdi>
+              for <bdi>{current.to}</bdi>, expiry <When at={current.grant_expires_at} />{" "}
+              {Boolean(current.outdated?.length) && <Badge text="lapsed" />}
             </div>
           )}
           <Byline of={current} />

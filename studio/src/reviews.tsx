@@ -53,6 +53,8 @@ async function waiting(classes: string[], limit: number): Promise<{ requests: Qu
 
 function Item({ item }: { item: Undecided }): JSX.Element {
   const { record, epoch, field, at, request, sources } = item;
+  // The counts leave out what a request itself rests on, so "current" beside one would reassure falsely.
+  const counts = Object.entries(sources).filter(([state]) => !request || state !== "current");
   return (
     <tr>
       <th scope="row">
@@ -75,7 +77,7 @@ function Item({ item }: { item: Undecided }): JSX.Element {
         </td>
       )}
       <td class="sources">
-        {Object.entries(sources).map(([state, count]) => (
+        {counts.map(([state, count]) => (
           <span key={state}>
             {count} <Badge text={state} />{" "}
           </span>

@@ -9,7 +9,7 @@ const ATTEMPTS = 5;
 export interface Asked {
   state: string;
   request: RequestRow;
-  answer: (Row & { to?: string }) | null;
+  answer: Row | null;
 }
 
 export interface Snapshot {

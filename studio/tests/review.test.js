@@ -328,6 +328,18 @@ gatewaySuite(
       assert.equal((await a.read(RELEASE)).fields.permit.evidence, "wrong region");
     });
 
+    test("a record offers a revoke only to a writer of the grant", async ({ open, lead }) => {
+      await grant(lead, "deploy", 0);
+      const holder = await open(`record/${RELEASE}`, { as: "agent/a" });
+      await shows(field(holder, "permit"), "granted");
+      assert.equal(await button(holder, "Revoke…").count(), 0);
+      const page = await open(`record/${RELEASE}`);
+      await button(page, "Revoke…").click();
+      await button(page, "Revoke").click();
+      await shows(field(page, "permit"), "revoked");
+      assert.equal(await page.getByRole("button", { name: "Revoke" }).count(), 0);
+    });
+
     test("a refresh keeps what was typed, a slow save shows progress, and a success clears the form", async (t) => {
       await t.a.put(RELEASE, "target", "eu", 0);
       const page = await t.open(`review/${RELEASE}?field=permit`, { polls: false });
