@@ -44,8 +44,11 @@ function byLines(from: string, to: string): Piece[] | undefined {
     const next = pieces[index + 1];
     if (piece.kind !== "del" || next?.kind !== "ins" || Date.now() >= deadline) return;
     const words = byWords(piece.text, next.text, deadline - Date.now());
-    piece.words = words?.filter(({ kind }) => kind !== "ins");
-    next.words = words?.filter(({ kind }) => kind !== "del");
+    const shared = words?.reduce((sum, { kind, text }) => sum + (kind === "same" ? text.length : 0), 0) ?? 0;
+    // In lines that were rewritten, nearly every word would be marked.
+    if (!words || shared < Math.max(piece.text.length, next.text.length) / 3) return;
+    piece.words = words.filter(({ kind }) => kind !== "ins");
+    next.words = words.filter(({ kind }) => kind !== "del");
   });
   return pieces;
 }
@@ -95,9 +98,10 @@ function Changed({ piece: { kind, text, words } }: { piece: Piece }): JSX.Elemen
   return kind === "ins" ? <ins>{content ?? text}</ins> : <del>{content ?? text}</del>;
 }
 
-function compare(from: string, to: string, isText: boolean): JSX.Element {
+function compare(from: string, to: string, isText: boolean, isRetyped: boolean): JSX.Element {
   const hasLines = from.includes("\n") || to.includes("\n");
-  const pieces = (hasLines ? byLines(from, to) : byWords(from, to, DIFF_MS)) ?? replaced(from, to);
+  const diff = () => (hasLines ? byLines(from, to) : byWords(from, to, DIFF_MS));
+  const pieces = (!isRetyped && diff()) || replaced(from, to);
   const fold = hasLines ? foldLines : foldWords;
   return (
     <div class={hasLines ? "value code diff lines" : "value diff"} dir={isText ? "auto" : "ltr"}>
@@ -114,9 +118,10 @@ function compare(from: string, to: string, isText: boolean): JSX.Element {
 
 /** Compares again only when a value has changed. */
 export function Diff({ before, after }: { before: unknown; after: unknown }): JSX.Element {
-  // Beside a value of another type, text keeps its quotes: "1" is not 1.
+  // Beside a value of another type, text keeps its quotes and is replaced whole: "1" is not 1.
   const isText = [before, after].every((value) => value === undefined || typeof value === "string");
   const show = (value: unknown) => (isText ? display(value) : (JSON.stringify(value, null, 2) ?? ""));
   const [from, to] = [show(before), show(after)];
-  return useMemo(() => compare(from, to, isText), [from, to, isText]);
+  const isRetyped = !isText && [before, after].some((value) => typeof value === "string");
+  return useMemo(() => compare(from, to, isText, isRetyped), [from, to, isText, isRetyped]);
 }

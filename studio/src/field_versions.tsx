@@ -1,7 +1,7 @@
 // A record's fields with what can be done to them, and a slider through their past.
 
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { classOf, get, getIfShown, pathOf } from "./api";
 import { Fields } from "./fields";
 import { positive, useKept } from "./life";
@@ -71,8 +71,13 @@ export function FieldVersions({
   );
   const made = rows.filter(isWrite).map((row) => row.record_version);
   const stops = inOrder([...made.filter((version) => version < newest), chosen ?? newest, newest]);
-  const choose = (version: number) =>
+  const body = useRef<HTMLDivElement>(null);
+  const choose = (version: number) => {
+    // An earlier version is often shorter, and a page that shrank would move the slider from under the pointer.
+    const { top = 0, height = 0 } = body.current?.getBoundingClientRect() ?? {};
+    body.current?.style.setProperty("min-height", `${Math.min(height, innerHeight - top)}px`);
     location.replace(withQuery({ epoch: record.epoch, at: version === newest ? null : version }));
+  };
   const actions = (name: string, { mode }: Field) => {
     const Actions = mode === "task" ? TaskActions : mode === "authority" && RevokeGrant;
     return Actions && definition && <Actions record={record} field={name} definition={definition} done={reload} />;
@@ -81,25 +86,27 @@ export function FieldVersions({
   const then = chosen && past.data;
   return (
     <Card title="Fields" aside={<Slider stops={stops} chosen={chosen ?? newest} choose={choose} />}>
-      {at && !chosen && (
-        <Notice tone="warn">
-          This record has no version “{at}”: its versions are whole numbers from 1 to {newest}. It is shown as it stands
-          now.
-        </Notice>
-      )}
-      {then && (
-        <Notice tone="info">
-          This is the record as it stood at version {then.record_version}. {back}
-        </Notice>
-      )}
-      {chosen && past.error ? (
-        <>
-          <Await loaded={{ ...past, data: null }}>{() => null}</Await>
-          <footer>{back}</footer>
-        </>
-      ) : (
-        <Fields record={then || record} isPast={Boolean(then)} actions={chosen ? undefined : actions} />
-      )}
+      <div class="versions" ref={body}>
+        {at && !chosen && (
+          <Notice tone="warn">
+            This record has no version “{at}”: its versions are whole numbers from 1 to {newest}. It is shown as it
+            stands now.
+          </Notice>
+        )}
+        {then && (
+          <Notice tone="info">
+            This is the record as it stood at version {then.record_version}. {back}
+          </Notice>
+        )}
+        {chosen && past.error ? (
+          <>
+            <Await loaded={{ ...past, data: null }}>{() => null}</Await>
+            <footer>{back}</footer>
+          </>
+        ) : (
+          <Fields record={then || record} isPast={Boolean(then)} actions={chosen ? undefined : actions} />
+        )}
+      </div>
     </Card>
   );
 }

@@ -101,7 +101,7 @@ export function Timeline({ stretch, checkpoints }: { stretch: Stretch; checkpoin
             <span class="applied">● applied</span>
             <span class="refused">⊗ refused</span>
             <span>← rested on</span>
-            <span class="refused">⇠ rested on a version that had moved</span>
+            <span class="refused">⇠ rested on a premise that had failed</span>
           </p>
         </>
       ) : (

@@ -185,7 +185,7 @@ function details(test) {
     await detail(page).waitFor({ state: "detached" });
 
     await page.locator(".timeline .scroll").evaluate((box) => (box.scrollLeft = 1500));
-    await page.getByRole("slider").evaluate((slider) => slider.scrollIntoView());
+    await page.getByRole("slider").evaluate((slider) => scrollBy(0, slider.getBoundingClientRect().top - 20));
     const places = () =>
       Promise.all(
         [page.getByRole("slider"), page.getByRole("link", { name: /^20: / })].map((one) => one.boundingBox()),
@@ -197,6 +197,24 @@ function details(test) {
     await page.getByRole("slider").fill("0");
     await shows(field(page, "plan"), "short");
     assert.deepEqual(await places(), before);
+  });
+
+  test("nothing is cut off on a phone", async ({ open, go, a, b }) => {
+    const job = `jobs/${"a_long_id_".repeat(9)}`;
+    await a.put(job, "plan", "x".repeat(300), 0, { evidence: "y".repeat(300) });
+    await b.put(job, "note", "noted", undefined, { based_on: [on("plan", 1)] });
+    await b.refused("STALE_PREMISE").put(job, "note", "late", undefined, { based_on: [on("plan", 0)] });
+    const page = await open("impact", { prepare: (tab) => tab.setViewportSize({ width: 375, height: 700 }) });
+    const overflowing = (all) => all.filter((one) => one.scrollWidth > one.clientWidth + 1).map((one) => one.outerHTML);
+    for (const [view, text] of [
+      [`record/${job}?seq=3`, "Refused: plan moved"],
+      [`record/${job}?tab=blame`, "STALE_PREMISE put note"],
+      [`impact/${job}`, "Rested on it"],
+    ]) {
+      await go(page, view);
+      await shows(page.locator("main"), text);
+      assert.deepEqual(await page.locator("html, .card, .detail, .lanes li, .node > *").evaluateAll(overflowing), []);
+    }
   });
 }
 
