@@ -34,8 +34,8 @@ export class Issuer {
     this.url = `http://127.0.0.1:${this.#server.address().port}`;
   }
 
-  token(subject, seconds = 600) {
-    const claims = { iss: this.url, sub: subject, aud: "kslate", exp: Math.floor(Date.now() / 1000) + seconds };
+  token(subject) {
+    const claims = { iss: this.url, sub: subject, aud: "kslate", exp: Math.floor(Date.now() / 1000) + 600 };
     const parts = [{ alg: "ES256", kid: "only" }, claims];
     const signed = parts.map((part) => Buffer.from(JSON.stringify(part)).toString("base64url")).join(".");
     const signature = sign("sha256", Buffer.from(signed), { key: this.#keys.privateKey, dsaEncoding: "ieee-p1363" });

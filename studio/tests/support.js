@@ -22,7 +22,9 @@ export const program = (name) =>
 export const tokenOf = (name) => `s3cret.${name}.token`;
 export const on = (field, version, record) => ({ field, version, record });
 export const cite = ({ record, digest }) => ({ record, digest });
-export const pathOf = (record) => record.split("/").map(encodeURIComponent).join("/");
+// `fetch` would resolve the ids `.` and `..`, so the gateway takes them after a slash.
+const encoded = (name) => encodeURIComponent(name.replace(/^\.\.?$/, "/$&"));
+export const pathOf = (record) => record.split("/").map(encoded).join("/");
 
 /** Serves the source as it stands in place of the programs' bundle, which saves building them. */
 async function serveSource(context) {
