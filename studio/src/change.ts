@@ -100,8 +100,8 @@ export interface Change extends Overview {
   purpose: string;
   goalState: string;
   runs: Run[];
-  /** It has a permit that is neither spent, revoked nor expired. */
-  hasPermit: boolean;
+  /** The digest of its permit, if that is neither spent, revoked nor expired. */
+  permit?: string;
   /** By record. */
   epochs: Record<string, string | undefined>;
 }
@@ -159,13 +159,14 @@ async function withRecords(overview: Overview): Promise<Change> {
     ...["planner", "dispatch", "ledger"].map((owner) => one(stageOf(overview, owner)?.record)),
   ]);
   const grant = permit?.fields.merge;
+  const isOpen = grant?.state === "granted" && Date.parse(grant.grant_expires_at ?? "") > Date.now();
   const records = [...runs, ...reviews, goal, permit, ...others].filter((record) => record !== null);
   return {
     ...overview,
     purpose: String(goal?.fields.purpose?.value ?? ""),
     goalState: String(goal?.fields.state?.value ?? "missing"),
     runs: runs.map((run) => runOf(run, overview)).sort((one, other) => one.at.localeCompare(other.at)),
-    hasPermit: grant?.state === "granted" && Date.parse(grant.grant_expires_at ?? "") > Date.now(),
+    permit: isOpen ? grant.digest : undefined,
     epochs: Object.fromEntries(records.map(({ record, epoch }) => [record, epoch])),
   };
 }

@@ -36,10 +36,11 @@ function land({ id, basis, target }: Change): Decision {
   };
 }
 
-function revoke({ id }: Change): Decision {
+function revoke({ id, permit }: Change): Decision {
   return {
     progress: "Revoking…",
-    act: () => command("identity/revoke", { DIRECTIVE: id }).then(() => ({ text: "The permit is revoked." })),
+    act: () =>
+      command("identity/revoke", { DIRECTIVE: id, "--basis": permit }).then(() => ({ text: "The permit is revoked." })),
   };
 }
 
@@ -159,7 +160,7 @@ export function DecisionCard(props: Props): JSX.Element {
           </p>
         )}
         <Allowed change={change} />
-        {change.hasPermit && <button onClick={() => decide(revoke(change))}>Revoke the permit</button>}
+        {change.permit && <button onClick={() => decide(revoke(change))}>Revoke the permit</button>}
         <Consent {...props} />
         <Dissent {...props} />
       </fieldset>

@@ -50,14 +50,12 @@ export function nextValues({ definition, view }: Snapshot, field: string): unkno
 
 /** Whether a grant's `to`, which is an identity or `role:NAME`, could spend the field. */
 export function maySpend(to: string, definition: Class, field: string): boolean {
-  const spenders = Object.entries<Class["roles"][string] & { spend?: string[] }>(definition.roles).filter(
-    ([, { spend }]) => spend?.includes(field) || spend?.includes("*"),
-  );
-  if (to.startsWith("role:")) return spenders.some(([name]) => to === `role:${name}`);
+  if (to.startsWith("role:")) {
+    const spends = new Map(Object.entries(definition.roles)).get(to.slice("role:".length))?.spend ?? [];
+    return spends.includes(field) || spends.includes("*");
+  }
   // A grant names one identity, so a pattern is nobody's.
-  if (to.split(/[:/]/).includes("*")) return false;
-  const roles = Object.fromEntries(spenders.map(([name, role]) => [name, { ...role, read: [field] }]));
-  return may({ identity: to, identity_strength: "" }, "read", { ...definition, roles }, field);
+  return !to.split(/[:/]/).includes("*") && may({ identity: to, identity_strength: "" }, "spend", definition, field);
 }
 
 /** What a write of the field rests on from then on. It is the same whether or not the record exists yet. */

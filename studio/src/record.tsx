@@ -107,7 +107,7 @@ export function RecordScreen({ record, query }: { record: string } & Pick<Route,
     }),
     current: text.toLowerCase() === tab,
   }));
-  if (isPresent) links.push({ text: "Review", to: recordHref("review", record), current: false });
+  if (isPresent) links.push({ text: "Review", to: recordHref("review", record, { epoch: life?.epoch }), current: false });
   return (
     <>
       <Heading

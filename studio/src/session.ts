@@ -25,7 +25,7 @@ function rolesOf(who: Identity, definition: Class): Class["roles"][string][] {
 /** Only decides what to offer. The gateway decides what is allowed. */
 export function may(
   who: Identity,
-  action: "read" | "write" | "claim" | "control" | "request",
+  action: "read" | "write" | "claim" | "control" | "request" | "spend",
   definition: Class,
   field: string,
 ): boolean {

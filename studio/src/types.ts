@@ -30,6 +30,7 @@ export interface Class {
       request?: string[];
       claim?: string[];
       control?: string[];
+      spend?: string[];
       stop?: boolean;
     }
   >;

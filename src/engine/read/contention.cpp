@@ -127,7 +127,9 @@ api::Contention read_contention(Reading& reading, const api::GetContention& requ
     }
   }
   for (auto& [key, clash] : clashes) found.clashes.push_back(std::move(clash));
-  std::ranges::stable_sort(found.clashes, std::greater(), &api::Clash::count);
+  std::ranges::sort(found.clashes, std::greater(), [](const api::Clash& clash) {
+    return std::tie(clash.count, clash.at, clash.winner, clash.loser, clash.field_class, clash.field, clash.outcome);
+  });
   found.next = position > 0 ? std::to_string(position) : "";
   return found;
 }

@@ -62,7 +62,8 @@ api::Reviews list_reviews(Reading& reading, const api::ListReviews& request) {
       return true;
     });
   }
-  std::ranges::stable_sort(reviews.results, {}, &api::Undecided::at);
+  std::ranges::sort(reviews.results, {},
+                    [](const api::Undecided& result) { return std::tie(result.at, result.record, result.field); });
   reviews.results.resize(std::min(reviews.results.size(), limit));
   for (api::Undecided& item : reviews.requests) count_sources(reading, item);
   for (api::Undecided& item : reviews.results) count_sources(reading, item);

@@ -18,6 +18,7 @@ struct GrantOrder {
 
 /// Permits the one merge, if the change may land and is as its approver saw it.
 Permit grant(const Workspace& workspace, const GrantOrder& order);
-Permit revoke(const Workspace& workspace, const std::string& directive);
+/// If `seen_digest` is given, it must be that of the permit's row.
+Permit revoke(const Workspace& workspace, const std::string& directive, const std::string& seen_digest = {});
 
 }  // namespace kslate::keystone

@@ -34,7 +34,7 @@ void obtain_permit(const Workspace& workspace, Look look, const Input& input) {
   const std::string id = look.change.directive.id;
   const bool has_basis = input.has(kBasis.name);
   const bool may_ask = !input.wants_json() && isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0;
-  if (look.state.may_land() && has_basis) look.basis().require_same(input.text(kBasis.name), "you looked");
+  if (has_basis && look.facts.outage.empty()) look.basis().require_same(input.text(kBasis.name), "you looked");
   if (look.state.may_land() && look.state.stage != Stage::kPermitted && !has_basis && !may_ask)
     throw terminal::UsageError(
         fmt::format("with no terminal to ask on, give --basis, from `keystone show {} --json`", shell_word(id)));

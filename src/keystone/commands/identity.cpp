@@ -27,7 +27,9 @@ Outcome give_permit(const Input& input) {
                                         input.seconds("--expires", "1h"), input.text("--to")}));
 }
 
-Outcome take_permit(const Input& input) { return told(revoke(Workspace::open(), input.text(kDirective.name))); }
+Outcome take_permit(const Input& input) {
+  return told(revoke(Workspace::open(), input.text(kDirective.name), input.text(kBasis.name)));
+}
 
 Outcome register_run(const Input& input) {
   Session session(Workspace::open(), "identity", {"identity"}, {"run"});
@@ -51,7 +53,12 @@ void add_identity(Commands& commands) {
                        {"--to", "Ledger's identity at a gateway (default: the policy's)", Argument::kOptional}},
                       give_permit,
                       kPerson});
-  commands.push_back({"identity", "revoke", "Withdraw a permit that is unspent", {kDirective}, take_permit});
+  commands.push_back(
+      {"identity",
+       "revoke",
+       "Withdraw a permit that is unspent",
+       {kDirective, {kBasis.name, "Refuse unless the permit still has this digest", Argument::kOptional}},
+       take_permit});
   add_list_and_show(commands, {{"permits", {"id", "state", "merge.target", "merge.commit"}, describe},
                                {"actors", {"id", "execution.directive", "execution.user", "execution.host"}}});
 }

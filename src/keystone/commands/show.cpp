@@ -97,7 +97,8 @@ Texts lines_of(const Overview& overview) {
     const Json& items = member(*overview.context, "items");
     Texts sources{"  " + std::string(overview.context->text("digest"))};
     for (const Json& item : items.is_array() ? items.as_array() : Json::Array())
-      sources.push_back(fmt::format("  {}: {}", item.text("source"), item.text("reason")));
+      sources.push_back(
+          fmt::format("  {}: {}", item.text(item.find("file") != nullptr ? "file" : "record"), item.text("reason")));
     add_section(lines, "Context", sources);
   }
   Texts diff;

@@ -100,6 +100,14 @@ def test_a_pack_has_files_and_records_each_with_its_reason(project):
     assert project.ok("verify")["ok"]
 
 
+def test_show_names_each_source_of_a_directives_context(project):
+    project.ok("mem", "add", "db", "Use SQLite")
+    project.ok("ctx", "pack", "k", *SOURCES)
+    project.direct("d", "--context", "k")
+    shown = project.text("show", "d")
+    assert all(line in shown for line in ("README: what it is", "notes/db: what we chose", "goals/g: why"))
+
+
 def test_ctx_reports_the_sources_that_have_changed(project):
     project.ok("mem", "add", "db", "Use SQLite")
     pack = project.ok("ctx", "pack", "k", *SOURCES)

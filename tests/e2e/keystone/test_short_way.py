@@ -337,9 +337,21 @@ def test_with_no_terminal_land_needs_the_present_basis(ready):
     assert "not a basis" in ready.refused("land", "a", "--basis", "yes", status=2)
     landing = ready.landing("a")
     ready.push_file("keystone/a", "late")
+    assert ready.report(*landing)["error"] == "STALE_BASIS"
     assert ready.do_work() == {"a": "ready"}
     assert ready.report(*landing)["error"] == "STALE_BASIS"
     assert_unmerged(ready)
+
+
+@pytest.mark.parametrize("decision", ["rework", "reject"])
+def test_a_verdict_on_work_that_has_changed_since_is_refused(ready, decision):
+    seen = ready.show("a")["work_basis"]
+    ready.push_file("keystone/a", "late")
+    rows = ready.all_rows()
+    assert ready.report(decision, "a", "Not like this.", "--basis", seen)["error"] == "STALE_BASIS"
+    assert ready.all_rows() == rows
+    ready.ok(decision, "a", "Not like this.", "--basis", ready.show("a")["work_basis"])
+    assert ready.all_rows() != rows
 
 
 def test_the_checks_run_again_on_the_merge_with_a_target_that_has_moved(ready):
