@@ -2,7 +2,7 @@
 find_program(NPM npm REQUIRED)
 set(here "${CMAKE_CURRENT_SOURCE_DIR}")
 set(work "${CMAKE_CURRENT_BINARY_DIR}")
-file(GLOB sources CONFIGURE_DEPENDS src/*)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*)
 
 # In the build folder, and without the tools for linting and testing.
 add_custom_command(

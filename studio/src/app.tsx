@@ -1,18 +1,18 @@
 import "./app.css";
-import "./frame.css";
-import "./table.css";
+import "./shell/frame.css";
+import "./ui/table.css";
 import { type JSX, render } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { get, isRefusal } from "./api";
-import { useTrouble } from "./health";
-import { keepsIntegers } from "./json";
-import { useLoad } from "./loading";
-import { Await, Notice, onSubmit } from "./parts";
-import { currentRoute, withQuery } from "./route";
-import { Who } from "./session";
-import { Shell } from "./shell";
-import { adopt, token } from "./token";
-import type { Identity } from "./types";
+import { get, isRefusal } from "./gateway/api";
+import { useTrouble } from "./gateway/health";
+import { keepsIntegers } from "./gateway/json";
+import { useLoad } from "./gateway/loading";
+import { Who } from "./gateway/session";
+import { adopt, token } from "./gateway/token";
+import type { Identity } from "./gateway/types";
+import { Shell } from "./shell/shell";
+import { Await, Notice, onSubmit } from "./ui/parts";
+import { currentRoute, withQuery } from "./ui/route";
 
 /** One attempt to sign in. */
 interface Attempt {

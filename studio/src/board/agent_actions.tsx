@@ -1,0 +1,74 @@
+// Messaging an agent, stopping it and letting it back in.
+
+import type { JSX } from "preact";
+import { pathOf, write } from "../gateway/api";
+import type { Shown } from "../gateway/types";
+import { shortName } from "../tasks/facts";
+import { type Close, FormDialog, Reason } from "../ui/dialog";
+
+/** The limit of `kslate tell`. The guard cuts a longer message short. */
+const MESSAGE_BYTES = 4000;
+
+export interface Stop {
+  identity: string;
+  instance?: string;
+  author: string;
+  at: string;
+  evidence: string;
+}
+
+interface Props {
+  identity: string;
+  close: Close;
+}
+
+/** `session` is the agent's own record. */
+export function MessageAgent({ identity, session, close }: Props & { session: Shown }): JSX.Element {
+  const submit = async ({ value = "" }: Record<string, string>) => {
+    if (!value.trim()) throw new Error("The message is blank.");
+    if (new Blob([value]).size > MESSAGE_BYTES) throw new Error(`A message may have up to ${MESSAGE_BYTES} bytes.`);
+    await write("POST", `/v1/records/${pathOf(session.record)}/fields/inbox`, { value, epoch: session.epoch });
+    return `Sent to ${shortName(identity)}.`;
+  };
+  return (
+    <FormDialog title={`Message ${shortName(identity)}`} verb="Send" submit={submit} close={close}>
+      <label>
+        Message
+        <textarea name="value" dir="auto" rows={4} required />
+      </label>
+      <p class="faint">The agent is told at its next tool call. An idle agent is not woken.</p>
+    </FormDialog>
+  );
+}
+
+export function StopAgent({ identity, close }: Props): JSX.Element {
+  const submit = async ({ evidence }: Record<string, string>) => {
+    const { freed = [] } = await write<{ freed?: unknown[] }>("POST", "/v1/stops", { identity, evidence });
+    return `Stopped ${shortName(identity)}, and freed ${freed.length} ${freed.length === 1 ? "claim" : "claims"}.`;
+  };
+  return (
+    <FormDialog title={`Stop ${shortName(identity)}`} verb="Stop agent" submit={submit} close={close}>
+      <p>
+        Every call by <bdi class="code">{identity}</bdi> is refused until you let it back in, and all that it holds is
+        freed. It is shown your reason, which cannot be erased.
+      </p>
+      <Reason required />
+    </FormDialog>
+  );
+}
+
+export function LetBackIn({ stop, close }: { stop: Stop; close: Close }): JSX.Element {
+  const { identity, instance } = stop;
+  const submit = async ({ evidence }: Record<string, string>) => {
+    await write("POST", "/v1/stops/lift", { identity, instance, evidence });
+    return `Let ${shortName(identity)} back in.`;
+  };
+  return (
+    <FormDialog title={`Let ${shortName(identity)} back in`} verb="Let back in" submit={submit} close={close}>
+      <p class="subject">
+        Stopped by <bdi>{stop.author}</bdi>: <bdi>{stop.evidence}</bdi>
+      </p>
+      <Reason required />
+    </FormDialog>
+  );
+}

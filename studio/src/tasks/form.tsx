@@ -1,0 +1,172 @@
+// Adding a task, and editing one.
+
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { get, getIfShown, isRefusal, pathOf, write } from "../gateway/api";
+import { display } from "../gateway/json";
+import { useLoad } from "../gateway/loading";
+import type { Field, Shown } from "../gateway/types";
+import { type Close, FormDialog, Reason } from "../ui/dialog";
+import { Await, Notice } from "../ui/parts";
+import { Name } from "./facts";
+import { type Input, idFrom, textOf, valueOf } from "./inputs";
+import { type Queue, idOf, specOf, taskOf, titleField } from "./tasks";
+
+type Texts = Record<string, string | undefined>;
+
+interface Props {
+  queue: Queue;
+  inputs: Input[];
+  close: Close;
+}
+
+/** `theirs` is a value that someone wrote while the user was typing another. */
+function Control({
+  input,
+  text,
+  type,
+  theirs,
+}: {
+  input: Input;
+  text: string;
+  type: (text: string) => void;
+  theirs?: Field;
+}): JSX.Element {
+  const shared = {
+    value: text,
+    required: input.required,
+    onInput: (event: Event) => type((event.currentTarget as HTMLInputElement).value),
+  };
+  const choices = input.spec.enum?.map((value) => display(value));
+  return (
+    <label>
+      <span>
+        {input.label} <span class="faint">{input.hint}</span>
+      </span>
+      {choices ? (
+        <select {...shared}>
+          {["", ...choices].map((choice) => (
+            <option key={choice}>{choice}</option>
+          ))}
+        </select>
+      ) : input.kind === "text" || text.includes("\n") ? (
+        <textarea {...shared} dir="auto" rows={4} />
+      ) : (
+        <input {...shared} dir="auto" autocomplete="off" />
+      )}
+      {theirs && (
+        <span class="theirs">
+          <Name identity={theirs.author ?? ""} /> has changed it to: <bdi>{textOf(input, theirs.value)}</bdi>
+        </span>
+      )}
+    </label>
+  );
+}
+
+/** Writes all the texts or none, each in place of the version in `basis`. Without that, each must be unwritten. */
+function save(record: string, inputs: Input[], texts: Texts, evidence?: string, basis?: Shown): Promise<unknown> {
+  const writes = inputs.map((input) => {
+    const version = basis?.fields[input.name]?.version ?? 0;
+    // A soft field takes no expected version, but a premise on itself guards it as well.
+    const isPremise = input.spec.mode === "soft" || input.spec.premises === "required";
+    return {
+      op: "put",
+      record,
+      field: input.name,
+      value: valueOf(input, texts[input.name] ?? ""),
+      expected_version: input.spec.mode === "versioned" ? version : undefined,
+      based_on: isPremise ? [{ field: input.name, version }] : undefined,
+      epoch: basis?.epoch,
+      evidence: evidence || undefined,
+    };
+  });
+  return write("POST", "/v1/transactions", { writes });
+}
+
+const needsEvidence = (inputs: Input[]) => inputs.some(({ spec }) => spec.evidence === "required");
+
+export function AddTask({ queue, inputs, defaults, close }: Props & { defaults: Texts }): JSX.Element {
+  const [texts, setTexts] = useState(defaults);
+  const filled = inputs.filter(({ name }) => texts[name]);
+  const madeId = idFrom(texts[titleField(queue) ?? ""] ?? "");
+  const submit = async (values: Record<string, string>) => {
+    const id = values.id?.trim() || madeId;
+    if (!id || id.includes("/")) throw new Error("An id may have any character but /.");
+    if (!filled.length) throw new Error("Fill in at least one field.");
+    const record = `${queue.definition.name}/${id}`;
+    const taken = new Error(`There is a task ${id} already. Choose another id.`);
+    // Versions alone would let the write into a record that has only other fields.
+    if (await getIfShown(`/v1/records/${pathOf(record)}`, { fields: queue.field })) throw taken;
+    await save(record, filled, texts, values.evidence).catch((error: unknown) => {
+      throw isRefusal(error, 409) && error.code.startsWith("STALE") ? taken : error;
+    });
+    return `Added ${id}.`;
+  };
+  return (
+    <FormDialog title="Add a task" verb="Add task" submit={submit} close={close}>
+      {inputs.map((input) => (
+        <Control
+          key={input.name}
+          input={input}
+          text={texts[input.name] ?? ""}
+          type={(text) => setTexts((old) => ({ ...old, [input.name]: text }))}
+        />
+      ))}
+      <label>
+        Id
+        <input name="id" placeholder={madeId} required={!madeId} autocomplete="off" />
+      </label>
+      <Reason required={needsEvidence(filled)} />
+    </FormDialog>
+  );
+}
+
+export function EditTask({ record, queue, inputs, close }: Props & { record: string }): JSX.Element {
+  const read = () => get<Shown>(`/v1/records/${pathOf(record)}`);
+  const opened = useLoad(record, read);
+  const [refreshed, setRefreshed] = useState<Shown>();
+  const [texts, setTexts] = useState<Texts>({});
+  const basis = refreshed ?? opened.data;
+  const stored = (input: Input) => textOf(input, basis?.fields[input.name]?.value);
+  const changed = inputs.filter((input) => (texts[input.name] ?? stored(input)) !== stored(input));
+  const submit = async ({ evidence }: Record<string, string>) => {
+    if (!changed.length) throw new Error("Nothing has been changed.");
+    await save(record, changed, texts, evidence, basis);
+    return `Saved ${idOf(record)}.`;
+  };
+  const theirs = (input: Input) => {
+    const field = basis?.fields[input.name];
+    return changed.includes(input) && field?.version !== opened.data?.fields[input.name]?.version ? field : undefined;
+  };
+  const reopens =
+    basis &&
+    ["done", "parked"].includes(taskOf(basis, queue).state ?? "") &&
+    changed.some(({ name }) => specOf(queue).reopen_on?.includes(name));
+  return (
+    <FormDialog
+      title={`Edit ${idOf(record)}`}
+      verb={basis && "Save"}
+      submit={submit}
+      refresh={async () => setRefreshed(await read())}
+      close={close}
+    >
+      <Await loaded={opened}>
+        {() => (
+          <>
+            {inputs.map((input) => (
+              <Control
+                key={input.name}
+                input={input}
+                text={texts[input.name] ?? stored(input)}
+                type={(text) => setTexts((old) => ({ ...old, [input.name]: text }))}
+                theirs={theirs(input)}
+              />
+            ))}
+            <Reason required={needsEvidence(changed)} />
+          </>
+        )}
+      </Await>
+      {reopens && <Notice tone="warn">Saving this puts the task back on the queue.</Notice>}
+    </FormDialog>
+  );
+}
