@@ -5,7 +5,8 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { button, card, eventually, gatewaySuite, link, lists, program, shows, tokenOf } from "./support.js";
+import { agentsWho, confirm, leadWho, policyOf, putAll } from "./fixtures.js";
+import { button, card, eventually, field, gatewaySuite, link, lists, program, shows, tokenOf } from "./support.js";
 
 /** The policy of coding agents, with `lead` as the person and `agent/*` as the agents. */
 function projectPolicy() {
@@ -24,16 +25,8 @@ const FILE = "files/src:a%40b.py@0123abcd";
 const task = (scope, id) => scope.locator(`[data-task="${id}"]`);
 const agent = (page, name) => page.locator(`[data-agent="apikey:${name}"]`);
 const totals = (page) => page.getByRole("navigation", { name: "Totals" }).getByRole("link");
-const writesOf = (id, values) =>
-  Object.entries(values).map(([field, value]) => ({
-    op: "put",
-    record: `tasks/${id}`,
-    field,
-    value,
-    expected_version: 0,
-  }));
-const add = (client, id, values) =>
-  client.call("POST", "transactions", { writes: writesOf(id, { title: `Do ${id}`, ...values }) });
+const putsOf = (id, values) => Object.entries(values).map(([name, value]) => [`tasks/${id}`, name, value, 0]);
+const add = (client, id, values) => putAll(client, putsOf(id, { title: `Do ${id}`, ...values }));
 const claimField = (client, record, field) =>
   client.call("POST", "transactions", { writes: [{ op: "claim", record, field }] });
 const fieldsOf = async (client, id) => (await client.read(`tasks/${id}`)).fields;
@@ -48,12 +41,6 @@ async function choose(page, id, action) {
   if ((await more.getAttribute("aria-expanded")) === "false") await more.click();
   await button(task(page, id), action).click();
   return page.getByRole("dialog");
-}
-
-async function confirm(page, verb, values) {
-  const dialog = page.getByRole("dialog");
-  for (const [label, text] of Object.entries(values)) await dialog.getByLabel(new RegExp(`^${label}`)).fill(text);
-  await button(dialog, verb).click();
 }
 
 gatewaySuite(
@@ -72,7 +59,13 @@ gatewaySuite(
       await claimField(a, "agents/a", "presence");
       await a.claim("tasks/schema");
       await claimField(a, FILE, "hold");
-      await lists(totals(page), ["4 tasks", "2 blocked", "0 free", "1 held", "1 done", "1 outdated"]);
+      await lists(totals(page), ["4 tasks", "2 waiting on a need", "0 ready", "1 in progress", "1 done", "1 outdated"]);
+      await lists(page.locator(".board-columns h2"), [
+        "Waiting 2 blocked, delayed",
+        "Ready 0 free",
+        "In progress 1 held",
+        "Done 1 done",
+      ]);
       await shows(task(card(page, "Waiting"), "docs"), "<b>Write</b> it up", "ghost (missing)");
       await shows(task(card(page, "Done"), "api"), "outdated", "schema, or work before it, has reopened");
       await shows(agent(page, "agent/a"), "active", "Task schema", "Files src/a@b.py");
@@ -80,7 +73,7 @@ gatewaySuite(
       await shows(graph.locator(".is-outdated"), "Do api", "done, outdated");
       assert.equal(await graph.locator("path.need").count(), 3);
       assert.equal(await graph.locator("path.outdated-need").count(), 1);
-      await link(page, "2 blocked").click();
+      await link(page, "2 waiting on a need").click();
       await lists(card(page, "Records").locator("tbody th a"), ["docs", "login"]);
     });
 
@@ -97,7 +90,7 @@ gatewaySuite(
       await add(a, "tax");
       await b.refused("STALE").put("tasks/tax", "title", "Mine", 0);
       const items = card(page, "Latest refusals").getByRole("listitem");
-      await shows(items.nth(0), "agent/b could not write title of tax", "found v1, by apikey:agent/a");
+      await shows(items.nth(0), "agent/b could not write title of tax", "found v1, by agent/a");
       await shows(items.nth(1), "agent/a could not edit src/a@b.py", "changed by b since you read it");
       await shows(items.nth(2), "agent/b could not edit src/a@b.py", "HELD agent/a was holding it");
       assert.equal(await items.count(), 3);
@@ -112,12 +105,33 @@ gatewaySuite(
       await confirm(page, "Add task", { Title: "Raise the tax", Details: "To 21%.", Needs: "a, b", Priority: "x" });
       await shows(page.getByRole("dialog"), "There is a task raise-the-tax already");
       await confirm(page, "Add task", { Id: "tax" });
+      await shows(page.getByRole("dialog"), "There is no task “a” or “b”");
+      await confirm(page, "Add task");
       await shows(page.getByRole("dialog"), "Priority must be of the type number");
       await confirm(page, "Add task", { Priority: "1" });
       await shows(task(card(page, "Waiting"), "tax"), "Raise the tax");
       const { details, after, rank } = await fieldsOf(lead, "tax");
       assert.deepEqual([details.value, after.value, rank.value], ["To 21%.", ["a", "b"], 1]);
       assert.equal((await fieldsOf(lead, "raise-the-tax")).title.version, 0);
+    });
+
+    test("trims a title, and makes an id where that gives none", async ({ open, lead }) => {
+      const page = await open("board");
+      await button(page, "Add task").click();
+      await confirm(page, "Add task", { Title: " 日本語のタスク " });
+      await shows(card(page, "Ready"), /日本語のタスク task-\w+/);
+      const [{ fields }] = (await lead.call("GET", "records/tasks")).records;
+      assert.equal(fields.title.value, "日本語のタスク");
+    });
+
+    test("is also the board of its files and its agents", async ({ open, lead, a }) => {
+      await add(lead, "tax");
+      await claimField(a, FILE, "hold");
+      const page = await open("fleet/files");
+      await shows(card(page, "Tasks"), "held");
+      await link(page, "Board").click();
+      await shows(card(page, "Ready"), "Do tax");
+      assert.equal(await page.getByLabel("Class and task field").count(), 0);
     });
 
     test("edits a task, and keeps the typed text when another got there first", async ({ open, lead, a }) => {
@@ -131,7 +145,7 @@ gatewaySuite(
       await shows(task(card(page, "In progress"), "tax"), "Theirs");
       await confirm(page, "Save", { Reason: "clearer" });
       await shows(dialog, "STALE");
-      await button(dialog, "Show it as it is now").click();
+      await button(dialog, "Refresh").click();
       await shows(dialog, "agent/a has changed it to: Theirs");
       await button(dialog, "Save").click();
       await shows(task(page, "tax"), "Mine");
@@ -148,7 +162,7 @@ gatewaySuite(
       await add(lead, "tax");
       for (let attempt = 1; attempt <= 3; ++attempt) await end(a, "tax", { error: `crash ${attempt}` });
       const page = await open("board");
-      await shows(card(page, "Needs attention"), "Parked after 3 failed attempts", "Last error: crash 3");
+      await shows(card(page, "Needs attention"), "Parked after 3 attempts", "Last error: crash 3");
       await button(task(page, "tax"), "Retry").click();
       await confirm(page, "Retry task", { Reason: "fixed" });
       await shows(task(card(page, "Ready"), "tax"), "Do tax");
@@ -160,7 +174,7 @@ gatewaySuite(
       await b.claim("tasks/tax");
       await confirm(page, "Release task", { Reason: "stuck" });
       await shows(dialog, "STALE", "agent/a");
-      await button(dialog, "Show it as it is now").click();
+      await button(dialog, "Refresh").click();
       await shows(dialog, "agent/b");
       await button(dialog, "Release task").click();
       await shows(task(card(page, "Ready"), "tax"), "Do tax");
@@ -197,13 +211,44 @@ gatewaySuite(
       await a.read("tasks/tax");
     });
 
-    test("retries a cancelled task from its record", async ({ open, lead }) => {
+    test("retries and edits a task from its record", async ({ open, lead }) => {
       await add(lead, "tax");
       await lead.post("tasks/tax", "fields/work/cancel", { evidence: "not now" });
       const page = await open("record/tasks/tax");
       await button(page, "Retry").click();
       await confirm(page, "Retry task", { Reason: "now" });
-      await lists(page.locator('[data-field="work"]').getByRole("button"), ["Cancel"]);
+      await lists(page.locator('[data-field="work"]').getByRole("button"), ["Cancel", "Edit"]);
+      await button(page, "Edit").click();
+      await confirm(page, "Save", { Title: "Raise the tax" });
+      await shows(field(page, "title"), "Raise the tax apikey:lead");
+    });
+
+    test("sends nothing once the task has left the state that an action is for", async ({ open, lead, a }) => {
+      await add(lead, "tax");
+      await end(a, "tax", { done: true });
+      const page = await open("record/tasks/tax");
+      await button(page, "Retry").click();
+      await lead.post("tasks/tax", "fields/work/retry", { evidence: "first" });
+      await confirm(page, "Retry task", { Reason: "second" });
+      await button(page, "Refresh").click();
+      await shows(page.getByRole("dialog"), "The task is free now, so there is nothing to retry.");
+      const sent = [];
+      page.on("request", (each) => each.method() === "POST" && sent.push(each.url()));
+      await page.getByLabel("Reason").press("Enter");
+      await button(page, "Close").click();
+      await page.getByRole("dialog").waitFor({ state: "detached" });
+      assert.deepEqual(sent, []);
+    });
+
+    test("keeps markup in a task, an error and a stop as text", async ({ open, lead, a }) => {
+      const markup = "<img src=x onerror=alert(1)>";
+      await add(lead, markup, { title: `title ${markup}` });
+      await add(lead, "next", { after: [markup] });
+      await end(a, markup, { error: `error ${markup}` });
+      await lead.call("POST", "stops", { identity: "apikey:agent/a", evidence: `stop ${markup}` });
+      const page = await open("board");
+      await shows(page.locator("main"), ...["title", "error", "stop", "Needs"].map((kind) => `${kind} ${markup}`));
+      assert.equal(await page.locator("main img").count(), 0);
     });
 
     test("offers only what the user's roles allow", async ({ open, lead, a }) => {
@@ -212,19 +257,21 @@ gatewaySuite(
       const page = await open("board", { as: "agent/b" });
       await button(page, "Actions for tax").click();
       await lists(task(page, "tax").locator(".board-buttons button"), ["Edit"]);
+      await page.keyboard.press("Escape");
+      await lists(task(page, "tax").locator(".board-buttons button"), []);
       await lists(agent(page, "agent/a").getByRole("button"), ["Message"]);
     });
 
     test("takes few calls and nodes, however many tasks there are", async ({ open, lead }) => {
-      const writes = Array.from({ length: 640 }, (_, n) =>
-        writesOf(`t${n}`, { title: `Task ${n}`, after: n % 2 ? [`t${n - 1}`] : [] }),
-      ).flat();
-      while (writes.length) await lead.call("POST", "transactions", { writes: writes.splice(0, 64) });
+      const puts = Array.from({ length: 640 }, (_, n) =>
+        putsOf(`t${n}`, { title: `Task ${n}`, after: n % 2 ? [`t${n - 1}`] : [] }),
+      );
+      await putAll(lead, puts.flat());
       const calls = new Set();
       const prepare = (page) => page.on("request", (sent) => sent.url().includes("/v1/") && calls.add(sent.url()));
       const page = await open("board", { polls: false, prepare });
       await shows(totals(page).first(), "640 tasks");
-      await shows(card(page, "Ready"), "315 more free");
+      await shows(card(page, "Ready"), "315 more ready");
       await shows(card(page, "Needs"), "Only some tasks");
       await shows(card(page, "Latest refusals"), "Nobody");
       await shows(card(page, "Agents"), "No agent");
@@ -234,15 +281,6 @@ gatewaySuite(
   },
   { policy: projectPolicy() },
 );
-
-const classOf = (name, fields, roles) =>
-  JSON.stringify({
-    apiVersion: "kslate.dev/v1alpha1",
-    kind: "SharedContext",
-    metadata: { name },
-    spec: { fields, roles },
-  });
-const worker = { identities: ["apikey:agent/*"], read: ["*"], write: ["*"], claim: ["*"] };
 
 gatewaySuite(
   "the board of any other store",
@@ -261,6 +299,8 @@ gatewaySuite(
       await page.getByLabel("Class and task field").selectOption("jobs · check");
       await shows(task(card(page, "Ready"), "first"), "Say hello");
       assert.match(page.url(), /#\/board\/jobs\/check$/);
+      await page.getByRole("searchbox").fill("hello");
+      await shows(card(page, "Results"), "1 record jobs/first Say hello");
       await tools.go(page, "board/diary");
       await shows(page.getByRole("main"), "diary has no task field");
     });
@@ -273,7 +313,7 @@ gatewaySuite(
       await dialog.getByLabel("Goal").fill("Mine");
       await a.put("jobs/j", "goal", "Theirs");
       await button(dialog, "Save").click();
-      await button(dialog, "Show it as it is now").click();
+      await button(dialog, "Refresh").click();
       await shows(dialog, "Theirs");
       await button(dialog, "Save").click();
       await eventually(async () => assert.equal((await lead.read("jobs/j")).fields.goal.value, "Mine"));
@@ -285,13 +325,12 @@ gatewaySuite(
     });
   },
   {
-    policy: [
-      classOf("diary", { text: {} }, { all: { identities: ["apikey:guest", "apikey:lead"], read: ["*"] } }),
-      classOf(
-        "jobs",
-        { goal: { mode: "soft", type: "string" }, work: { mode: "task" }, check: { mode: "task" } },
-        { worker, lead: { identities: ["apikey:lead"], read: ["*"], write: ["goal"] } },
-      ),
-    ].join("\n---\n"),
+    policy: policyOf({
+      diary: { fields: { text: {} }, roles: { all: { identities: ["apikey:guest", "apikey:lead"], read: ["*"] } } },
+      jobs: {
+        fields: { goal: { mode: "soft", type: "string" }, work: { mode: "task" }, check: { mode: "task" } },
+        roles: { worker: agentsWho({ write: ["*"], claim: ["*"] }), lead: leadWho({ write: ["goal"] }) },
+      },
+    }),
   },
 );

@@ -1,27 +1,8 @@
 // What Fleet and Contention show of a real gateway's records.
 
 import assert from "node:assert/strict";
+import { REFUSED, RELEASE, agentsWho, confirm, leadWho, policyOf, putAll, quarrel } from "./fixtures.js";
 import { button, card, eventually, field, gatewaySuite, link, lists, on, shows } from "./support.js";
-
-/** Agent b writes a note on a's plan; a replaces the plan; two writes by b are refused for it. */
-async function quarrel(a, b) {
-  await a.put("jobs/j1", "plan", "restart the cache", 0, { evidence: "it is full" });
-  await b.put("jobs/j1", "note", "restarting", undefined, { based_on: [on("plan", 1)] });
-  await a.put("jobs/j1", "plan", "restart the database", 1, { evidence: "the cache was fine" });
-  await b.refused("STALE_PREMISE").put("jobs/j1", "status", "resolved", 0, { based_on: [on("plan", 1)] });
-  await b.refused("STALE").put("jobs/j1", "plan", "wait", 1);
-}
-
-function putAll(client, puts) {
-  const writes = puts.map(([record, field, value, expected_version]) => ({
-    op: "put",
-    record,
-    field,
-    value,
-    expected_version,
-  }));
-  return client.call("POST", "transactions", { writes });
-}
 
 gatewaySuite("fleet", (test) => {
   test("Fleet shows classes, tasks and refusals, and filters records", async ({ open, a, b }) => {
@@ -29,6 +10,7 @@ gatewaySuite("fleet", (test) => {
     await quarrel(a, b);
     await a.put("jobs/j1", "status", "open", 0);
     await b.claim("jobs/j1");
+    await a.refused("HELD").claim("jobs/j1");
     for (let attempt = 0; attempt < 2; attempt++) {
       const { version } = await a.claim("jobs/hard");
       await a.claim("jobs/hard", { lease_seconds: 0, expected_version: version });
@@ -39,14 +21,15 @@ gatewaySuite("fleet", (test) => {
     await shows(
       card(page, "Tasks"),
       "1 parked 1 lapsed 1 held",
-      "hard work parked Gave up after 2 attempts. No agent gets it until a role that controls work retries it.",
-      /slow work lapsed \S+ – /,
-      /j1 work held apikey:agent\/b \d+ s in /,
+      "hard work parked Parked after 2 attempts. No agent is offered it until it is retried.",
+      /slow work lapsed apikey:agent\/a claimed it \d+ s ago; the lease ran out/,
+      /j1 work held apikey:agent\/b claimed it \d+ s ago; the lease's end: in /,
     );
     await shows(
-      card(page, "Recent refusals"),
-      "j1 apikey:agent/b put plan STALE expected v1, found v2",
-      "put status STALE_PREMISE plan moved from v1 to v2",
+      card(page, "Latest refusals"),
+      "agent/a could not claim work of j1 HELD agent/b was holding it",
+      "agent/b could not write plan of j1 STALE expected v1, found v2, by agent/a",
+      "write status of j1 STALE_PREMISE plan moved from v1 to v2",
     );
     await shows(card(page, "Records"), "restart the database", "restarting outdated");
     const ids = card(page, "Records").getByRole("rowheader");
@@ -128,13 +111,34 @@ gatewaySuite("fleet", (test) => {
     };
     await leadsTo("Tasks", "");
     await leadsTo("Records", "");
-    await leadsTo("Recent refusals", "&seq=5");
+    await leadsTo("Latest refusals", "&seq=5");
     await fits(card(page, "Tasks").getByText("apikey:agent/b"));
     await fits(page.getByText("STALE_PREMISE"));
     await go(page, "contention/jobs");
     await fits(card(page, "By field").getByText("STALE_PREMISE"));
     const stale = card(page, "By field").getByRole("row", { name: "STALE_PREMISE" });
     assert.equal(await stale.getByRole("link").getAttribute("href"), `${address}&seq=4`);
+  });
+
+  test("a grant that has run out is expired on every screen", async ({ open, go, lead }) => {
+    const grant = { value: {}, to: "apikey:agent/a", expires_seconds: 60, expected_version: 0 };
+    await lead.post(RELEASE, "fields/permit/grant", { ...grant, based_on: [on("target", 0)] });
+    const page = await open("fleet/releases", { prepare: (tab) => tab.clock.setSystemTime(Date.now() + 120_000) });
+    for (const view of ["fleet/releases", `record/${RELEASE}`, `review/${RELEASE}?field=permit`]) {
+      await go(page, view);
+      await shows(page.locator("main"), view.startsWith("fleet") ? /r1.* expired/ : "expired for");
+      assert.doesNotMatch(await page.locator("main").innerText(), /granted|Unspent|Revoke/, view);
+    }
+  });
+
+  test("a list cuts no emoji", async ({ open, go, a }) => {
+    const family = "👨‍👩‍👧";
+    await a.put("jobs/j1", "plan", family.repeat(200), 0);
+    await a.post(RELEASE, "requests", { field: "permit", value: { to: family.repeat(200) } });
+    const page = await open("fleet/jobs");
+    await shows(card(page, "Records"), `${family}…`);
+    await go(page, "review");
+    await shows(card(page, "Open requests"), `${family}…`);
   });
 
   test("the filter is a few presses of Tab away", async ({ open, a }) => {
@@ -153,7 +157,7 @@ gatewaySuite("fleet", (test) => {
       await shows(card(page, "Records"), `plan ${version}`);
     }
     await b.refused("STALE").put("jobs/j1", "plan", "mine", 0);
-    await shows(card(page, "Recent refusals"), "apikey:agent/b put plan STALE");
+    await shows(card(page, "Latest refusals"), "agent/b could not write plan of j1 STALE");
     await link(card(page, "Records"), "j1").click();
     for (const version of [2, 3]) {
       await a.put("jobs/j1", "plan", `plan ${version}`, version);
@@ -183,11 +187,10 @@ gatewaySuite("fleet", (test) => {
 
   test("Contention attributes every refusal in one call, and blames nobody for a mistake", async ({ open, a, b }) => {
     const records = Array.from({ length: 150 }, (_, index) => `jobs/j${index}`);
-    for (const part of [0, 50, 100].map((from) => records.slice(from, from + 50)))
-      await putAll(
-        a,
-        part.map((record) => [record, "plan", "first", 0]),
-      );
+    await putAll(
+      a,
+      records.map((record) => [record, "plan", "first", 0]),
+    );
     await a.claim("jobs/j0");
     await Promise.all([
       ...records.map((record) => b.refused("STALE").put(record, "plan", "second", 0)),
@@ -204,30 +207,30 @@ gatewaySuite("fleet", (test) => {
   });
 });
 
-const CONTROLLED = `
-apiVersion: kslate.dev/v1alpha1
-kind: SharedContext
-metadata: { name: jobs }
-spec:
-  fields:
-    work: { mode: task, max_attempts: 1 }
-  roles:
-    lead: { identities: [apikey:lead], read: ["*"], control: [work] }
-    agent: { identities: ["apikey:agent/*"], read: ["*"], claim: [work] }
-`;
+const CONTROLLED = policyOf({
+  jobs: {
+    fields: { work: { mode: "task", max_attempts: 1 } },
+    roles: { lead: leadWho({ control: ["work"] }), agent: agentsWho({ claim: ["work"] }) },
+  },
+});
 
 gatewaySuite(
   "parked tasks",
   (test) => {
-    test("Fleet says why a task is parked, and retries it", async ({ open, a }) => {
+    test("Fleet says why a task is parked, and its dialog outlives the row", async ({ open, lead, a }) => {
       const { version } = await a.claim("jobs/hard");
       await a.claim("jobs/hard", { lease_seconds: 0, expected_version: version, error: "out of disk" });
       const page = await open("fleet/jobs");
-      await shows(card(page, "Tasks"), "Gave up after 1 attempt.", "Last error: out of disk");
+      await shows(card(page, "Tasks"), "Parked after 1 attempt.", "Last error: out of disk");
       await button(page, "Retry").click();
-      await page.getByRole("dialog").getByRole("textbox").fill("the disk is larger now");
-      await button(page, "Retry task").click();
+      await lead.post("jobs/hard", "fields/work/cancel", { evidence: "hopeless" });
       await shows(card(page, "Tasks"), "No task is held, lapsed or parked.");
+      await confirm(page, "Retry task", { Reason: "the disk is larger now" });
+      await shows(page.getByRole("alert"), REFUSED);
+      await button(page, "Refresh").click();
+      await shows(page.getByRole("dialog"), "cancelled");
+      await confirm(page, "Retry task");
+      await shows(card(page, "Records"), "hard free");
     });
   },
   { policy: CONTROLLED },

@@ -4,34 +4,29 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { agentsWho, allWho, leadWho, policyOf } from "./fixtures.js";
 import { button, card, cite, eventually, field, gatewaySuite, link, on, program, shows } from "./support.js";
 
-const policy = `
-apiVersion: kslate.dev/v1alpha1
-kind: SharedContext
-metadata: { name: jobs }
-spec:
-  fields:
-    plan: {}
-    note: { mode: soft }
-    log: { mode: append }
-    work: { mode: task, max_attempts: 1 }
-    permit: { mode: authority }
-  roles:
-    lead: { identities: [apikey:lead], read: ["*"], write: ["*"], control: [work], redact: true, delete: true }
-    agent: { identities: ["apikey:agent/*"], read: ["*"], write: ["*"], claim: [work], spend: [permit] }
----
-apiVersion: kslate.dev/v1alpha1
-kind: SharedContext
-metadata: { name: runs }
-spec:
-  fields:
-    note: { mode: soft }
-    work: { mode: task }
-  roles:
-    all: { identities: [apikey:lead, "apikey:agent/*"], read: ["*"], write: ["*"], control: [work] }
-  ttl: { after: 1s, onExpire: archive }
-`;
+const policy = policyOf({
+  jobs: {
+    fields: {
+      plan: {},
+      note: { mode: "soft" },
+      log: { mode: "append" },
+      work: { mode: "task", max_attempts: 1 },
+      permit: { mode: "authority" },
+    },
+    roles: {
+      lead: leadWho({ write: ["*"], control: ["work"], redact: true, delete: true }),
+      agent: agentsWho({ write: ["*"], claim: ["work"], spend: ["permit"] }),
+    },
+  },
+  runs: {
+    fields: { note: { mode: "soft" }, work: { mode: "task" } },
+    roles: { all: allWho({ write: ["*"], control: ["work"] }) },
+    ttl: { after: "1s", onExpire: "archive" },
+  },
+});
 
 const detail = (page) => card(page, "Selected write");
 const append = (client, count) =>
@@ -98,6 +93,15 @@ function links(test) {
     await shows(field(page, "plan"), "an unrelated plan");
   });
 
+  test("an address that names no life gains the one that it shows", async ({ open, go, a }) => {
+    const { epoch } = await a.put("jobs/j1", "plan", "the plan", 0);
+    const page = await open("fleet");
+    for (const screen of ["record", "impact", "review"]) {
+      await go(page, `${screen}/jobs/j1`);
+      await eventually(() => assert.equal(new URL(page.url()).hash, `#/${screen}/jobs/j1?epoch=${epoch}`));
+    }
+  });
+
   test("Impact's picker keeps the typed version", async ({ open, a }) => {
     await a.put("jobs/j1", "plan", "only one", 0);
     for (const note of ["one", "two", "three"]) await a.put("jobs/j1", "note", note);
@@ -120,7 +124,7 @@ function details(test) {
     const steps = [
       [() => lead.post(job, "fields/permit/grant", grant), "Granted to apikey:agent/a"],
       [() => a.claim(job), "Held by apikey:agent/a"],
-      [() => b.refused("HELD").claim(job), "work was held by apikey:agent/a"],
+      [() => b.refused("HELD").claim(job), "apikey:agent/a was holding it"],
       [() => b.refused("STALE_PREMISE").put(job, "note", 1, undefined, fence(1)), "work was held by apikey:agent/a"],
       [() => a.claim(job, { lease_seconds: 0, error: "it broke" }), "The attempt failed"],
       [() => b.refused("STALE_PREMISE").put(job, "note", 1, undefined, fence(2)), "work was held by nobody"],
@@ -143,19 +147,18 @@ function details(test) {
       await go(page, `record/jobs/j1?seq=${index + 1}`);
       await shows(detail(page), `#${index + 1} `, text);
     }
-    await shows(field(page, "work"), "parked", "used up its attempts", "it broke", "Retry");
+    await shows(field(page, "work"), "Parked after 1 attempt", "it broke", "Retry");
     await shows(field(page, "permit"), /^expired for apikey:agent\/a, ran out unspent/);
     await go(page, "record/jobs/j1?at=1");
     await shows(field(page, "permit"), /^granted for/);
     assert.equal(await card(page, "Fields").getByRole("button").count(), 0);
   });
 
-  test("a citation opens the cited row, and a grant can be revoked", async ({ open, a, lead }) => {
+  test("a citation opens the cited row", async ({ open, a, lead }) => {
     const source = await a.put("jobs/j2", "plan", "the source", 0);
     const grant = { value: "pay", to: "apikey:agent/a", expires_seconds: 600, expected_version: 0 };
     await lead.post("jobs/j1", "fields/permit/grant", { ...grant, cites: [cite(source)] });
     const page = await open("record/jobs/j1?seq=1");
-    await button(field(page, "permit"), "Revoke…").waitFor();
     await link(detail(page), "jobs/j2").click();
     await shows(detail(page), "the source");
   });

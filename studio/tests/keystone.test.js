@@ -1,12 +1,12 @@
 // `keystone studio`: the list of changes, and the page of one.
 
 import assert from "node:assert/strict";
+import { REFUSED } from "./fixtures.js";
 import { Project } from "./keystone_project.js";
 import { browserSuite, button, card, eventually, field, link, lists, shows } from "./support.js";
 
 const MARKUP = "<script>alert(1)</script>";
 const PERSON = "Tester <tester@example.invalid>";
-const STALE = "Refused: this changed while you were reading.";
 
 const main = (page) => page.locator("main");
 const stage = (page, name) =>
@@ -74,7 +74,7 @@ browserSuite("keystone studio", (test) => {
 
     project.keystone("dispatch", "edit", "d", MARKUP, "--context", "swapped");
     await button(page, "Approve").click();
-    await shows(page.getByRole("alert"), STALE);
+    await shows(page.getByRole("alert"), REFUSED);
     await shows(card(page, "What changed"), /The context pack: was style .*style.md.* is now swapped .*other.md/);
     await shows(card(page, "Context pack"), digest);
     await button(page, "Refresh").click();
@@ -128,7 +128,7 @@ browserSuite("keystone studio", (test) => {
     project.keystone("assurance", "finding", "d-check-1", "It shouts");
     for (const name of ["Land", "Rework"]) {
       await button(page, name).click();
-      await shows(page.getByRole("alert"), STALE);
+      await shows(page.getByRole("alert"), REFUSED);
       await shows(card(page, "What changed"), "A new finding: It shouts");
     }
     await button(page, "Refresh").click();
@@ -176,7 +176,7 @@ browserSuite("keystone studio", (test) => {
     project.push("main", "touch rival");
     await button(page, "Land").click();
     await shows(card(page, "Logs"), "Live", "checking again");
-    await shows(card(page, "Decision"), "Landing…");
+    await shows(main(page), "Landing…");
     assert.ok(await button(page, "Reject").isDisabled());
     project.write("go", "");
     await shows(main(page), "Landed on main as");

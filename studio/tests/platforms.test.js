@@ -2,24 +2,25 @@
 
 import assert from "node:assert/strict";
 import { launchFirefox } from "./browsers.js";
+import { agentsWho, confirm, policyOf } from "./fixtures.js";
 import { Issuer, Postgres } from "./services.js";
 import { button, card, field, gatewaySuite, link, lists, on, shows, tokenOf } from "./support.js";
 
-const policy = `
-apiVersion: kslate.dev/v1alpha1
-kind: SharedContext
-metadata: { name: jobs }
-spec:
-  fields:
-    title: { type: string }
-    plan: { type: string }
-    result: { mode: soft }
-    budget: { type: integer }
-    work: { mode: task }
-  roles:
-    lead: { identities: [apikey:lead, oidc:corp/ann], read: ["*"], write: ["*"], control: [work] }
-    agent: { identities: ["apikey:agent/*"], read: ["*"], write: [plan, result], claim: [work], request: [budget] }
-`;
+const policy = policyOf({
+  jobs: {
+    fields: {
+      title: { type: "string" },
+      plan: { type: "string" },
+      result: { mode: "soft" },
+      budget: { type: "integer" },
+      work: { mode: "task" },
+    },
+    roles: {
+      lead: { identities: ["apikey:lead", "oidc:corp/ann"], read: ["*"], write: ["*"], control: ["work"] },
+      agent: agentsWho({ write: ["plan", "result"], claim: ["work"], request: ["budget"] }),
+    },
+  },
+});
 
 const JOB = "jobs/outage";
 
@@ -50,15 +51,14 @@ async function releaseOnBoard(page, { a }) {
   await shows(card(page, "In progress"), "Mend the LOGIN page", "agent/a");
   await button(page, "Actions for outage").click();
   await button(card(page, "In progress"), "Release").click();
-  await page.getByRole("dialog").getByLabel("Reason").fill("stuck");
-  await button(page, "Release task").click();
+  await confirm(page, "Release task", { Reason: "stuck" });
   await shows(card(page, "Ready"), "Mend the LOGIN page");
 }
 
 async function traceRefusal(page, identity) {
   await openScreen(page, "Fleet");
   await shows(card(page, "Records"), "2 records", "restart the database");
-  await shows(card(page, "Recent refusals"), "apikey:agent/b put plan STALE expected v1, found v2");
+  await shows(card(page, "Latest refusals"), "agent/b could not write plan of outage STALE expected v1, found v2");
 
   await link(card(page, "Records"), "outage").click();
   await shows(field(page, "result"), "restarting", "outdated plan moved from v1 to v2");

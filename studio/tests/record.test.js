@@ -1,21 +1,13 @@
 // What Record and Impact show of a real gateway's records.
 
 import assert from "node:assert/strict";
+import { quarrel } from "./fixtures.js";
 import { button, card, eventually, field, gatewaySuite, link, lists, on, shows } from "./support.js";
-
-/** Agent b writes a note on a's plan; a replaces the plan; two writes by b are refused for it. */
-async function quarrel(a, b) {
-  await a.put("jobs/j1", "plan", "restart the cache", 0, { evidence: "it is full" });
-  await b.put("jobs/j1", "note", "restarting", undefined, { based_on: [on("plan", 1)] });
-  await a.put("jobs/j1", "plan", "restart the database", 1, { evidence: "the cache was fine" });
-  await b.refused("STALE_PREMISE").put("jobs/j1", "status", "resolved", 0, { based_on: [on("plan", 1)] });
-  await b.refused("STALE").put("jobs/j1", "plan", "wait", 1);
-}
 
 gatewaySuite("screens", (test) => {
   test("Record shows fields, the timeline, blame, the past and checkpoints", async ({ open, a, b }) => {
     await quarrel(a, b);
-    await b.call("PUT", "records/jobs/j1/checkpoint", { document: { next: "ask a" } });
+    await b.call("PUT", "records/jobs/j1/checkpoint", { document: { text: "ask a" } });
     const page = await open("record/jobs/j1");
     await shows(field(page, "plan"), "restart the database apikey:agent/a shared-secret", "the cache was fine");
     await shows(field(page, "note"), "restarting", "outdated plan moved from v1 to v2");
@@ -42,7 +34,7 @@ gatewaySuite("screens", (test) => {
     await lists(card(page, "Blame").locator("ins"), ["database"]);
     await shows(card(page, "Blame"), "it is full", "STALE_PREMISE put status");
     await link(page, "Checkpoints").click();
-    await shows(card(page, "Checkpoints"), "agent had read to version 3", "ask a", "apikey:agent/b");
+    await shows(card(page, "Checkpoints"), "role agent had read to version 3 ask a", "apikey:agent/b");
   });
 
   test("Impact walks both ways, across records", async ({ open, a, b }) => {
@@ -83,7 +75,7 @@ gatewaySuite("screens", (test) => {
     for (const [version, text] of [
       [plan.record_version, "restart the database"],
       [released, "restart the cache"],
-      [before.record_version, "held apikey:agent/a"],
+      [before.record_version, "held apikey:agent/a claimed it"],
     ]) {
       await page.keyboard.press("ArrowLeft");
       await shows(card(page, "Fields"), `as it stood at version ${version}.`, text);

@@ -1,51 +1,41 @@
 // Review shows what a request or a grant rests on, and what became of it.
 
 import assert from "node:assert/strict";
-import { REFUSED, RELEASE, changes, press } from "./deciding.js";
+import { REFUSED, RELEASE, agentsWho, allWho, changes, confirm, leadWho, policyOf, press } from "./fixtures.js";
 import { button, card, cite, eventually, field, gatewaySuite, lists, on, shows } from "./support.js";
 
-const POLICY = `
-apiVersion: kslate.dev/v1alpha1
-kind: SharedContext
-metadata: { name: releases }
-spec:
-  fields:
-    target: { type: string }
-    note: { mode: soft }
-    budget: { type: integer }
-    stage:
-      type: string
-      basis: required
-      enum: [draft, approved, withdrawn]
-      initial: [draft]
-      transitions: { draft: [approved, withdrawn], approved: [withdrawn] }
-    permit: { mode: authority }
-  roles:
-    lead: { identities: [apikey:lead], read: ["*"], write: ["*"], delete: true }
-    agent: { identities: ["apikey:agent/*"], read: ["*"], write: [target, note], request: ["*"], spend: [permit] }
----
-apiVersion: kslate.dev/v1alpha1
-kind: SharedContext
-metadata: { name: builds }
-spec:
-  fields:
-    image: { type: string }
-    note: { mode: soft }
-    ship: { mode: authority, depends_on: [image] }
-  roles:
-    lead: { identities: [apikey:lead], read: ["*"], write: ["*"] }
-    agent: { identities: ["apikey:agent/*"], read: ["*"], write: [image, note], spend: [ship] }
----
-apiVersion: kslate.dev/v1alpha1
-kind: SharedContext
-metadata: { name: drafts }
-spec:
-  fields:
-    text: { type: string }
-  roles:
-    all: { identities: [apikey:lead, "apikey:agent/*"], read: ["*"], write: ["*"], request: ["*"] }
-  ttl: { after: 1s, onExpire: archive }
-`;
+const text = { type: "string" };
+const note = { mode: "soft" };
+const POLICY = policyOf({
+  releases: {
+    fields: {
+      target: text,
+      note,
+      budget: { type: "integer" },
+      stage: {
+        ...text,
+        basis: "required",
+        enum: ["draft", "approved", "withdrawn"],
+        initial: ["draft"],
+        transitions: { draft: ["approved", "withdrawn"], approved: ["withdrawn"] },
+      },
+      permit: { mode: "authority" },
+    },
+    roles: {
+      lead: leadWho({ write: ["*"], delete: true }),
+      agent: agentsWho({ write: ["target", "note"], request: ["*"], spend: ["permit"] }),
+    },
+  },
+  builds: {
+    fields: { image: text, note, ship: { mode: "authority", depends_on: ["image"] } },
+    roles: { lead: leadWho({ write: ["*"] }), agent: agentsWho({ write: ["image", "note"], spend: ["ship"] }) },
+  },
+  drafts: {
+    fields: { text },
+    roles: { all: allWho({ write: ["*"], request: ["*"] }) },
+    ttl: { after: "1s", onExpire: "archive" },
+  },
+});
 
 const grant = (lead, value, expected_version, to = "apikey:agent/a") =>
   lead.post(RELEASE, "fields/permit/grant", { value, to, expires_seconds: 600, expected_version });
@@ -126,10 +116,10 @@ gatewaySuite(
     test("a grant over an unspent one, or to nobody who may spend it, warns first", async ({ open, lead }) => {
       await grant(lead, "deploy", 0);
       const page = await open(`review/${RELEASE}?field=permit`);
-      const form = page.locator("form");
+      const form = page.locator("main form");
       await shows(form, "This replaces an unspent grant. apikey:agent/a holds it", "Grant anyway");
-      await button(page, "Revoke…").click();
       await button(page, "Revoke").click();
+      await button(page, "Revoke grant").click();
       await shows(field(page, "permit"), "revoked");
       for (const to of ["apikey:guest", "apikey:lead", "role:lead", "apikey:agent/*"]) {
         await page.getByLabel("For the identity").fill(to);
@@ -144,26 +134,40 @@ gatewaySuite(
     test("a revoke is for the grant that was shown", async ({ open, lead, a }) => {
       await grant(lead, "deploy", 0);
       const page = await open(`review/${RELEASE}?field=permit`, { polls: false });
-      await button(page, "Revoke…").click();
+      await button(page, "Revoke").click();
       await page.getByLabel("Reason").fill("wrong region");
       await grant(lead, "roll back", 1, "apikey:agent/b");
-      await button(page, "Revoke").click();
+      await button(page, "Revoke grant").click();
       await shows(page.getByRole("alert"), REFUSED);
-      await button(page, "Refresh").click();
-      await shows(page.getByRole("form", { name: "Revoke permit" }), "apikey:agent/b", "v2");
-      await button(page, "Revoke").click();
+      await button(page.getByRole("dialog"), "Refresh").click();
+      await shows(page.getByRole("dialog"), "roll back", "apikey:agent/b", "v2");
+      await button(page, "Revoke grant").click();
       await shows(field(page, "permit"), "revoked");
       assert.equal((await a.read(RELEASE)).fields.permit.evidence, "wrong region");
+      assert.equal(await page.locator("dialog, progress").count(), 0);
+    });
+
+    test("a write that gets no answer is given up, and may be sent again", async ({ open, lead }) => {
+      await grant(lead, "deploy", 0);
+      const page = await open(`review/${RELEASE}?field=permit`, { prepare: (tab) => tab.clock.install() });
+      await page.route("**/revoke", () => {}, { times: 1 });
+      await button(page, "Revoke").click();
+      await press(page, "Revoke grant");
+      await shows(page.getByRole("dialog"), "Saving…");
+      await page.clock.fastForward(60_000);
+      await shows(page.getByRole("alert"), "does not answer", "It may have been carried out");
+      await confirm(page, "Revoke grant");
+      await shows(field(page, "permit"), "revoked");
     });
 
     test("a record offers a revoke only to a writer of the grant", async ({ open, lead }) => {
       await grant(lead, "deploy", 0);
       const holder = await open(`record/${RELEASE}`, { as: "agent/a" });
       await shows(field(holder, "permit"), "granted");
-      assert.equal(await button(holder, "Revoke…").count(), 0);
+      assert.equal(await button(holder, "Revoke").count(), 0);
       const page = await open(`record/${RELEASE}`);
-      await button(page, "Revoke…").click();
       await button(page, "Revoke").click();
+      await button(page, "Revoke grant").click();
       await shows(field(page, "permit"), "revoked");
       assert.equal(await page.getByRole("button", { name: "Revoke" }).count(), 0);
     });

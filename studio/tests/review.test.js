@@ -1,7 +1,7 @@
 // A decision rests on exactly what its reviewer saw.
 
 import assert from "node:assert/strict";
-import { REFUSED, RELEASE, changes, press } from "./deciding.js";
+import { REFUSED, RELEASE, changes, press } from "./fixtures.js";
 import { button, card, cite, eventually, field, gatewaySuite, link, lists, shows } from "./support.js";
 
 const MOVED = "This has changed since you opened it.";

@@ -1,6 +1,7 @@
 // Text stays text, integers keep their digits, and a reader sees only its scope.
 
 import assert from "node:assert/strict";
+import { putAll } from "./fixtures.js";
 import { button, card, cite, eventually, field, gatewaySuite, link, lists, on, pathOf, shows } from "./support.js";
 
 const VALUE = '<script>alert("value")</script><img src=x onerror=alert(1)>';
@@ -45,14 +46,10 @@ gatewaySuite("safety", (test) => {
 
   test("the ids that a URL's path cannot hold open like any other", async ({ open, go, a }) => {
     const ids = [".", "..", "history"];
-    const put = (id) => ({
-      op: "put",
-      record: `releases/${id}`,
-      field: "target",
-      value: `to ${id}!`,
-      expected_version: 0,
-    });
-    await a.call("POST", "transactions", { writes: ids.map(put) });
+    await putAll(
+      a,
+      ids.map((id) => [`releases/${id}`, "target", `to ${id}!`, 0]),
+    );
     const page = await open("review");
     await shows(page.locator("main"), ...ids.map((id) => `releases/${id} `));
     for (const id of ids) {
@@ -123,7 +120,7 @@ gatewaySuite("safety", (test) => {
       assert.deepEqual(columns, ["Record", "status", "Created"]);
     });
     for (const [view, ...texts] of [
-      ["fleet/jobs", "j1 open", "No write has been refused lately."],
+      ["fleet/jobs", "j1 open", "Nobody has been refused lately."],
       ["record/jobs/j1", "open apikey:agent/a", "Verifying needs read on every field", "may not read the whole record"],
       ["record/jobs/j1?at=1", "as it stood at version 1", "unwritten"],
       ["record/jobs/j1?tab=blame&field=plan", "SCOPE_DENIED"],
@@ -144,7 +141,7 @@ gatewaySuite("safety", (test) => {
     await t.a.put("jobs/j1", "plan", "private", 0);
     const page = await t.open("record/jobs/j1");
     await shows(field(page, "plan"), "private");
-    assert.equal(new URL(page.url()).hash, "#/record/jobs/j1");
+    assert.doesNotMatch(page.url(), /token|s3c/);
     assert.deepEqual(await page.evaluate(() => [localStorage.length, document.cookie]), [0, ""]);
     await shows((await t.visit(page.url())).locator("main"), "Sign in");
     await button(page, "Sign out").click();

@@ -1,37 +1,51 @@
 // What stands around every screen: signing in, search, being live, and the place on the page.
 
 import assert from "node:assert/strict";
-import { setTimeout as sleep } from "node:timers/promises";
+import { execFileSync } from "node:child_process";
+import { mkdtempSync } from "node:fs";
+import { allWho, policyOf, putAll } from "./fixtures.js";
 import { Project } from "./keystone_project.js";
-import { browserSuite, button, card, eventually, gatewaySuite, link, lists, shows, tokenOf } from "./support.js";
+import {
+  browserSuite,
+  button,
+  card,
+  eventually,
+  gatewaySuite,
+  link,
+  lists,
+  program,
+  shows,
+  tokenOf,
+} from "./support.js";
 
-const classNamed = (name, fields) => `
-apiVersion: kslate.dev/v1alpha1
-kind: SharedContext
-metadata: { name: ${name} }
-spec:
-  fields: { ${fields} }
-  roles:
-    all: { identities: [apikey:lead, "apikey:agent/*"], read: ["*"], write: ["*"] }
-`;
-const POLICY = [classNamed("jobs", "title: { mode: soft }"), classNamed("notes", "text: { mode: soft }")].join("---");
+const roles = { all: allWho({ write: ["*"] }) };
+const POLICY = policyOf({
+  jobs: { fields: { title: { mode: "soft" } }, roles },
+  notes: { fields: { text: { mode: "soft" } }, roles },
+});
 
-function addJobs(client, titles) {
-  const writes = Object.entries(titles).map(([id, value]) => ({
-    op: "put",
-    record: `jobs/${id}`,
-    field: "title",
-    value,
-  }));
-  return client.call("POST", "transactions", { writes });
-}
-
+const addJobs = (client, titles) =>
+  putAll(
+    client,
+    Object.entries(titles).map(([id, title]) => [`jobs/${id}`, "title", title]),
+  );
 const numbered = (count) => Object.fromEntries(Array.from({ length: count }, (_, index) => [`j${index}`, "A chore"]));
 const refusal = (status, error) => (route) => route.fulfill({ status, json: { error, message: "no" } });
 const box = (page) => page.getByRole("searchbox");
 const hits = (page) => page.locator(".hit-name");
 
 function signingIn(test) {
+  test("`init` and `serve` print Studio's address", async ({ folder, gateway, visit }) => {
+    const told = execFileSync(program("kslate"), ["init"], {
+      cwd: mkdtempSync(`${folder}/`),
+      env: {},
+      encoding: "utf8",
+    });
+    assert.match(told, /http:\/\/127\.0\.0\.1:8080\/studio\//);
+    const { studio } = JSON.parse(gateway.lines.find((line) => line.includes('"listening"')));
+    await shows((await visit(studio)).locator("main"), "Sign in");
+  });
+
   test("sign-in takes a token as it is pasted, and explains one that cannot be", async ({ visit, gateway }) => {
     const token = tokenOf("lead");
     const page = await visit(`${gateway.url}/studio/#/fleet?token=s3cret…`);
@@ -82,18 +96,18 @@ function searching(test) {
   test("a long search shows ids first, then its progress, and stops for new text", async ({ open, a }) => {
     await addJobs(a, { slow: "By id", quick: "Another" });
     const page = await open("search");
+    // The tenth page never comes.
     let pages = 0;
     await page.route(/records\/jobs\?.*contains.*slow/, async (route) => {
-      await sleep(20);
-      await route.fulfill({ json: { records: [], next: String(++pages) } }).catch(() => {});
+      if (++pages < 10) await route.fulfill({ json: { records: [], next: String(pages) } });
     });
     await box(page).fill("slow");
     await shows(card(page, "Results"), /1 so far\. Looking through jobs, \d\d pages read…/, "jobs/slow");
+    await eventually(() => assert.equal(pages, 10));
+    const cancelled = page.waitForEvent("requestfailed", (sent) => sent.url().includes("slow"));
     await box(page).fill("quick");
     await shows(card(page, "Results"), "1 record jobs/quick");
-    const asked = pages;
-    await sleep(200);
-    assert.equal(pages, asked);
+    await cancelled;
   });
 }
 
@@ -123,12 +137,13 @@ function beingLive(test) {
   });
 
   test("under a rate limit, reads wait and go one at a time", async ({ open }) => {
-    let refused = 0;
-    const limit = (route) => refusal(429, "RATE_LIMITED")(route, refused++);
+    const refused = [];
+    const limit = (route) => refused.push(route.request().url()) && refusal(429, "RATE_LIMITED")(route);
     const page = await open("fleet/jobs", { prepare: (page) => page.route(/v1\/(records|counts|history)/, limit) });
     await shows(page.locator("body"), "Not live: rate limit", "Waiting for the gateway's rate limit");
-    await sleep(1500);
-    assert.ok(refused <= 6, `${refused} calls`);
+    const repeats = () => refused.filter((url, index) => refused.indexOf(url) < index);
+    await eventually(() => assert.ok(repeats().length >= 2));
+    assert.equal(new Set(repeats()).size, 1, "the others wait behind the first");
     await page.unrouteAll();
     await shows(page.locator("main"), "● Live", "0 records");
   });
@@ -159,7 +174,7 @@ function keepingPlace(test) {
     await shows(page.locator("h1"), id);
     assert.equal(await top(), 0);
     await page.goBack();
-    await shows(page.locator("main"), "1–25", "No write has been refused");
+    await shows(page.locator("main"), "1–25", "Nobody has been refused");
     assert.equal(await top(), before);
     await link(page, "Next page").evaluate((element) => element.click());
     await shows(card(page, "Records"), "26–50");
@@ -178,5 +193,8 @@ browserSuite("shell over Keystone", (test) => {
     const page = await t.visit((await project.studio()).url);
     await box(page).fill("REET");
     await shows(card(page, "Results"), /^Results \d+ records? [a-z]/, "directives/greeting");
+    await box(page).fill("add a");
+    await shows(card(page, "Results"), "goals/greeting Add a greeting");
+    assert.equal(await link(page, "Board").count(), 0, "Keystone has no queue of tasks");
   });
 });

@@ -148,7 +148,7 @@ gatewaySuite("states", (test) => {
   test("each view says when there is nothing, and tries again when asked", async ({ open, go, a }) => {
     const page = await open("fleet", { polls: false });
     for (const [view, ...texts] of [
-      ["fleet/jobs", "No task is held", "no records yet", "No write has been refused"],
+      ["fleet/jobs", "No task is held", "no records yet", "Nobody has been refused"],
       ["search?q=nothing", "No id or title has"],
       ["impact", "Name a record"],
       ["contention", "No write was refused"],
@@ -174,7 +174,7 @@ gatewaySuite("states", (test) => {
     await t.gateway.stop();
     await shows(page.locator("main"), "Disconnected", "the plan");
     await button(review, "Accept").click();
-    await shows(review.getByRole("alert"), "does not answer", "It may have been written");
+    await shows(review.getByRole("alert"), "does not answer", "It may have been carried out");
     await t.gateway.start();
     await eventually(() => t.a.put("jobs/j1", "plan", "after the outage", 1));
     await shows(page.locator("main"), "Live", "after the outage");

@@ -123,13 +123,13 @@ export class Server {
   async run(command, words, options, stream, urlIn) {
     this.process = spawn(command, words, options);
     this.ended = once(this.process, "close");
-    const lines = [];
+    this.lines = [];
     this.url = await new Promise((resolve, reject) => {
       createInterface(this.process[stream]).on("line", (line) => {
-        lines.push(line);
+        this.lines.push(line);
         if (urlIn(line)) resolve(urlIn(line));
       });
-      this.ended.then(() => reject(new Error(`${command} ended:\n${lines.join("\n")}`)), reject);
+      this.ended.then(() => reject(new Error(`${command} ended:\n${this.lines.join("\n")}`)), reject);
     });
   }
 

@@ -1,15 +1,17 @@
 // Values and their diffs, in any script and at any length.
 
 import assert from "node:assert/strict";
+import { putAll } from "./fixtures.js";
 import { button, card, field, gatewaySuite, link, lists, shows } from "./support.js";
 
 const FAMILY = "👨‍👩‍👧";
 const BLAME = "record/jobs/j1?tab=blame&field=note";
 
-const putAll = (client, values) =>
-  client.call("POST", "transactions", {
-    writes: values.map((value) => ({ op: "put", record: "jobs/j1", field: "note", value })),
-  });
+const putNotes = (client, values) =>
+  putAll(
+    client,
+    values.map((value) => ["jobs/j1", "note", value]),
+  );
 
 gatewaySuite("values", (test) => {
   test("a diff shows a change of type, and goes by words in any script", async ({ open, go, a }) => {
@@ -20,7 +22,7 @@ gatewaySuite("values", (test) => {
       ["שלום עולם", "שלום עולמי", "עולם", "עולמי"],
       ["أعد تشغيل الخادم", "أعد تشغيل الخوادم", "الخادم", "الخوادم"],
     ];
-    await putAll(
+    await putNotes(
       a,
       pairs.flatMap((pair) => pair.slice(0, 2)),
     );
@@ -47,7 +49,7 @@ gatewaySuite("values", (test) => {
   test("Blame folds unchanged lines, and compares the last version of a page", async ({ open, a }) => {
     const lines = Array.from({ length: 1000 }, (_, index) => `line ${index}`).join("\n");
     const steps = Array.from({ length: 49 }, (_, index) => `step ${index}`);
-    await putAll(a, [...steps, "step last", lines, lines.replace("line 900", "line nine")]);
+    await putNotes(a, [...steps, "step last", lines, lines.replace("line 900", "line nine")]);
     const page = await open(BLAME);
     const entries = page.locator(".blame > li");
     await shows(entries.first(), "Show 897 unchanged lines line 897", "line 903 Show 96 unchanged lines");
@@ -59,7 +61,7 @@ gatewaySuite("values", (test) => {
 
   test("Blame compares long values once, as they come into view", async ({ open, a }) => {
     const essay = (version) => Array.from({ length: 700 }, (_, word) => (word % 50 ? "word" : `v${version}`)).join(" ");
-    await putAll(
+    await putNotes(
       a,
       Array.from({ length: 20 }, (_, version) => essay(version)),
     );

@@ -1,10 +1,10 @@
 // Messaging an agent, stopping it and letting it back in.
 
 import type { JSX } from "preact";
-import { pathOf, write } from "../gateway/api";
+import { recordPath, write } from "../gateway/api";
 import type { Shown } from "../gateway/types";
-import { shortName } from "../tasks/facts";
-import { type Close, FormDialog, Reason } from "../ui/dialog";
+import { FormDialog, Reason } from "../ui/dialog";
+import { counted, shortName } from "../ui/text";
 
 /** The limit of `kslate tell`. The guard cuts a longer message short. */
 const MESSAGE_BYTES = 4000;
@@ -19,19 +19,18 @@ export interface Stop {
 
 interface Props {
   identity: string;
-  close: Close;
 }
 
 /** `session` is the agent's own record. */
-export function MessageAgent({ identity, session, close }: Props & { session: Shown }): JSX.Element {
+export function MessageAgent({ identity, session }: Props & { session: Shown }): JSX.Element {
   const submit = async ({ value = "" }: Record<string, string>) => {
     if (!value.trim()) throw new Error("The message is blank.");
     if (new Blob([value]).size > MESSAGE_BYTES) throw new Error(`A message may have up to ${MESSAGE_BYTES} bytes.`);
-    await write("POST", `/v1/records/${pathOf(session.record)}/fields/inbox`, { value, epoch: session.epoch });
+    await write("POST", `${recordPath(session.record)}/fields/inbox`, { value, epoch: session.epoch });
     return `Sent to ${shortName(identity)}.`;
   };
   return (
-    <FormDialog title={`Message ${shortName(identity)}`} verb="Send" submit={submit} close={close}>
+    <FormDialog title={`Message ${shortName(identity)}`} verb="Send" submit={submit}>
       <label>
         Message
         <textarea name="value" dir="auto" rows={4} required />
@@ -41,13 +40,13 @@ export function MessageAgent({ identity, session, close }: Props & { session: Sh
   );
 }
 
-export function StopAgent({ identity, close }: Props): JSX.Element {
+export function StopAgent({ identity }: Props): JSX.Element {
   const submit = async ({ evidence }: Record<string, string>) => {
     const { freed = [] } = await write<{ freed?: unknown[] }>("POST", "/v1/stops", { identity, evidence });
-    return `Stopped ${shortName(identity)}, and freed ${freed.length} ${freed.length === 1 ? "claim" : "claims"}.`;
+    return `Stopped ${shortName(identity)}, and freed ${counted(freed.length, "claim")}.`;
   };
   return (
-    <FormDialog title={`Stop ${shortName(identity)}`} verb="Stop agent" submit={submit} close={close}>
+    <FormDialog title={`Stop ${shortName(identity)}`} verb="Stop agent" submit={submit}>
       <p>
         Every call by <bdi class="code">{identity}</bdi> is refused until you let it back in, and all that it holds is
         freed. It is shown your reason, which cannot be erased.
@@ -57,14 +56,14 @@ export function StopAgent({ identity, close }: Props): JSX.Element {
   );
 }
 
-export function LetBackIn({ stop, close }: { stop: Stop; close: Close }): JSX.Element {
+export function LetBackIn({ stop }: { stop: Stop }): JSX.Element {
   const { identity, instance } = stop;
   const submit = async ({ evidence }: Record<string, string>) => {
     await write("POST", "/v1/stops/lift", { identity, instance, evidence });
     return `Let ${shortName(identity)} back in.`;
   };
   return (
-    <FormDialog title={`Let ${shortName(identity)} back in`} verb="Let back in" submit={submit} close={close}>
+    <FormDialog title={`Let ${shortName(identity)} back in`} verb="Let back in" submit={submit}>
       <p class="subject">
         Stopped by <bdi>{stop.author}</bdi>: <bdi>{stop.evidence}</bdi>
       </p>

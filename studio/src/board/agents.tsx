@@ -2,14 +2,13 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { getIfShown } from "../gateway/api";
+import { getIfShown, idOf } from "../gateway/api";
 import { useLoad } from "../gateway/loading";
 import { may, mayStop, useWho } from "../gateway/session";
 import type { Class, Identity, Shown } from "../gateway/types";
-import { Name } from "../tasks/facts";
-import { type Queue, type Summary, counted, idOf, loadSummary, taskOf } from "../tasks/tasks";
-import type { OpenDialog } from "../ui/dialog";
-import { Await, Badge, Card, Empty, When } from "../ui/parts";
+import { type Queue, type Summary, loadSummary, taskOf } from "../tasks/tasks";
+import { openDialog } from "../ui/dialog";
+import { Await, Badge, Card, Empty, Name, When } from "../ui/parts";
 import { href, recordHref } from "../ui/route";
 import { LetBackIn, MessageAgent, type Stop, StopAgent } from "./agent_actions";
 import { type Project, filePath } from "./project";
@@ -34,7 +33,6 @@ interface Props {
   definitions: Class[];
   project?: Project;
   pulse: number;
-  open: OpenDialog;
 }
 
 function holdersIn({ tasks }: Summary, field: string): Agent[] {
@@ -79,7 +77,7 @@ function Holdings({ label, records, name }: { label: string; records: Shown[]; n
 }
 
 function AtWork({ agent, files, ...board }: Props & { agent: Agent; files: Shown[] }): JSX.Element {
-  const { summary, queue, definitions, project, open } = board;
+  const { summary, queue, definitions, project } = board;
   const { identity, active, session } = agent;
   const who = useWho();
   const tasks = summary.tasks.filter((record) => {
@@ -92,17 +90,13 @@ function AtWork({ agent, files, ...board }: Props & { agent: Agent; files: Shown
         <b>
           <Name identity={identity} />
         </b>
-        <Badge text={active ? "active" : "idle"} tone={active ? "good" : "plain"} />
+        <Badge text={active ? "active" : "idle"} />
         <span class="board-buttons">
           {project && session && may(who, "write", project.agents, "inbox") && (
-            <button
-              onClick={() => open((close) => <MessageAgent identity={identity} session={session} close={close} />)}
-            >
-              Message
-            </button>
+            <button onClick={() => openDialog(<MessageAgent identity={identity} session={session} />)}>Message</button>
           )}
           {mayStopAgent(who, identity, definitions) && (
-            <button onClick={() => open((close) => <StopAgent identity={identity} close={close} />)}>Stop</button>
+            <button onClick={() => openDialog(<StopAgent identity={identity} />)}>Stop</button>
           )}
         </span>
       </div>
@@ -112,17 +106,17 @@ function AtWork({ agent, files, ...board }: Props & { agent: Agent; files: Shown
   );
 }
 
-function Stopped({ stop, definitions, open }: Props & { stop: Stop }): JSX.Element {
+function Stopped({ stop, definitions }: Props & { stop: Stop }): JSX.Element {
   return (
     <li data-agent={stop.identity}>
       <div class="board-line">
         <b>
           <Name identity={stop.identity} /> <bdi class="faint">{stop.instance}</bdi>
         </b>
-        <Badge text="stopped" tone="bad" />
+        <Badge text="stopped" />
         <span class="board-buttons">
           {mayStopAgent(useWho(), stop.identity, definitions) && (
-            <button onClick={() => open((close) => <LetBackIn stop={stop} close={close} />)}>Let back in</button>
+            <button onClick={() => openDialog(<LetBackIn stop={stop} />)}>Let back in</button>
           )}
         </span>
       </div>
@@ -162,17 +156,17 @@ export function Agents(props: Props): JSX.Element {
           const stops = (inForce?.stops ?? []).toSorted((one, other) => other.at.localeCompare(one.at));
           const rest = [
             {
-              text: `All ${counted(heldIn(presence))} active agents`,
+              text: `All ${heldIn(presence).toLocaleString()} active agents`,
               to: href(["fleet", "agents"], { field: "presence", value: "held" }),
               isCut: presence && lacksHeld(presence, "presence"),
             },
             {
-              text: `All ${counted(heldIn(summary))} held tasks`,
+              text: `All ${heldIn(summary).toLocaleString()} held tasks`,
               to: href(["fleet", queue.definition.name], { field: queue.field, value: "held" }),
               isCut: lacksHeld(summary, queue.field),
             },
             {
-              text: `All ${counted(heldIn(files))} held files`,
+              text: `All ${heldIn(files).toLocaleString()} held files`,
               to: href(["fleet", "files"], { field: "hold", value: "held" }),
               isCut: files && lacksHeld(files, "hold"),
             },
@@ -195,7 +189,7 @@ export function Agents(props: Props): JSX.Element {
               )}
               {stops.length > MOST_STOPS && (
                 <footer class="faint">
-                  <code>kslate stops</code> lists all {counted(stops.length)} stops.
+                  <code>kslate stops</code> lists all {stops.length.toLocaleString()} stops.
                 </footer>
               )}
               {rest.length > 0 && (

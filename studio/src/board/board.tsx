@@ -2,15 +2,14 @@
 
 import "./board.css";
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
-import { getIfShown } from "../gateway/api";
+import { classPath, getIfShown } from "../gateway/api";
 import { type Live, useFeed, useLoad, useTicks } from "../gateway/loading";
 import { may, useWho } from "../gateway/session";
 import type { Class } from "../gateway/types";
 import { AddTask } from "../tasks/form";
 import { inputsOf } from "../tasks/inputs";
 import { type Queue, loadSummary, specOf, titleField } from "../tasks/tasks";
-import { useDialog } from "../ui/dialog";
+import { openDialog } from "../ui/dialog";
 import { Await, Empty, Heading } from "../ui/parts";
 import { type Route, href } from "../ui/route";
 import { Agents } from "./agents";
@@ -23,6 +22,7 @@ import { Columns, Totals, Troubles } from "./tasks";
 const DEFINITIONS_MS = 15_000;
 /** More than a column shows, since the graph and the agents' holdings come from the same tasks. */
 const TASKS_PER_STATE = 40;
+const REFUSALS = 4;
 
 interface Props {
   queue: Queue;
@@ -55,21 +55,19 @@ function QueueBoard({ project, files, ...props }: Props & { project?: Project; f
   const { definition, field } = queue;
   const who = useWho();
   const tasks = useFeed(definition.name);
-  const [actions, setActions] = useState(0);
-  const [dialog, open] = useDialog(() => setActions((count) => count + 1));
   const fields = [field, titleField(queue), specOf(queue).needs]
     .filter((name) => name && may(who, "read", definition, name))
     .join();
   const loaded = useLoad(
     hrefOf(queue),
     () => loadSummary(definition.name, field, { fields, limit: TASKS_PER_STATE }),
-    tasks.pulse + actions,
+    tasks.pulse,
   );
-  const pulse = tasks.pulse + actions + (files?.pulse ?? 0);
+  const pulse = tasks.pulse + (files?.pulse ?? 0);
   const inputs = inputsOf(queue, who);
   const mayAdd = inputs.length > 0;
   const defaults = project ? { rank: USUAL_PRIORITY } : {};
-  const add = () => open((close) => <AddTask queue={queue} inputs={inputs} defaults={defaults} close={close} />);
+  const add = () => openDialog(<AddTask queue={queue} inputs={inputs} defaults={defaults} />);
   return (
     <>
       <Heading
@@ -92,8 +90,8 @@ function QueueBoard({ project, files, ...props }: Props & { project?: Project; f
               <div>
                 {summary.total > 0 ? (
                   <>
-                    <Troubles summary={summary} queue={queue} open={open} />
-                    <Columns summary={summary} queue={queue} open={open} />
+                    <Troubles summary={summary} queue={queue} />
+                    <Columns summary={summary} queue={queue} />
                     <NeedsGraph summary={summary} queue={queue} />
                   </>
                 ) : (
@@ -101,14 +99,13 @@ function QueueBoard({ project, files, ...props }: Props & { project?: Project; f
                 )}
               </div>
               <div class={summary.total > 0 ? "board-side" : undefined}>
-                <Refusals className={definition.name} project={project} pulse={pulse} />
-                <Agents {...{ summary, queue, definitions, project, pulse, open }} />
+                <Refusals className={definition.name} isProject={Boolean(project)} most={REFUSALS} pulse={pulse} />
+                <Agents {...{ summary, queue, definitions, project, pulse }} />
               </div>
             </div>
           </>
         )}
       </Await>
-      {dialog}
     </>
   );
 }
@@ -120,8 +117,12 @@ function ProjectBoard(props: Props & { project: Project }): JSX.Element {
 
 function ChosenBoard({ definitions, route }: { definitions: Class[]; route: Route }): JSX.Element {
   const who = useWho();
-  const [, className, fieldName] = route.parts;
+  const project = projectOf(definitions);
+  // A project's agents and files have task fields too, but belong on the board of its tasks.
+  const isPart = (name?: string) => project && [project.agents.name, project.files.name].includes(name ?? "");
+  const [, className, fieldName] = isPart(route.parts[1]) ? [] : route.parts;
   const queues = definitions
+    .filter(({ name }) => !isPart(name))
     .toSorted((one, other) => Number(other.name === "tasks") - Number(one.name === "tasks"))
     .flatMap((definition) => Object.keys(definition.fields).map((field) => ({ definition, field })))
     .filter((queue) => specOf(queue).mode === "task" && may(who, "read", queue.definition, queue.field));
@@ -140,9 +141,8 @@ function ChosenBoard({ definitions, route }: { definitions: Class[]; route: Rout
       </>
     );
   }
-  const project = queue.definition.name === "tasks" ? projectOf(definitions) : undefined;
   const props = { queue, queues, definitions };
-  return project ? (
+  return project && queue.definition.name === "tasks" ? (
     <ProjectBoard key={hrefOf(queue)} {...props} project={project} />
   ) : (
     <QueueBoard key={hrefOf(queue)} {...props} />
@@ -153,14 +153,14 @@ export function Board({ classes, route }: { classes: string[]; route: Route }): 
   const loaded = useLoad(
     "definitions",
     async () => {
-      const found = await Promise.all(classes.map((name) => getIfShown<Class>(`/v1/classes/${name}`)));
+      const found = await Promise.all(classes.map((name) => getIfShown<Class>(classPath(name))));
       return found.filter((definition) => definition !== null);
     },
     useTicks(DEFINITIONS_MS),
   );
   // The board below reports a gateway that does not answer.
   return (
-    <Await loaded={loaded.data ? { ...loaded, error: undefined } : loaded}>
+    <Await loaded={loaded} quiet>
       {(definitions) => <ChosenBoard definitions={definitions} route={route} />}
     </Await>
   );

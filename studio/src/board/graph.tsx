@@ -6,6 +6,7 @@ import { type Queue, type Summary, nameIn, needsOf, taskOf, titleOf } from "../t
 import { Card } from "../ui/parts";
 import { recordHref } from "../ui/route";
 import { BOX, type Edge, layOut } from "./layers";
+import { wordFor } from "./words";
 
 const MOST_BOXES = 24;
 const MOST_EDGES = 48;
@@ -37,7 +38,7 @@ function chooseEdges({ tasks }: Summary, queue: Queue): { edges: Edge[]; leftOut
 /** Without `record`, the task is missing or of another class, and only the tasks that it blocks know its `state`. */
 function Box({ name, record, state, queue }: { name: string; record?: Shown; state?: string; queue: Queue }) {
   const outdated = record && taskOf(record, queue).outdated;
-  const title = record ? titleOf(record, queue) : nameIn(queue, name);
+  const title = record ? titleOf(record, queue) : nameIn(queue.definition.name, name);
   return (
     <a
       class={`need-box is-${outdated ? "outdated" : state}`}
@@ -45,7 +46,7 @@ function Box({ name, record, state, queue }: { name: string; record?: Shown; sta
       title={title}
     >
       <bdi>{title}</bdi>
-      <span>{[state, outdated && "outdated"].filter(Boolean).join(", ")}</span>
+      <span>{[wordFor(state), outdated && "outdated"].filter(Boolean).join(", ")}</span>
     </a>
   );
 }

@@ -1,7 +1,7 @@
 // The classes that `kslate setup` gives the coding agents of a repository.
 
+import { idOf } from "../gateway/api";
 import type { Class } from "../gateway/types";
-import { idOf } from "../tasks/tasks";
 
 /** What `kslate task add` gives a task. One with no priority would go last. */
 export const USUAL_PRIORITY = "2";

@@ -2,16 +2,15 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { idOf } from "../gateway/api";
 import { useWho } from "../gateway/session";
 import type { Shown } from "../gateway/types";
-import { useControlButtons } from "../tasks/actions";
+import { taskButtons } from "../tasks/actions";
 import { TaskFacts } from "../tasks/facts";
-import { EditTask } from "../tasks/form";
-import { inputsOf } from "../tasks/inputs";
-import { type Queue, type Summary, counted, idOf, taskOf, titleOf } from "../tasks/tasks";
-import type { OpenDialog } from "../ui/dialog";
+import { type Queue, type Summary, taskOf, titleOf } from "../tasks/tasks";
 import { Badge, Card } from "../ui/parts";
 import { href, recordHref } from "../ui/route";
+import { wordFor } from "./words";
 
 const PER_COLUMN = 5;
 const PER_TROUBLE = 3;
@@ -31,7 +30,6 @@ const STATES = ["blocked", "delayed", "free", "held", "done", "outdated", ...TRO
 interface Props {
   summary: Summary;
   queue: Queue;
-  open: OpenDialog;
 }
 
 function fleetHref({ definition, field }: Queue, state: string): string {
@@ -43,18 +41,18 @@ function countText({ states, approximate }: Summary, wanted: string[], shown = 0
   const count = wanted.reduce((sum, state) => sum + (states[state] ?? 0), 0) - shown;
   const isPartial = wanted.includes("outdated") && (states.done ?? 0) > EXAMINED_DONE;
   const isEstimate = approximate && wanted.some((state) => ESTIMATED.includes(state));
-  return `${isEstimate ? "≈" : ""}${counted(count)}${isPartial ? "+" : ""}`;
+  return `${isEstimate ? "≈" : ""}${count.toLocaleString()}${isPartial ? "+" : ""}`;
 }
 
-export function Totals({ summary, queue }: Omit<Props, "open">): JSX.Element {
+export function Totals({ summary, queue }: Props): JSX.Element {
   return (
     <nav class="board-totals" aria-label="Totals">
       <a href={href(["fleet", queue.definition.name])}>
-        <b>{counted(summary.total)}</b> {summary.total === 1 ? "task" : "tasks"}
+        <b>{summary.total.toLocaleString()}</b> {summary.total === 1 ? "task" : "tasks"}
       </a>
       {STATES.filter((state) => summary.states[state] || ALWAYS_COUNTED.includes(state)).map((state) => (
         <a key={state} class={`is-${state}`} href={fleetHref(queue, state)}>
-          <b>{countText(summary, [state])}</b> {state}
+          <b>{countText(summary, [state])}</b> {wordFor(state)}
         </a>
       ))}
     </nav>
@@ -65,18 +63,20 @@ export function Totals({ summary, queue }: Omit<Props, "open">): JSX.Element {
 function Task({
   record,
   queue,
-  open,
   needsPerson,
 }: Omit<Props, "summary"> & { record: Shown; needsPerson?: boolean }): JSX.Element {
   const [expanded, setExpanded] = useState(false);
   const task = taskOf(record, queue);
   const [id, title] = [idOf(record.record), titleOf(record, queue)];
-  const inputs = inputsOf(queue, useWho());
-  const controls = useControlButtons(record, queue, open);
-  const hasActions = controls.length + inputs.length > 0;
-  const edit = () => open((close) => <EditTask record={record.record} queue={queue} inputs={inputs} close={close} />);
+  const buttons = taskButtons(record, queue, useWho());
+  const collapse = ({ key, currentTarget }: JSX.TargetedKeyboardEvent<HTMLElement>) => {
+    if (key !== "Escape") return;
+    setExpanded(false);
+    currentTarget.querySelector<HTMLElement>("[aria-expanded]")?.focus();
+  };
+  const hasActions = buttons.length > 0;
   return (
-    <li class={`board-task is-${task.outdated ? "outdated" : task.state}`} data-task={id}>
+    <li class={`board-task is-${task.outdated ? "outdated" : task.state}`} data-task={id} onKeyDown={collapse}>
       <div>
         <a class="task-title" href={recordHref("record", record.record, { epoch: record.epoch })} dir="auto">
           {title}
@@ -90,26 +90,21 @@ function Task({
             </button>
           )}
         </div>
-        <TaskFacts task={task} queue={queue} />
+        <TaskFacts task={task} of={record.record} />
       </div>
-      {hasActions && (needsPerson || expanded) && (
-        <div class="board-buttons">
-          {controls}
-          {inputs.length > 0 && <button onClick={edit}>Edit</button>}
-        </div>
-      )}
+      {hasActions && (needsPerson || expanded) && <div class="board-buttons">{buttons}</div>}
     </li>
   );
 }
 
 /** Links to the tasks of each state that are not among `shown`. */
-function Rest({ summary, queue, states, shown }: Omit<Props, "open"> & { states: string[]; shown: Shown[] }) {
+function Rest({ summary, queue, states, shown }: Props & { states: string[]; shown: Shown[] }) {
   return states.map((state) => {
     const count = shown.filter((record) => taskOf(record, queue).state === state).length;
     return (
       (summary.states[state] ?? 0) > count && (
         <a key={state} class="board-rest" href={fleetHref(queue, state)}>
-          {countText(summary, [state], count)} more {state}
+          {countText(summary, [state], count)} more {wordFor(state)}
         </a>
       )
     );
@@ -125,14 +120,14 @@ function firstIn({ tasks }: Summary, queue: Queue, states: string[], most: numbe
     .slice(0, most);
 }
 
-export function Troubles({ summary, queue, open }: Props): JSX.Element | null {
+export function Troubles({ summary, queue }: Props): JSX.Element | null {
   const shown = TROUBLES.flatMap((state) => firstIn(summary, queue, [state], PER_TROUBLE));
   if (!shown.length) return null;
   return (
     <Card title="Needs attention">
       <ul class="board-troubles">
         {shown.map((record) => (
-          <Task key={record.record} record={record} queue={queue} open={open} needsPerson />
+          <Task key={record.record} record={record} queue={queue} needsPerson />
         ))}
       </ul>
       <Rest summary={summary} queue={queue} states={TROUBLES} shown={shown} />
@@ -140,7 +135,7 @@ export function Troubles({ summary, queue, open }: Props): JSX.Element | null {
   );
 }
 
-export function Columns({ summary, queue, open }: Props): JSX.Element {
+export function Columns({ summary, queue }: Props): JSX.Element {
   return (
     <div class="board-columns">
       {COLUMNS.map(({ title, states }) => {
@@ -149,10 +144,13 @@ export function Columns({ summary, queue, open }: Props): JSX.Element {
           <section key={title} aria-label={title}>
             <h2>
               {title} <span class="faint">{countText(summary, states)}</span>
+              <code class="faint" title="As Fleet and the API name them">
+                {states.join(", ")}
+              </code>
             </h2>
             <ul>
               {shown.map((record) => (
-                <Task key={record.record} record={record} queue={queue} open={open} />
+                <Task key={record.record} record={record} queue={queue} />
               ))}
             </ul>
             <Rest summary={summary} queue={queue} states={states} shown={shown} />

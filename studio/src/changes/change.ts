@@ -1,6 +1,7 @@
 // A Keystone change, as `keystone studio` gives it.
 
-import { gather, getIfShown, pathOf, write } from "../gateway/api";
+import { gather, getIfShown, recordPath, write } from "../gateway/api";
+import { stateOf } from "../gateway/states";
 import type { Shown } from "../gateway/types";
 
 export const POLL_MS = 3000;
@@ -107,12 +108,10 @@ export interface Change extends Overview {
 }
 
 export function command<T>(name: string, given: Record<string, string | undefined> = {}): Promise<T> {
-  return write<T>("POST", `/keystone/${name}`, given);
+  return write<T>("POST", `/keystone/${name}`, given, true);
 }
 
 export const shortCommit = (commit: string): string => commit.slice(0, 12);
-
-export const idOf = (record: string): string => record.slice(record.indexOf("/") + 1);
 
 export const succeeded = ({ exit_status, failure }: Output): boolean => exit_status === 0 && !failure;
 
@@ -145,8 +144,7 @@ function runOf({ record, created_at, fields }: Shown, overview: Overview): Run {
 
 /** What the overview leaves to the records. They are read after it, so they are never older than its basis. */
 async function withRecords(overview: Overview): Promise<Change> {
-  const one = (record?: string, fields?: string) =>
-    record ? getIfShown<Shown>(`/v1/records/${pathOf(record)}`, { fields }) : null;
+  const one = (record?: string, fields?: string) => (record ? getIfShown<Shown>(recordPath(record), { fields }) : null);
   const where = JSON.stringify({ directive: overview.id });
   const all = async (name: string, fields?: string) =>
     (await gather<Shown>(`/v1/records/${name}`, "records", { where, fields }, MOST_RECORDS)).items;
@@ -159,14 +157,13 @@ async function withRecords(overview: Overview): Promise<Change> {
     ...["planner", "dispatch", "ledger"].map((owner) => one(stageOf(overview, owner)?.record)),
   ]);
   const grant = permit?.fields.merge;
-  const isOpen = grant?.state === "granted" && Date.parse(grant.grant_expires_at ?? "") > Date.now();
   const records = [...runs, ...reviews, goal, permit, ...others].filter((record) => record !== null);
   return {
     ...overview,
     purpose: String(goal?.fields.purpose?.value ?? ""),
     goalState: String(goal?.fields.state?.value ?? "missing"),
     runs: runs.map((run) => runOf(run, overview)).sort((one, other) => one.at.localeCompare(other.at)),
-    permit: isOpen ? grant.digest : undefined,
+    permit: grant && stateOf(grant) === "granted" ? grant.digest : undefined,
     epochs: Object.fromEntries(records.map(({ record, epoch }) => [record, epoch])),
   };
 }
@@ -175,11 +172,7 @@ export async function readChange(id: string): Promise<Change> {
   return withRecords(await command<Overview>("vantage/change", { DIRECTIVE: id }));
 }
 
-export function hasSameBasis(one: Change, other: Change): boolean {
-  return one.basis === other.basis && one.work_basis === other.work_basis;
-}
-
 /** The diff is no part of the basis: it also moves with the target. */
 export function readsTheSame(one: Change, other: Change): boolean {
-  return hasSameBasis(one, other) && one.diff === other.diff;
+  return one.basis === other.basis && one.work_basis === other.work_basis && one.diff === other.diff;
 }

@@ -2,9 +2,9 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { Card, Notice } from "../ui/parts";
+import { Badge, Card, Notice } from "../ui/parts";
 import { type Change, command, shortCommit, stageOf } from "./change";
-import { Commit, StateBadge } from "./parts";
+import { Commit } from "./parts";
 import type { Decision } from "./reading";
 
 /** Its permit is spent, so it can only be finished. */
@@ -46,8 +46,7 @@ function revoke({ id, permit }: Change): Decision {
 
 interface Props {
   change: Change;
-  /** Of the decision that is under way. */
-  progress?: string;
+  isDeciding: boolean;
   decide: (decision: Decision) => void;
 }
 
@@ -133,12 +132,11 @@ function Dissent({ change, decide }: Props): JSX.Element | null {
 }
 
 export function DecisionCard(props: Props): JSX.Element {
-  const { change, progress, decide } = props;
+  const { change, isDeciding, decide } = props;
   const ending = stageOf(change, change.state === "dropped" ? "dispatch" : "ledger");
   return (
-    <Card title="Decision" aside={<StateBadge state={change.state} />}>
-      <fieldset class="decision" disabled={Boolean(progress)}>
-        {progress && <Notice tone="info">{progress}</Notice>}
+    <Card title="Decision" aside={<Badge text={change.state.replace("_", " ")} />}>
+      <fieldset class="decision" disabled={isDeciding}>
         {ENDED.includes(change.state) && (
           <p>
             It was <bdi>{ending?.what}</bdi>

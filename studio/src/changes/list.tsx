@@ -1,14 +1,12 @@
-// The screens that only `keystone studio` has: here the list of changes.
+// The list of Keystone's changes, and what each waits for.
 
 import type { JSX } from "preact";
+import { idOf } from "../gateway/api";
 import { useLoad, useTicks } from "../gateway/loading";
 import { Await, Badge, Card, Empty, Heading, Notice, RecordLink, When } from "../ui/parts";
 import { href } from "../ui/route";
-import { POLL_MS, command, idOf } from "./change";
-import { StateBadge } from "./parts";
+import { POLL_MS, command } from "./change";
 import "./changes.css";
-
-export { ChangeScreen } from "./page";
 
 interface Status extends Record<
   "in_flight" | "waiting_for_a_person" | "next",
@@ -60,7 +58,7 @@ function Listed({ directive: { id, state, assignment, content, created_at } }: {
         <a href={href(["changes", id])}>
           <bdi>{id}</bdi>
         </a>{" "}
-        <StateBadge state={state} /> <code class="faint">{assignment?.branch}</code>
+        <Badge text={state} /> <code class="faint">{assignment?.branch}</code>
         <span class="faint">
           for the goal <bdi>{assignment?.goal}</bdi>, <When at={created_at} />
         </span>

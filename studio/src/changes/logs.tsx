@@ -1,9 +1,9 @@
 // What a change's agents and checks print. Logs are no part of a basis, so they are always the latest.
 
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
-import { useLoad } from "../gateway/loading";
-import { Await, Badge, Card, Empty, When } from "../ui/parts";
+import { useRef, useState } from "preact/hooks";
+import { useLoad, useTicks } from "../gateway/loading";
+import { Await, Card, Empty, Liveness, When } from "../ui/parts";
 import { type Change, type Output, command } from "./change";
 import { Printed } from "./parts";
 
@@ -37,22 +37,13 @@ export function Logs({ now, isDeciding }: { now: Change; isDeciding: boolean }):
     now.state === "merging" ||
     now.runs.some(({ state }) => state === "running") ||
     now.reviews.at(-1)?.state === "unfinished";
-  const [pulse, setPulse] = useState(0);
-  useEffect(() => {
-    const beat = () => setPulse((count) => count + 1);
-    const timer = isLive ? setInterval(() => document.hidden || beat(), LOGS_MS) : undefined;
-    // One more load brings the last lines, and those of whatever ran between two looks at the change.
-    return () => {
-      clearInterval(timer);
-      beat();
-    };
-  }, [isLive, now.work_basis, now.reviews.length]);
+  // A load at the end brings the last lines, and those of whatever ran between two looks at the change.
+  const pulse = [useTicks(LOGS_MS, isLive), isLive, now.work_basis, now.reviews.length].join();
   const loaded = useLoad(now.id, () => command<{ logs: Log[] }>("logs", { ID: now.id }), pulse);
   // The page as a whole says when it is disconnected.
-  const quiet = loaded.data ? { ...loaded, error: undefined } : loaded;
   return (
-    <Card title="Logs" aside={isLive && !loaded.error && <Badge text="● Live" tone="good" />}>
-      <Await loaded={quiet}>
+    <Card title="Logs" aside={isLive && <Liveness live={{ connected: true }} />}>
+      <Await loaded={loaded} quiet>
         {({ logs }) =>
           logs.length ? (
             <ul class="change-items">

@@ -1,8 +1,9 @@
 // How a change differs from what a person has read of it.
 
 import type { ComponentChildren, JSX } from "preact";
-import { Diff } from "../ui/values";
-import { type Change, type Finding, type PackItem, idOf } from "./change";
+import { idOf } from "../gateway/api";
+import { Diff } from "../ui/diff";
+import type { Change, Finding, PackItem } from "./change";
 import { Commit } from "./parts";
 
 type Move = [name: string, how: ComponentChildren];

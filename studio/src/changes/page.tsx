@@ -1,17 +1,16 @@
 // The page of one change.
 
 import type { JSX } from "preact";
-import { useEffect, useRef } from "preact/hooks";
-import { Unreachable, isRefusal } from "../gateway/api";
-import { Await, Failure, Heading, Notice, When } from "../ui/parts";
+import { ActionState } from "../ui/action";
+import { Await, Heading, Notice, When } from "../ui/parts";
 import { href } from "../ui/route";
-import { type Change, type Stage, hasSameBasis } from "./change";
+import type { Change, Stage } from "./change";
 import { DecisionCard } from "./decision";
 import { Logs } from "./logs";
 import { WhatChanged } from "./moves";
 import { PartLink } from "./parts";
 import { FilesAndDiff } from "./patch_view";
-import { type Reading, useReading } from "./reading";
+import { useReading } from "./reading";
 import { ContextPack, Terms } from "./terms";
 import { PastReviews, Runs } from "./work";
 
@@ -51,61 +50,20 @@ function Milestones({ change }: { change: Change }): JSX.Element {
   );
 }
 
-/** Says how a decision went, and whether what is shown has been overtaken. */
-function News({ reading, shown }: { reading: Reading; shown: Change }): JSX.Element {
-  const { outcome, error, moved, refresh } = reading;
-  const box = useRef<HTMLDivElement>(null);
-  useEffect(() => {
-    if (outcome || error) box.current?.focus();
-  }, [outcome, error]);
-  const basisMoved = moved && !hasSameBasis(shown, moved);
-  const wasStale = isRefusal(error, 409) && error.code === "STALE_BASIS";
-  return (
-    <>
-      {moved && (
-        <div class="overtaken">
-          <Notice tone="warn">
-            <span>
-              <b>This has changed since you opened it.</b> You still see the earlier state
-              {basisMoved ? ", and a decision on that is refused." : "."}
-            </span>
-            <button class="primary" onClick={refresh}>
-              Refresh
-            </button>
-          </Notice>
-        </div>
-      )}
-      <div ref={box} tabIndex={-1} class="change-news">
-        {outcome && (
-          <Notice tone="good">
-            <b>{outcome.text}</b> The page now shows the change as it stands.
-          </Notice>
-        )}
-        {outcome?.remarks?.map((remark) => (
-          <Notice key={remark} tone="bad">
-            But <bdi>{remark}</bdi>
-          </Notice>
-        ))}
-        {error && (
-          <Notice tone="bad">
-            {wasStale && moved ? <b>Refused: this changed while you were reading.</b> : <Failure error={error} />}
-            {error instanceof Unreachable && " Your decision may have been carried out all the same."}
-          </Notice>
-        )}
-      </div>
-      {moved && <WhatChanged seen={shown} now={moved} />}
-    </>
-  );
-}
-
 function Opened({ id }: { id: string }): JSX.Element {
-  const reading = useReading(id);
-  const { shown, latest, progress, decide } = reading;
+  const { shown, latest, moved, action, remarks, refresh, decide } = useReading(id);
+  const isDeciding = Boolean(action.busy);
   return (
     <Await loaded={{ ...latest, data: shown }}>
       {(change) => (
         <>
-          <News reading={reading} shown={change} />
+          <ActionState action={action} moved={Boolean(moved)} refresh={refresh} />
+          {remarks.map((remark) => (
+            <Notice key={remark} tone="bad">
+              But <bdi>{remark}</bdi>
+            </Notice>
+          ))}
+          {moved && <WhatChanged seen={change} now={moved} />}
           <Milestones change={change} />
           <div class="change-page">
             <div class="change-main">
@@ -116,8 +74,8 @@ function Opened({ id }: { id: string }): JSX.Element {
               <FilesAndDiff change={change} />
             </div>
             <div class="change-side">
-              <DecisionCard change={change} progress={progress} decide={decide} />
-              <Logs now={latest.data ?? change} isDeciding={Boolean(progress)} />
+              <DecisionCard change={change} isDeciding={isDeciding} decide={decide} />
+              <Logs now={latest.data ?? change} isDeciding={isDeciding} />
             </div>
           </div>
         </>

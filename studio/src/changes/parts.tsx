@@ -2,25 +2,13 @@
 
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { Badge, RecordLink, type Tone } from "../ui/parts";
+import { RecordLink } from "../ui/parts";
 import { type Change, type Output, shortCommit } from "./change";
 
 /** A terminal's colours and cursor movements. */
 // eslint-disable-next-line no-control-regex
 const ESCAPES = /\x1b\[[0-9;?]*[A-Za-z]/g;
 const NEAR_END_PX = 24;
-
-const TONES: Record<Exclude<Tone, "plain">, string[]> = {
-  good: ["ready", "permitted", "merged", "closed", "done", "passed", "succeeded"],
-  info: ["open", "running", "checking", "merging"],
-  warn: ["unapproved", "unpushed", "empty", "conflict", "unfinished"],
-  bad: ["failed", "died", "unreachable", "check_failed", "blocked", "dropped", "missing"],
-};
-
-export function StateBadge({ state }: { state: string }): JSX.Element {
-  const tone = Object.entries(TONES).find(([, states]) => states.includes(state))?.[0] as Tone | undefined;
-  return <Badge text={state.replace("_", " ")} tone={tone ?? "plain"} />;
-}
 
 export function Commit({ id }: { id: string }): JSX.Element {
   return id ? <code title={id}>{shortCommit(id)}</code> : <>no commit</>;

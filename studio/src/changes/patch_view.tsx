@@ -4,6 +4,7 @@ import type { JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Badge, Card, Notice } from "../ui/parts";
 import { currentRoute, withQuery } from "../ui/route";
+import { counted } from "../ui/text";
 import type { Change, ChangedFile } from "./change";
 import { Commit } from "./parts";
 import { type FilePatch, type Line, numberedLines, splitPatch } from "./patch";
@@ -129,7 +130,7 @@ function FileList({ files, jumpTo }: { files: ChangedFile[]; jumpTo: (jump: Jump
   };
   const aside = (
     <>
-      <span class="faint">{files.length === 1 ? "1 file" : `${files.length.toLocaleString()} files`}</span>
+      <span class="faint">{counted(files.length, "file")}</span>
       <Size added={total("added")} removed={total("removed")} />
     </>
   );

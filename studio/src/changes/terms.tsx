@@ -2,15 +2,15 @@
 
 import type { JSX } from "preact";
 import { display } from "../gateway/json";
-import { Card, Empty } from "../ui/parts";
+import { Badge, Card, Empty } from "../ui/parts";
 import type { Change } from "./change";
-import { Commit, PartLink, StateBadge } from "./parts";
+import { Commit, PartLink } from "./parts";
 
 export function Terms({ change }: { change: Change }): JSX.Element {
   const terms = {
     Goal: (
       <>
-        <PartLink of={change} record={`goals/${change.goal}`} /> <StateBadge state={change.goalState} />
+        <PartLink of={change} record={`goals/${change.goal}`} /> <Badge text={change.goalState} />
         <div class="prose" dir="auto">
           {change.purpose}
         </div>

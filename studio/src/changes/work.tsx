@@ -1,9 +1,10 @@
 // Every run and every review of a change, newest first.
 
 import type { JSX } from "preact";
+import { idOf } from "../gateway/api";
 import { Badge, Card, When } from "../ui/parts";
-import { type Change, type Check, type Finding, endingOf, idOf, succeeded } from "./change";
-import { Commit, PartLink, Printed, StateBadge } from "./parts";
+import { type Change, type Check, type Finding, endingOf, succeeded } from "./change";
+import { Commit, PartLink, Printed } from "./parts";
 
 export function Runs({ change }: { change: Change }): JSX.Element | null {
   if (!change.runs.length) return null;
@@ -13,7 +14,7 @@ export function Runs({ change }: { change: Change }): JSX.Element | null {
         {change.runs.toReversed().map(({ record, at, state, ending, command, commits }) => (
           <li key={record}>
             <div class="row">
-              <PartLink of={change} record={record} /> <StateBadge state={state} /> {ending && <bdi>{ending}</bdi>}
+              <PartLink of={change} record={record} /> <Badge text={state} /> {ending && <bdi>{ending}</bdi>}
               {commits.map((id) => (
                 <Commit key={id} id={id} />
               ))}
@@ -33,7 +34,7 @@ function CheckResult({ check }: { check: Check }): JSX.Element {
   return (
     <details open={!succeeded(check)}>
       <summary>
-        <StateBadge state={succeeded(check) ? "passed" : "failed"} /> <code>{check.command}</code>{" "}
+        <Badge text={succeeded(check) ? "passed" : "failed"} /> <code>{check.command}</code>{" "}
         <bdi>{endingOf(check)}</bdi>
       </summary>
       <Printed of={check} />
@@ -67,7 +68,7 @@ export function PastReviews({ change }: { change: Change }): JSX.Element | null 
         {change.reviews.toReversed().map(({ record, commit, at, state, checks }) => (
           <li key={record}>
             <div class="row">
-              <PartLink of={change} record={record} /> <StateBadge state={state} /> <Commit id={commit} />
+              <PartLink of={change} record={record} /> <Badge text={state} /> <Commit id={commit} />
               {commit !== change.commit && <Badge text="another commit" tone="plain" />}
               <span class="faint">
                 <When at={at} />

@@ -4,8 +4,9 @@ import type { JSX } from "preact";
 import { get } from "../gateway/api";
 import { useLoad, useTicks } from "../gateway/loading";
 import type { Class } from "../gateway/types";
-import { Await, Badge, Card, Empty, Heading, Notice, RecordLink, Table, Tabs, When, counted } from "../ui/parts";
+import { Await, Badge, Card, Empty, Heading, Notice, RecordLink, Table, Tabs, When } from "../ui/parts";
 import { type Route, href, withQuery } from "../ui/route";
+import { counted } from "../ui/text";
 import "./contention.css";
 
 const PERIODS: Record<string, number> = { "15m": 900, "1h": 3600, "24h": 86_400, "7d": 604_800, "30d": 2_592_000 };

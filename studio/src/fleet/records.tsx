@@ -2,12 +2,14 @@
 
 import type { JSX } from "preact";
 import { gather } from "../gateway/api";
-import { display } from "../gateway/json";
 import { useLoad } from "../gateway/loading";
 import { may, useWho } from "../gateway/session";
+import { stateOf } from "../gateway/states";
 import type { Class, Field, Shown } from "../gateway/types";
-import { Await, Badge, Card, Empty, RecordLink, Table, When, counted } from "../ui/parts";
+import { Await, Badge, Card, Empty, RecordLink, Table, When } from "../ui/parts";
 import type { Route } from "../ui/route";
+import { counted } from "../ui/text";
+import { Excerpt } from "../ui/values";
 import { isFiltered, whereOf } from "./filter";
 import { Pager } from "./pager";
 import { totalOf } from "./totals";
@@ -16,31 +18,15 @@ const PAGE = 25;
 /** How many of the gateway's pages to look through for one page of matches. */
 const SEARCHED_PAGES = 20;
 const COLUMNS = 6;
-const CELL_CHARACTERS = 90;
-
-const graphemes = new Intl.Segmenter();
-
-function shortened(text: string): string {
-  const cut = graphemes.segment(text).containing(CELL_CHARACTERS);
-  return cut ? `${text.slice(0, cut.index)}…` : text;
-}
 
 function Cell({ field }: { field?: Field }): JSX.Element {
-  if (field?.mode === "task" && field.outdated) {
-    return (
-      <>
-        <Badge text={field.state ?? ""} /> <Badge text="outdated" />
-      </>
-    );
-  }
-  if (field?.mode === "task" || (field?.mode === "authority" && field.state)) return <Badge text={field.state ?? ""} />;
-  if (!field?.version) return <span class="faint unwritten">–</span>;
+  if (!field?.state && !field?.version) return <span class="faint unwritten">–</span>;
   // A listing has neither the entries nor their count.
   if (field.mode === "append") return <span class="faint">entries to #{field.version}</span>;
-  const text = field.redacted ? "(redacted)" : display(field.value);
   return (
     <>
-      <bdi>{shortened(text)}</bdi> {field.outdated && <Badge text="outdated" />}
+      {field.state ? <Badge text={stateOf(field)} /> : <Excerpt of={field} />}{" "}
+      {field.outdated && <Badge text="outdated" />}
     </>
   );
 }

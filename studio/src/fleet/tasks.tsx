@@ -1,79 +1,35 @@
 // The tasks of a class that are held, or that need attention.
 
 import type { JSX } from "preact";
-import { get } from "../gateway/api";
 import { useLoad } from "../gateway/loading";
-import { may, useWho } from "../gateway/session";
-import type { Class, Field, Shown } from "../gateway/types";
+import type { Class, Shown } from "../gateway/types";
 import { TaskActions } from "../tasks/actions";
-import { Await, Badge, Card, Empty, RecordLink, Table, When, counted } from "../ui/parts";
-import { href, withQuery } from "../ui/route";
+import { TaskFacts } from "../tasks/facts";
+import { type Queue, loadSummary, taskOf } from "../tasks/tasks";
+import { Await, Badge, Card, Empty, RecordLink, Table } from "../ui/parts";
+import { withQuery } from "../ui/route";
 import { FIRST_PAGE } from "./pager";
 
 const STATES = ["parked", "lapsed", "held"];
 const EACH_STATE = 10;
 
-interface Board {
-  states: Record<string, number>;
-  tasks: Shown[];
-}
-
-interface TaskProps {
-  record: Shown;
-  field: string;
-  definition: Class;
-  done: () => void;
-}
-
-function Parked(props: TaskProps): JSX.Element {
-  const { attempts = 0, error } = props.record.fields[props.field] as Field;
-  const mayRetry = may(useWho(), "control", props.definition, props.field);
-  return (
-    <div class="why-parked">
-      <div>
-        Gave up after {counted(attempts, "attempt")}. No agent gets it until{" "}
-        {mayRetry ? "it is retried" : `a role that controls ${props.field} retries it`}.
-        {error && (
-          <div class="last-error">
-            Last error: <bdi>{error}</bdi>
-          </div>
-        )}
-      </div>
-      <TaskActions {...props} />
-    </div>
-  );
-}
-
-function TaskRow(props: TaskProps): JSX.Element {
-  const { record, field } = props;
-  const { state = "", owner, instance, at, lease_expires_at, attempts } = record.fields[field] as Field;
+function TaskRow({ record, ...queue }: Queue & { record: Shown }): JSX.Element {
+  const task = taskOf(record, queue);
   return (
     <tr>
       <th scope="row">
         <RecordLink record={record.record} epoch={record.epoch} short />
       </th>
-      <td>{field}</td>
+      <td>{queue.field}</td>
       <td>
-        <Badge text={state} />
+        <Badge text={task.state ?? ""} />
       </td>
-      {state === "parked" ? (
-        <td colSpan={4} class="whole">
-          <Parked {...props} />
-        </td>
-      ) : (
-        <>
-          <td data-label="holder" class="whole">
-            <bdi>{owner ?? "–"}</bdi> <bdi class="faint">{instance}</bdi>
-          </td>
-          <td data-label="held for">
-            <When at={state === "held" ? at : undefined} bare />
-          </td>
-          <td data-label="lease ends">
-            <When at={lease_expires_at} />
-          </td>
-          <td data-label="attempts">{attempts}</td>
-        </>
-      )}
+      <td class="whole">
+        <div class="task-details">
+          <TaskFacts task={task} of={record.record} whole />
+          <TaskActions record={record} {...queue} />
+        </div>
+      </td>
     </tr>
   );
 }
@@ -89,11 +45,11 @@ export function Tasks({
 }): JSX.Element {
   const loaded = useLoad(
     fields.join(),
-    (signal) =>
+    () =>
       Promise.all(
         fields.map(async (field) => {
           const query = { states: STATES.join(), limit: EACH_STATE };
-          return { field, ...(await get<Board>(`/v1/boards/${definition.name}/${field}`, query, signal)) };
+          return { field, ...(await loadSummary(definition.name, field, query)) };
         }),
       ),
     pulse,
@@ -118,23 +74,15 @@ export function Tasks({
       <Await loaded={loaded}>
         {() =>
           groups.length ? (
-            <Table columns={["Record", "Task", "State", "Holder", "Held for", "Lease ends", "Attempts"]} stacked>
+            <Table columns={["Record", "Task", "State", "Details"]} stacked>
               {groups.flatMap(({ field, records }) =>
                 records.map((record) => (
-                  <TaskRow
-                    key={`${record.record} ${field}`}
-                    record={record}
-                    field={field}
-                    definition={definition}
-                    done={loaded.reload}
-                  />
+                  <TaskRow key={`${record.record} ${field}`} record={record} field={field} definition={definition} />
                 )),
               )}
             </Table>
           ) : (
-            <Empty>
-              No task is held, lapsed or parked. <a href={href(["board", definition.name])}>The board</a> has the rest.
-            </Empty>
+            <Empty>No task is held, lapsed or parked.</Empty>
           )
         }
       </Await>

@@ -6,8 +6,8 @@ import { token } from "./token";
 
 /** A call waits this long before the gateway is probed, and the probe as long before the gateway counts as silent. */
 const PATIENCE_MS = 2000;
-/** A read is given up after this long, since its connection may be dead. */
-const READ_MS = 60_000;
+/** A call is given up after this long, since its connection may be dead. */
+const GIVE_UP_MS = 60_000;
 const MOST_LIMITED_TRIES = 5;
 
 export type Query = Record<string, string | number | null | undefined>;
@@ -42,8 +42,24 @@ export function pathOf(record: string): string {
   return record.split("/").map(segment).join("/");
 }
 
+export function recordPath(record: string): string {
+  return `/v1/records/${pathOf(record)}`;
+}
+
+export function fieldPath(record: string, field: string): string {
+  return `${recordPath(record)}/fields/${encodeURIComponent(field)}`;
+}
+
+export function classPath(name: string): string {
+  return `/v1/classes/${encodeURIComponent(name)}`;
+}
+
 export function classOf(record: string): string {
   return record.split("/")[0] ?? "";
+}
+
+export function idOf(record: string): string {
+  return record.slice(record.indexOf("/") + 1);
 }
 
 function request(path: string, init: RequestInit = {}): Promise<Response> {
@@ -61,7 +77,7 @@ async function probe(): Promise<void> {
   let recovered: (() => void) | undefined;
   const timer = setTimeout(() => (recovered = report("silent")), PATIENCE_MS);
   // A failure is for the slow call to report.
-  await request("/v1/whoami", { signal: AbortSignal.timeout(READ_MS) }).catch(() => {});
+  await request("/v1/whoami", { signal: AbortSignal.timeout(GIVE_UP_MS) }).catch(() => {});
   clearTimeout(timer);
   recovered?.();
   probing = false;
@@ -118,7 +134,7 @@ async function paced<T>(read: () => Promise<T>): Promise<T> {
 
 export function get<T>(path: string, query: Query = {}, cancel?: AbortSignal): Promise<T> {
   return paced(async () => {
-    const signal = AbortSignal.any([AbortSignal.timeout(READ_MS), ...(cancel ? [cancel] : [])]);
+    const signal = AbortSignal.any([AbortSignal.timeout(GIVE_UP_MS), ...(cancel ? [cancel] : [])]);
     return documentOf<T>(await send(path + queryText(query), { signal }));
   });
 }
@@ -155,11 +171,13 @@ export async function gather<T>(
   return { items, more: Boolean(next), next };
 }
 
-export async function write<T>(method: string, path: string, body: object): Promise<T> {
+/** `isPatient` waits for ever, for a call that may run a project's checks. */
+export async function write<T>(method: string, path: string, body: object, isPatient = false): Promise<T> {
   const response = await send(path, {
     method,
     body: JSON.stringify(body),
     headers: { "Content-Type": "application/json" },
+    signal: isPatient ? null : AbortSignal.timeout(GIVE_UP_MS),
   });
   return documentOf<T>(response);
 }

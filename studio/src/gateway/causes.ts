@@ -94,7 +94,7 @@ export function causeOf(row: Row, standing?: Row): string {
   }
   if (row.reason) return REASONS.get(row.reason) ?? row.reason;
   if (row.outcome === "STALE") return staleText(row, standing);
-  if (standing && row.outcome === "HELD") return `${row.field} was held by ${standing.owner}`;
+  if (standing?.owner && row.outcome === "HELD") return `${standing.owner} was holding it`;
   if (standing && row.outcome === "ALREADY_SPENT") return `${standing.author} had already spent the grant`;
   if (standing && row.outcome === "NOT_HOLDER" && standing.owner !== row.author)
     return `${row.field} was held by ${standing.owner ?? "nobody"}`;

@@ -1,10 +1,8 @@
 // Finding one life of a record, and the rows in it that an address names.
 
-import { useRef } from "preact/hooks";
 import type { Route } from "../ui/route";
-import { type Query, get, getIfShown, isRefusal, pathOf } from "./api";
+import { type Query, get, getIfShown, isRefusal, pathOf, recordPath } from "./api";
 import { contestedField } from "./causes";
-import type { Loaded } from "./loading";
 import type { Row, Rows, Shown, View } from "./types";
 import { isWrite } from "./versions";
 
@@ -33,7 +31,7 @@ export async function findLife(record: string, epoch?: string): Promise<Life> {
   if (view && (!epoch || epoch === present))
     return { record, epoch: present, shown: view.record, ended: false, checkpoints: view.checkpoints ?? [] };
   // A record that has only refusals or requests has rows, but no view.
-  const begun = view || epoch ? null : await getIfShown<Rows>(`/v1/records/${pathOf(record)}/history`, { limit: 1 });
+  const begun = view || epoch ? null : await getIfShown<Rows>(`${recordPath(record)}/history`, { limit: 1 });
   const archive = begun
     ? null
     : await getIfShown<{ snapshot: Shown }>(`/v1/archive/${pathOf(record)}`, { epoch, limit: 1 });
@@ -43,7 +41,12 @@ export async function findLife(record: string, epoch?: string): Promise<Life> {
 }
 
 export function historyOf({ record, epoch }: Pick<Life, "record" | "epoch">, query: Query): Promise<Rows> {
-  return get<Rows>(`/v1/records/${pathOf(record)}/history`, { epoch, ...query });
+  return get<Rows>(`${recordPath(record)}/history`, { epoch, ...query });
+}
+
+/** The newest row that the user may see, at or before the one that `start` names. */
+export async function rowAt(record: string, start: Query): Promise<Row | undefined> {
+  return (await getIfShown<Rows>(`${recordPath(record)}/history`, { ...start, limit: 1 }))?.rows[0];
 }
 
 /** The field's last write before the row. */
@@ -107,19 +110,16 @@ export async function findStretch(life: Life, query: Route["query"]): Promise<St
   for (const ahead of [TIMELINE_ROWS / 2, 0]) {
     if (!page.rows.some((row) => row.seq === named.seq)) page = await pageFrom({ from: named.seq + ahead });
   }
-  const field = contestedField(named);
-  const standing = field ? await writeBefore(named, field).catch(unlessUnreadable) : undefined;
-  return { ...page, last, selected: named, standing };
+  return { ...page, last, selected: named, standing: await standingOf(named) };
+}
+
+/** What `causeOf` takes as `standing`. */
+export async function standingOf(row: Row): Promise<Row | undefined> {
+  const field = contestedField(row);
+  return field ? writeBefore(row, field).catch(unlessUnreadable) : undefined;
 }
 
 /** A refused write may name a field that does not exist, or that the user may not read. */
 function unlessUnreadable(error: unknown): undefined {
   if (!isRefusal(error, 400, 403, 404)) throw error;
-}
-
-/** Goes on showing the last data while other data loads, since an emptied page loses its scroll position. */
-export function useKept<T>(loaded: Loaded<T>): Loaded<T> {
-  const kept = useRef<T>();
-  if (loaded.data !== undefined || loaded.error) kept.current = loaded.data;
-  return { ...loaded, data: kept.current };
 }

@@ -24,7 +24,11 @@ export interface Loaded<T> {
  * Loads afresh when `key` changes. When `pulse` does, it loads again behind what is shown, one load at a time.
  * It keeps trying, ever more slowly, while the gateway is away or busy. `signal` aborts once nobody wants the data.
  */
-export function useLoad<T>(key: string, load: (signal: AbortSignal) => Promise<T>, pulse = 0): Loaded<T> {
+export function useLoad<T>(
+  key: string,
+  load: (signal: AbortSignal) => Promise<T>,
+  pulse: number | string = 0,
+): Loaded<T> {
   const [state, setState] = useState<{ key: string; data?: T; error?: Error }>({ key });
   const latest = useRef(load);
   latest.current = load;
@@ -91,14 +95,33 @@ export function useLoad<T>(key: string, load: (signal: AbortSignal) => Promise<T
   return { ...shown, reload: () => start.current.now() };
 }
 
-/** Counts up at an interval, while the tab is in view. */
-export function useTicks(milliseconds: number): number {
+/** Goes on showing the last data while other data loads, since an emptied page loses its scroll position. */
+export function useKept<T>(loaded: Loaded<T>): Loaded<T> {
+  const kept = useRef<T>();
+  if (loaded.data !== undefined || loaded.error) kept.current = loaded.data;
+  return { ...loaded, data: kept.current };
+}
+
+/** Counts up at an interval, while the tab is in view and `isOn`. */
+export function useTicks(milliseconds: number, isOn = true): number {
   const [ticks, setTicks] = useState(0);
   useEffect(() => {
+    if (!isOn) return;
     const timer = setInterval(() => document.hidden || setTicks((count) => count + 1), milliseconds);
     return () => clearInterval(timer);
-  }, [milliseconds]);
+  }, [milliseconds, isOn]);
   return ticks;
+}
+
+/** Counts the user's own actions. Some, such as lifting a stop, are in no feed. */
+function useActionCount(): number {
+  const [actions, setActions] = useState(0);
+  useEffect(() => {
+    const count = () => setActions((old) => old + 1);
+    addEventListener("acted", count);
+    return () => removeEventListener("acted", count);
+  }, []);
+  return actions;
 }
 
 function useVisible(): boolean {
@@ -134,7 +157,7 @@ export interface Live {
 /** Follows a class's feed. A hidden tab lets go of it, since a browser has few connections for each host. */
 export function useFeed(className: string, query: Query = {}): Live {
   const polls = Boolean(useWho().keystone);
-  const ticks = useTicks(TICK_MS);
+  const ticks = useTicks(TICK_MS) + useActionCount();
   const visible = useVisible();
   const [live, setLive] = useState<Live>({ pulse: 0, connected: false });
   const path = `/v1/watch/${encodeURIComponent(className)}${queryText(query)}`;

@@ -2,15 +2,16 @@
 
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { get, pathOf } from "../gateway/api";
+import { fieldPath, get } from "../gateway/api";
 import { contestedField } from "../gateway/causes";
 import { writeBefore } from "../gateway/life";
 import { useLoad } from "../gateway/loading";
 import type { Row, Rows, Shown } from "../gateway/types";
 import { isWrite } from "../gateway/versions";
+import { Diff } from "../ui/diff";
 import { Await, Badge, Card, Empty, Tabs } from "../ui/parts";
 import { type Route, recordHref, withQuery } from "../ui/route";
-import { Diff, Value } from "../ui/values";
+import { Value } from "../ui/values";
 import { RowFacts } from "./row_facts";
 
 const PAGE = 50;
@@ -74,7 +75,7 @@ function Entry({ row, field, before }: { row: Row; field: string; before?: Row }
 
 /** A page, and the write that its oldest rows followed. */
 async function loadPage({ record, epoch }: Shown, field: string, cursor?: string): Promise<Rows & { earlier?: Row }> {
-  const path = `/v1/records/${pathOf(record)}/fields/${encodeURIComponent(field)}/blame`;
+  const path = `${fieldPath(record, field)}/blame`;
   const page = await get<Rows>(path, { epoch, limit: PAGE, cursor });
   const oldest = page.rows.at(-1);
   return { ...page, earlier: page.next && oldest ? await writeBefore(oldest, field) : undefined };

@@ -2,9 +2,9 @@
 
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { classOf, get, getIfShown, pathOf } from "../gateway/api";
-import { positive, useKept } from "../gateway/life";
-import { useLoad } from "../gateway/loading";
+import { classOf, classPath, get, getIfShown, recordPath } from "../gateway/api";
+import { positive } from "../gateway/life";
+import { useKept, useLoad } from "../gateway/loading";
 import type { Class, Field, Row, Shown } from "../gateway/types";
 import { inOrder, isWrite } from "../gateway/versions";
 import { TaskActions } from "../tasks/actions";
@@ -46,27 +46,15 @@ function Slider({
 }
 
 /** The slider stops at the versions that `rows` made, at the chosen one and at the newest. */
-export function FieldVersions({
-  record,
-  rows,
-  at,
-  reload,
-}: {
-  record: Shown;
-  rows: Row[];
-  at?: string;
-  reload: () => void;
-}): JSX.Element {
+export function FieldVersions({ record, rows, at }: { record: Shown; rows: Row[]; at?: string }): JSX.Element {
   const className = classOf(record.record);
-  const { data: definition } = useLoad(className, () =>
-    getIfShown<Class>(`/v1/classes/${encodeURIComponent(className)}`),
-  );
+  const { data: definition } = useLoad(className, () => getIfShown<Class>(classPath(className)));
   const newest = record.record_version;
   const asked = positive(at);
   const chosen = asked && asked <= newest ? asked : null;
   const past = useKept(
     useLoad(`${record.epoch} ${chosen}`, async () =>
-      chosen ? get<Shown>(`/v1/records/${pathOf(record.record)}`, { at: chosen }) : null,
+      chosen ? get<Shown>(recordPath(record.record), { at: chosen }) : null,
     ),
   );
   const made = rows.filter(isWrite).map((row) => row.record_version);
@@ -80,7 +68,7 @@ export function FieldVersions({
   };
   const actions = (name: string, { mode }: Field) => {
     const Actions = mode === "task" ? TaskActions : mode === "authority" && RevokeGrant;
-    return Actions && definition && <Actions record={record} field={name} definition={definition} done={reload} />;
+    return Actions && definition && <Actions record={record} field={name} definition={definition} />;
   };
   const back = <a href={withQuery({ at: null })}>Back to now</a>;
   const then = chosen && past.data;

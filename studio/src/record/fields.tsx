@@ -3,20 +3,14 @@
 import type { ComponentChildren, JSX } from "preact";
 import { movedText } from "../gateway/causes";
 import { useTicks } from "../gateway/loading";
+import { stateOf } from "../gateway/states";
 import type { Field, Shown } from "../gateway/types";
-import { Badge, Empty, RecordLink, When } from "../ui/parts";
+import { TaskFacts } from "../tasks/facts";
+import { Badge, Empty, When } from "../ui/parts";
 import { recordHref } from "../ui/route";
 import { Byline, Value } from "../ui/values";
 
-export { causeOf } from "../gateway/causes";
-
 const NEWEST_ENTRIES = 5;
-/** The states of a task that nothing else on the page explains. */
-const TASK_STATES = new Map([
-  ["parked", "It has used up its attempts, so it is off the queue until someone retries it or claims it by name."],
-  ["cancelled", "Nobody can claim it until someone retries it."],
-  ["lapsed", "Its holder's lease has run out, so another agent may take it over."],
-]);
 
 function Entries({ field }: { field: Field }): JSX.Element {
   const entries = (field.entries ?? []).toReversed();
@@ -49,57 +43,25 @@ function Entries({ field }: { field: Field }): JSX.Element {
   );
 }
 
-function Task({ field }: { field: Field }): JSX.Element {
-  const meaning = TASK_STATES.get(field.state ?? "");
+function Task({ field, record }: { field: Field; record: string }): JSX.Element {
   return (
     <>
-      <div>
-        <Badge text={field.state ?? ""} />{" "}
-        {field.owner && (
-          <>
-            <bdi>{field.owner}</bdi>
-            {field.instance && <bdi class="faint"> ({field.instance})</bdi>}, claimed <When at={field.at} />{" "}
-          </>
-        )}
-        <span class="faint">{Boolean(field.attempts) && `(attempt ${field.attempts})`}</span>
-      </div>
-      {meaning && <div class="faint">{meaning}</div>}
-      {field.missing && <div>Lacks {field.missing.join(", ")}</div>}
-      {field.blocked_by?.map(({ record, state }) => (
-        <div key={record}>
-          Needs <RecordLink record={record} /> <Badge text={state ?? "hidden"} />
-        </div>
-      ))}
-      {field.available_at && (
-        <div>
-          Delay ends <When at={field.available_at} />
-        </div>
-      )}
-      {field.error && (
-        <div class="cause">
-          Last error: <Value of={{ value: field.error }} />
-        </div>
-      )}
-      {field.outdated?.map(({ record = "" }, index) => (
-        <div key={index} class="outdated">
-          <Badge text="outdated" /> <RecordLink record={record} />, or work before it, has reopened
-        </div>
-      ))}
+      <Badge text={stateOf(field)} /> {field.outdated && <Badge text="outdated" />}
+      <TaskFacts task={field} of={record} whole />
     </>
   );
 }
 
-/** No row marks a grant's expiry, so its state stays `granted`. */
 function Grant({ field, moment }: { field: Field; moment?: number }): JSX.Element {
   useTicks(1000);
   const isOpen = field.state === "granted";
-  const isExpired = isOpen && Date.parse(field.grant_expires_at ?? "") <= (moment ?? Date.now());
+  const state = stateOf(field, moment);
   return (
     <div>
-      <Badge text={isExpired ? "expired" : (field.state ?? "")} /> for <bdi>{field.to}</bdi>
+      <Badge text={state} /> for <bdi>{field.to}</bdi>
       {isOpen && (
         <>
-          , {isExpired ? "ran out unspent" : "expiry"} <When at={field.grant_expires_at} />
+          , {state === "expired" ? "ran out unspent" : "expiry"} <When at={field.grant_expires_at} />
         </>
       )}
     </div>
@@ -107,7 +69,6 @@ function Grant({ field, moment }: { field: Field; moment?: number }): JSX.Elemen
 }
 
 function Content({ field, moment }: { field: Field; moment?: number }): JSX.Element {
-  if (field.mode === "task") return <Task field={field} />;
   if (field.version === 0) return <span class="faint">unwritten</span>;
   if (field.mode === "append") return <Entries field={field} />;
   return (
@@ -171,7 +132,11 @@ export function Fields({
             )}
           </dt>
           <dd>
-            <Content field={field} moment={moment} />
+            {field.mode === "task" ? (
+              <Task field={field} record={record.record} />
+            ) : (
+              <Content field={field} moment={moment} />
+            )}
             {actions?.(name, field)}
           </dd>
         </div>

@@ -2,13 +2,13 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { classOf, get, pathOf } from "../gateway/api";
+import { classOf, fieldPath, get } from "../gateway/api";
 import { type Life, findLife, historyOf } from "../gateway/life";
 import { useLoad, useTicks } from "../gateway/loading";
 import type { Shown } from "../gateway/types";
 import { inOrder, isWrite } from "../gateway/versions";
 import { Await, Card, Empty, Heading, Notice, onSubmit } from "../ui/parts";
-import { type Route, recordHref } from "../ui/route";
+import { type Route, recordHref, useEpochInAddress } from "../ui/route";
 import { Ended } from "./ended";
 import { ImpactGraph, type Walk } from "./impact_graph";
 
@@ -56,7 +56,7 @@ function Picker({
     location.hash = recordHref("impact", name, classOf(name) === classOf(record) ? query : {});
   });
   return (
-    <form class="row picker impact-picker" onSubmit={choose}>
+    <form class="row impact-picker" onSubmit={choose}>
       <label>
         Record <input name="record" defaultValue={record} placeholder="CLASS/ID" pattern="[^\/]+/[^\/]+" required />
       </label>
@@ -101,8 +101,7 @@ function Walks({
   version?: string;
   pulse: number;
 }): JSX.Element {
-  const walk = (kind: string) =>
-    get<Walk>(`/v1/records/${pathOf(record)}/fields/${encodeURIComponent(field)}/${kind}`, { epoch, version });
+  const walk = (kind: string) => get<Walk>(`${fieldPath(record, field)}/${kind}`, { epoch, version });
   const loaded = useLoad(
     JSON.stringify([record, epoch, field, version]),
     () => Promise.all([walk("why"), walk("impact")]),
@@ -150,6 +149,7 @@ export function Impact({ record, query }: { record: string } & Pick<Route, "quer
     pulse,
   );
   const life = loaded.data ?? undefined;
+  useEpochInAddress(record, query, life?.epoch);
   const fields = life?.shown?.fields ?? {};
   const field = query.field ?? Object.keys(fields).find((name) => fields[name]?.version);
   return (

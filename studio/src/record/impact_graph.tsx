@@ -2,15 +2,13 @@
 
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { display } from "../gateway/json";
 import type { Link } from "../gateway/types";
 import { recordHref } from "../ui/route";
-import { shorten } from "../ui/text";
+import { Excerpt } from "../ui/values";
 import { Arrowhead } from "./lanes";
 import "./graphs.css";
 
 const [WIDTH, HEIGHT, COLUMN, ROW] = [244, 94, 296, 110];
-const EXCERPT_CHARACTERS = 120;
 /** A phone has room for one column only. */
 const NARROW = matchMedia("(max-width: 600px)");
 
@@ -56,7 +54,7 @@ function Version({ node: { link, column } }: { node: Node }): JSX.Element {
       <bdi class="faint" title={author}>
         {author ?? (version ? "open this write" : "unwritten")}
       </bdi>
-      {value !== undefined && <bdi class="excerpt">{shorten(display(value), EXCERPT_CHARACTERS)}</bdi>}
+      {value !== undefined && <Excerpt of={link} />}
     </a>
   );
 }

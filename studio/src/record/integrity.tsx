@@ -2,27 +2,24 @@
 
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
-import { Refusal, get, isRefusal, pathOf } from "../gateway/api";
-import { type Life, useKept } from "../gateway/life";
-import { useLoad } from "../gateway/loading";
+import { Refusal, get, isRefusal, recordPath } from "../gateway/api";
+import type { Life } from "../gateway/life";
+import { useKept, useLoad } from "../gateway/loading";
 import { useWho } from "../gateway/session";
 import type { Row } from "../gateway/types";
 import { Badge, Failure, type Tone } from "../ui/parts";
+import { counted } from "../ui/text";
 import { type Head, type Proof, canCheck, checkInclusion, parseHead } from "./proof";
 
 /** Verifying reads every row, so a longer chain waits to be asked. */
 const ROWS_VERIFIED_UNASKED = 2000;
-
-function rowsText(count: number): string {
-  return `${count.toLocaleString()} ${count === 1 ? "row" : "rows"}`;
-}
 
 export function Chain({ life: { record, epoch }, rows }: { life: Life; rows: number }): JSX.Element {
   const [asked, setAsked] = useState(false);
   const unasked = rows <= ROWS_VERIFIED_UNASKED;
   const { data, error } = useLoad(
     `${record} ${epoch} ${asked}`,
-    async () => (unasked || asked ? get<{ rows: number }>(`/v1/records/${pathOf(record)}/verify`, { epoch }) : null),
+    async () => (unasked || asked ? get<{ rows: number }>(`${recordPath(record)}/verify`, { epoch }) : null),
     unasked ? rows : 0,
   );
   if (isRefusal(error, 403))
@@ -38,16 +35,16 @@ export function Chain({ life: { record, epoch }, rows }: { life: Life; rows: num
       </span>
     );
   if (error) return <Badge text="Chain not verified" tone="warn" />;
-  if (data) return <Badge text={`✓ Chain verifies: ${rowsText(data.rows)}`} tone="good" />;
+  if (data) return <Badge text={`✓ Chain verifies: ${counted(data.rows, "row")}`} tone="good" />;
   if (data === undefined) return <Badge text="Verifying…" />;
-  return <button onClick={() => setAsked(true)}>Verify {rowsText(rows)}</button>;
+  return <button onClick={() => setAsked(true)}>Verify {counted(rows, "row")}</button>;
 }
 
 type Finding = { seq: number } & ({ head: Head; checked: boolean } | { failure: string });
 
 async function prove(row: Row): Promise<Finding> {
   const { record, epoch, seq } = row;
-  const proof = await get<Proof>(`/v1/records/${pathOf(record)}/proof`, { epoch, seq });
+  const proof = await get<Proof>(`${recordPath(record)}/proof`, { epoch, seq });
   try {
     if (proof.row.digest !== row.digest) throw new Error("the proof is for another row");
     const head = parseHead(proof.head);
@@ -78,7 +75,8 @@ function Unverified(): JSX.Element {
     <p>
       The key's name comes from the head itself, and Studio does not have the public key. To verify the signature, save
       the output of <code>kslate prove RECORD SEQ</code> and run{" "}
-      <code>kslate verify --proof FILE --public-key public.key</code>.
+      <code>kslate verify --proof FILE --public-key kslate-signing/public.key</code>. That folder is beside the keys
+      file, or in <code>.git/kslate</code> after <code>kslate setup</code>.
     </p>
   );
 }
@@ -87,7 +85,7 @@ function verdictOn(finding: Finding): Verdict {
   if ("failure" in finding) return failed(finding.failure);
   const { seq, head, checked } = finding;
   const covered = `${checked ? "Covered" : "The gateway says that this is covered"} by`;
-  const size = `head of ${rowsText(head.size)}`;
+  const size = `head of ${counted(head.size, "row")}`;
   const keys = `${head.keys.length > 1 ? "keys" : "key"} ${head.keys.join(" and ")}`;
   return {
     tone: checked && head.keys.length ? "info" : "plain",
@@ -142,7 +140,7 @@ export function Coverage({ last }: { last: Row }): JSX.Element {
       )}
       {newer > 0 && (
         <button class="fold" disabled={row.seq !== data?.seq} onClick={() => setRow(last)}>
-          Check {rowsText(newer)} written since
+          Check {counted(newer, "row")} written since
         </button>
       )}
     </section>

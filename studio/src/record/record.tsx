@@ -1,11 +1,12 @@
 // The Record screen: one life of a record.
 
 import type { JSX } from "preact";
-import { classOf, isRefusal } from "../gateway/api";
-import { type Life, type Stretch, findLife, findStretch, useKept } from "../gateway/life";
-import { useFeed, useLoad } from "../gateway/loading";
+import { classOf, idOf, isRefusal } from "../gateway/api";
+import { type Life, type Stretch, findLife, findStretch } from "../gateway/life";
+import { useFeed, useKept, useLoad } from "../gateway/loading";
+import type { Row, Written } from "../gateway/types";
 import { Await, Badge, Card, Empty, Heading, Notice, Tabs } from "../ui/parts";
-import { type Route, href, recordHref } from "../ui/route";
+import { type Route, href, recordHref, useEpochInAddress } from "../ui/route";
 import { Byline, Value } from "../ui/values";
 import { Blame } from "./blame";
 import { Ended } from "./ended";
@@ -14,6 +15,12 @@ import { Fields } from "./fields";
 import { Chain, Coverage } from "./integrity";
 import { Timeline } from "./timeline";
 import "./record.css";
+
+/** A coding agent's checkpoint is only `{"text": …}`, and reads better as that text. */
+function documentOf(row: Row): Written {
+  const { text, ...rest } = Object(row.value) as { text?: unknown };
+  return typeof text === "string" && !Object.keys(rest).length ? { value: text } : row;
+}
 
 function Checkpoints({ life: { checkpoints: rows, ended } }: { life: Life }): JSX.Element {
   return (
@@ -27,7 +34,7 @@ function Checkpoints({ life: { checkpoints: rows, ended } }: { life: Life }): JS
         {rows.map((row) => (
           <div key={row.seq}>
             <dt>
-              <b>{row.role}</b>
+              <span class="faint">role</span> <b>{row.role}</b>
               <div class="faint">
                 had read to{" "}
                 {row.record_version ? (
@@ -40,7 +47,7 @@ function Checkpoints({ life: { checkpoints: rows, ended } }: { life: Life }): JS
               </div>
             </dt>
             <dd>
-              <Value of={row} />
+              <Value of={documentOf(row)} />
               <Byline of={row} />
             </dd>
           </div>
@@ -50,23 +57,13 @@ function Checkpoints({ life: { checkpoints: rows, ended } }: { life: Life }): JS
   );
 }
 
-function Overview({
-  life,
-  stretch,
-  at,
-  reload,
-}: {
-  life: Life;
-  stretch: Stretch;
-  at?: string;
-  reload: () => void;
-}): JSX.Element {
+function Overview({ life, stretch, at }: { life: Life; stretch: Stretch; at?: string }): JSX.Element {
   const { shown, ended } = life;
   return (
     <>
       <Timeline stretch={stretch} checkpoints={life.checkpoints} />
       {!shown && <Empty>No write has created this record; it has only refusals or requests.</Empty>}
-      {shown && !ended && <FieldVersions key={life.epoch} record={shown} rows={stretch.rows} at={at} reload={reload} />}
+      {shown && !ended && <FieldVersions key={life.epoch} record={shown} rows={stretch.rows} at={at} />}
       {shown && ended && (
         <Card title="Fields" aside={<span class="faint">as they stood at the end</span>}>
           {at && (
@@ -92,11 +89,13 @@ async function load(record: string, query: Route["query"]): Promise<{ life: Life
 
 export function RecordScreen({ record, query }: { record: string } & Pick<Route, "query">): JSX.Element {
   const className = classOf(record);
-  const live = useFeed(className, { id: record.slice(className.length + 1) });
+  const live = useFeed(className, { id: idOf(record) });
   const tab = query.tab ?? "overview";
   const { epoch, cursor, from, seq, field, version, digest } = query;
   const place = tab === "overview" ? { epoch, cursor, from, seq, field, version, digest } : { epoch };
-  const loaded = useKept(useLoad(JSON.stringify([record, place]), () => load(record, place), live.pulse));
+  const latest = useLoad(JSON.stringify([record, place]), () => load(record, place), live.pulse);
+  useEpochInAddress(record, query, latest.data?.life.epoch);
+  const loaded = useKept(latest);
   const { life, stretch } = loaded.data ?? {};
   const isPresent = !life?.ended && !life?.successor;
   const links = ["Overview", "Blame", "Checkpoints"].map((text) => ({
@@ -127,7 +126,7 @@ export function RecordScreen({ record, query }: { record: string } & Pick<Route,
           if (!stretch) return <Empty>That life of the record has ended, and no archive of it is kept.</Empty>;
           if (tab === "checkpoints") return <Checkpoints life={life} />;
           if (tab === "blame" && life.shown) return <Blame record={life.shown} query={query} pulse={live.pulse} />;
-          return <Overview life={life} stretch={stretch} at={query.at} reload={loaded.reload} />;
+          return <Overview life={life} stretch={stretch} at={query.at} />;
         }}
       </Await>
     </>

@@ -1,93 +1,63 @@
 // Withdrawing a grant that is unspent.
 
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
-import { pathOf, write } from "../gateway/api";
+import { useState } from "preact/hooks";
+import { fieldPath, get, recordPath, write } from "../gateway/api";
 import { may, useWho } from "../gateway/session";
+import { stateOf } from "../gateway/states";
 import type { Class, Shown } from "../gateway/types";
-import { ActionState, useAction } from "../ui/action";
-import { onSubmit } from "../ui/parts";
-import "./revoke.css";
+import { FormDialog, Reason, openDialog } from "../ui/dialog";
+import { Notice } from "../ui/parts";
+import { Value } from "../ui/values";
 
 interface Props {
   record: Shown;
   field: string;
-  definition: Class;
-  /** Loads the record again. */
-  done: () => void;
+  /** For a screen that does not follow the feed. */
+  done?: () => void;
 }
 
-/** Tells a grant from every other that the field has held. */
-function grantId({ epoch, fields }: Shown, field: string): string {
-  return `${epoch} ${fields[field]?.version}`;
-}
-
-export function RevokeGrant({ record, field, definition, done }: Props): JSX.Element | null {
-  const who = useWho();
-  const action = useAction();
-  // The record when the form opened. A grant that replaces that one is not revoked unseen.
-  const [seen, setSeen] = useState<Shown>();
-  const [revoked, setRevoked] = useState<string>();
-  const refreshing = useRef(false);
-  const evidenceBox = useRef<HTMLTextAreaElement>(null);
-  const grant = seen?.fields[field];
-  const isOpen = grant?.state === "granted";
-  useEffect(() => {
-    if (refreshing.current) setSeen((old) => old && record);
-    refreshing.current = false;
-  }, [record]);
-  useEffect(() => evidenceBox.current?.focus(), [isOpen]);
-
-  if (!may(who, "write", definition, field)) return null;
-  if (!seen || !isOpen) {
-    if (record.fields[field]?.state !== "granted" || revoked === grantId(record, field)) return null;
-    const open = () => {
-      action.reset();
-      setSeen(record);
-    };
-    return (
-      <div class="revoke">
-        <button onClick={open}>Revoke…</button>
-      </div>
-    );
-  }
-
-  const submit = onSubmit(({ evidence }) =>
-    action.run("Revoked.", async () => {
-      await write("POST", `/v1/records/${pathOf(seen.record)}/fields/${encodeURIComponent(field)}/revoke`, {
-        expected_version: grant.version,
-        epoch: seen.epoch,
-        evidence: evidence || undefined,
-      });
-      setRevoked(grantId(seen, field));
-      setSeen(undefined);
-      done();
-    }),
-  );
-  const refresh = () => {
-    action.reset();
-    setSeen(record);
-    refreshing.current = true;
-    done();
+function RevokeDialog({ record, field, done }: Props): JSX.Element {
+  const [basis, setBasis] = useState(record);
+  const grant = basis.fields[field];
+  const isUnspent = grant?.state === "granted";
+  const submit = async ({ evidence }: Record<string, string>) => {
+    const body = { expected_version: grant?.version, epoch: basis.epoch, evidence: evidence || undefined };
+    await write("POST", `${fieldPath(record.record, field)}/revoke`, body);
+    done?.();
+    return `Revoked ${field}.`;
   };
   return (
-    <form class="revoke" aria-label={`Revoke ${field}`} onSubmit={submit}>
-      <ActionState action={action} moved={grantId(record, field) !== grantId(seen, field)} refresh={refresh} />
-      <p>
-        <bdi>{grant.to}</bdi> will no longer be able to spend {field} v{grant.version}.
-      </p>
-      <label>
-        Reason (optional)
-        <textarea ref={evidenceBox} name="evidence" dir="auto" />
-      </label>
-      <div class="row">
-        <button class="primary" disabled={action.busy}>
-          Revoke
-        </button>
-        <button type="button" disabled={action.busy} onClick={() => setSeen(undefined)}>
-          Keep the grant
-        </button>
-      </div>
-    </form>
+    <FormDialog
+      title={`Revoke ${field}`}
+      verb={isUnspent ? "Revoke grant" : undefined}
+      submit={submit}
+      refresh={async () => setBasis(await get<Shown>(recordPath(record.record)))}
+    >
+      {isUnspent ? (
+        <>
+          <div class="subject">
+            <Value of={grant} />
+          </div>
+          <p>
+            <bdi>{grant.to}</bdi> will no longer be able to spend {field} v{grant.version}.
+          </p>
+        </>
+      ) : (
+        <Notice tone="warn">The grant is {grant?.state ?? "gone"} now, so there is nothing to revoke.</Notice>
+      )}
+      <Reason required={false} />
+    </FormDialog>
+  );
+}
+
+export function RevokeGrant({ definition, ...props }: Props & { definition: Class }): JSX.Element | null {
+  const { record, field } = props;
+  const grant = record.fields[field];
+  if (!may(useWho(), "write", definition, field) || !grant || stateOf(grant) !== "granted") return null;
+  return (
+    <div class="row field-actions">
+      <button onClick={() => openDialog(<RevokeDialog {...props} />)}>Revoke</button>
+    </div>
   );
 }

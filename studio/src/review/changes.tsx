@@ -2,8 +2,9 @@
 
 import type { JSX } from "preact";
 import { useLoad } from "../gateway/loading";
+import { stateOf } from "../gateway/states";
 import { Await, Badge } from "../ui/parts";
-import { Byline, Diff, Value } from "../ui/values";
+import { Byline, Value, ValueSince } from "../ui/values";
 import { type Difference, type Snapshot, addressOf, differences, takeSnapshot } from "./snapshot";
 
 function Changed({ record, field, before, after }: Difference): JSX.Element {
@@ -16,10 +17,9 @@ function Changed({ record, field, before, after }: Difference): JSX.Element {
   return (
     <li>
       <div>
-        {name} v{before?.version ?? 0} → v{after.version} {after.state && <Badge text={after.state} />}
+        {name} v{before?.version ?? 0} → v{after.version} {after.state && <Badge text={stateOf(after)} />}
       </div>
-      {after.value !== undefined &&
-        (before?.value === undefined ? <Value of={after} /> : <Diff before={before.value} after={after.value} />)}
+      <ValueSince before={before} after={after} />
       {after.author && <Byline of={after} />}
       {after.entries
         ?.filter(({ version }) => version > (before?.version ?? 0))

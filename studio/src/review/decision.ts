@@ -1,6 +1,6 @@
 // What a reviewer may decide, and the writes that rest on exactly what was shown.
 
-import { Refusal, pathOf, write } from "../gateway/api";
+import { Refusal, fieldPath, recordPath, write } from "../gateway/api";
 import { display } from "../gateway/json";
 import { may } from "../gateway/session";
 import type { Class, FieldSpec, Identity, Premise, Row } from "../gateway/types";
@@ -95,14 +95,14 @@ export async function decide(snapshot: Snapshot, who: Identity, { field, ...memb
     expected_version:
       mode === "versioned" || mode === "authority" ? (snapshot.view?.record.fields[field]?.version ?? 0) : undefined,
   };
-  const path = `/v1/records/${pathOf(snapshot.name)}/fields/${encodeURIComponent(field)}`;
+  const path = fieldPath(snapshot.name, field);
   return mode === "authority"
     ? write("POST", `${path}/grant`, body)
     : write(mode === "append" ? "POST" : "PUT", path, body);
 }
 
 export async function decline(snapshot: Snapshot, who: Identity, request: Row, evidence?: string): Promise<unknown> {
-  return write("POST", `/v1/records/${pathOf(snapshot.name)}/requests/${request.seq}/decline`, {
+  return write("POST", `${recordPath(snapshot.name)}/requests/${request.seq}/decline`, {
     evidence,
     ...(await guards(snapshot, who, request.field ?? "")),
   });

@@ -4,7 +4,8 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { display, typed } from "../gateway/json";
 import { may, useWho } from "../gateway/session";
-import type { Field, FieldSpec } from "../gateway/types";
+import { stateOf } from "../gateway/states";
+import type { FieldSpec } from "../gateway/types";
 import type { Action } from "../ui/action";
 import { Empty, Notice, When, onSubmit } from "../ui/parts";
 import { premiseText } from "../ui/values";
@@ -52,15 +53,11 @@ function obstacleTo(snapshot: Snapshot, field: string): string | undefined {
     : `This cannot be accepted: ${field} has reached a final value.`;
 }
 
-/** An expired or lapsed grant is no loss to its holder. */
-function isSpendable({ state, outdated, grant_expires_at = "" }: Field): boolean {
-  return state === "granted" && !outdated?.length && Date.parse(grant_expires_at) > Date.now();
-}
-
 function grantWarnings({ view, definition }: Snapshot, field: string, to: string): JSX.Element[] {
   const warnings = [];
   const standing = view?.record.fields[field];
-  if (standing && isSpendable(standing))
+  // An expired or lapsed grant is no loss to its holder.
+  if (standing && stateOf(standing) === "granted" && !standing.outdated?.length)
     warnings.push(
       <Notice key="unspent" tone="warn">
         <b>This replaces an unspent grant.</b> <bdi>{standing.to}</bdi> holds it, and it expires{" "}
@@ -104,13 +101,19 @@ export function Decide({ snapshot, field, action }: Props): JSX.Element {
   const submit = onSubmit(({ choice, text = "", evidence: reason, lifetime }) => {
     const evidence = reason || undefined;
     if (asked && choice === "decline")
-      return action.run("Declined.", () => decline(snapshot, who, asked.request, evidence));
+      return action.run(() => decline(snapshot, who, asked.request, evidence).then(() => "Declined."));
     const chosen = choices[Number(choice)];
     if (!chosen) return;
     const grant = grants ? { to: holder.trim(), expires_seconds: Number(lifetime) } : {};
-    action.run(chosen.done, () =>
-      decide(snapshot, who, { field, value: isTyped ? typed(text, spec.type) : chosen.value, evidence, ...grant }),
-    );
+    action.run(async () => {
+      await decide(snapshot, who, {
+        field,
+        value: isTyped ? typed(text, spec.type) : chosen.value,
+        evidence,
+        ...grant,
+      });
+      return chosen.done;
+    });
   });
   return (
     <form class="decide" onSubmit={submit}>
@@ -158,13 +161,13 @@ export function Decide({ snapshot, field, action }: Props): JSX.Element {
             name="choice"
             value={index}
             class={primary && !warnings.length ? "primary" : ""}
-            disabled={action.busy || Boolean(obstacle)}
+            disabled={Boolean(action.busy || obstacle)}
           >
             {warnings.length ? `${label} anyway` : label}
           </button>
         ))}
         {asked && (
-          <button name="choice" value="decline" formNoValidate disabled={action.busy}>
+          <button name="choice" value="decline" formNoValidate disabled={Boolean(action.busy)}>
             Decline
           </button>
         )}

@@ -1,7 +1,8 @@
 // What a request rested on when it was made, and how each of those things stands now.
 
-import { get, getIfShown, isRefusal, pathOf } from "../gateway/api";
-import type { Citation, Field, Premise, Row, Rows, Shown, Source, View } from "../gateway/types";
+import { get, getIfShown, isRefusal, pathOf, recordPath } from "../gateway/api";
+import { rowAt } from "../gateway/life";
+import type { Citation, Field, Premise, Row, Shown, Source, View } from "../gateway/types";
 
 export interface RequestRow extends Row {
   basis?: Citation[];
@@ -25,16 +26,11 @@ type Found = Shown | "missing" | "hidden";
 
 async function find(record: string): Promise<Found> {
   try {
-    return await get<Shown>(`/v1/records/${pathOf(record)}`);
+    return await get<Shown>(recordPath(record));
   } catch (error) {
     if (!isRefusal(error, 403, 404, 410)) throw error;
     return error.status === 403 ? "hidden" : "missing";
   }
-}
-
-/** The newest row that the user may see, at or before the one that `start` names. */
-export async function rowAt(record: string, start: Record<string, string | number>): Promise<Row | undefined> {
-  return (await getIfShown<Rows>(`/v1/records/${pathOf(record)}/history`, { ...start, limit: 1 }))?.rows[0];
 }
 
 async function judgePremise(premise: Premise, record: string, found: Found): Promise<Ground> {

@@ -3,18 +3,17 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { get } from "../gateway/api";
-import { display } from "../gateway/json";
 import { useLoad, useTicks } from "../gateway/loading";
 import type { Row } from "../gateway/types";
 import { Await, Badge, Card, Empty, Heading, Table, When } from "../ui/parts";
 import { recordHref } from "../ui/route";
+import { Excerpt } from "../ui/values";
 import "./review.css";
 
 const FIRST = 50;
 /** The most that the gateway lists for one class. */
 const MOST = 1000;
 const POLL_MS = 4000;
-const PREVIEW_CHARACTERS = 200;
 
 interface Undecided {
   record: string;
@@ -66,9 +65,7 @@ function Item({ item }: { item: Undecided }): JSX.Element {
         <div class="preview">
           <b>{field}</b>
           {request && " = "}
-          {request && (
-            <bdi>{request.redacted ? "(redacted)" : display(request.value).slice(0, PREVIEW_CHARACTERS)}</bdi>
-          )}
+          {request && <Excerpt of={request} />}
         </div>
       </td>
       {request && (
@@ -128,7 +125,7 @@ function Waiting({ title, columns, queue: { oldest, total }, showMore, children 
 export function Reviews({ classes }: { classes: string[] }): JSX.Element {
   const [limit, setLimit] = useState(FIRST);
   // A new limit is part of the pulse, so the longer list loads behind the shorter and the page keeps its place.
-  const loaded = useLoad(classes.join(), () => waiting(classes, limit), useTicks(POLL_MS) + limit);
+  const loaded = useLoad(classes.join(), () => waiting(classes, limit), `${useTicks(POLL_MS)} ${limit}`);
   const showMore = limit < MOST ? () => setLimit(Math.min(limit * 4, MOST)) : undefined;
   return (
     <>

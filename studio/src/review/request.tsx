@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import type { Citation, Row, Source } from "../gateway/types";
 import { Badge, Card, Empty, RecordLink } from "../ui/parts";
-import { Byline, Diff, Value } from "../ui/values";
+import { Byline, Value, ValueSince } from "../ui/values";
 import type { Ground } from "./grounds";
 import type { Asked } from "./snapshot";
 
@@ -62,8 +62,7 @@ function GroundValue({ ground: { kind, state, version, then, now } }: { ground: 
   return (
     <>
       <div class="faint">It is now at v{now.version}.</div>
-      {now.value !== undefined &&
-        (then?.value === undefined ? <Value of={now} /> : <Diff before={then.value} after={now.value} />)}
+      <ValueSince before={then} after={now} />
       {now.author && <Byline of={now} />}
     </>
   );

@@ -4,11 +4,12 @@ import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { useLoad, useTicks } from "../gateway/loading";
 import { useWho } from "../gateway/session";
+import { stateOf } from "../gateway/states";
 import { Fields } from "../record/fields";
 import { RevokeGrant } from "../record/revoke";
-import { type Action, ActionState, useAction, wasOvertaken } from "../ui/action";
+import { type Action, ActionState, useAction } from "../ui/action";
 import { Await, Badge, Card, Empty, Heading, Notice, RecordLink, Tabs, When } from "../ui/parts";
-import { type Route, href, withQuery } from "../ui/route";
+import { type Route, href, useEpochInAddress, withQuery } from "../ui/route";
 import { Byline, Value } from "../ui/values";
 import { Changes } from "./changes";
 import { decisionFields } from "./decision";
@@ -32,7 +33,7 @@ function Standing({ snapshot, field = "", refresh }: QuestionProps): JSX.Element
   const current = view?.record.fields[field];
   if (!view || !current?.author) return null;
   const grants = current.mode === "authority";
-  if (grants && current.state !== "granted") return null;
+  if (grants && stateOf(current) !== "granted") return null;
   // An answer is already shown with its value.
   const isAnswer = current.version === snapshot.asked?.answer?.version;
   if (!grants && snapshot.asked?.answer) return null;
@@ -138,19 +139,20 @@ function Opened({ snapshot, field, reload }: { snapshot: Snapshot; field?: strin
     action.reset();
     replace();
   };
-  const run: Action["run"] = (done, act) =>
-    action.run(done, async () => {
-      await act();
+  const run: Action["run"] = (act) =>
+    action.run(async () => {
+      const done = await act();
       setDecisions((count) => count + 1);
       replace();
+      return done;
     });
   // News is only ever compared with the snapshot, and never shown in its place.
   const watched = useLoad(snapshot.name, async () => (await hasMoved(snapshot)) && snapshot, useTicks(WATCH_MS));
   return (
     <>
       {!isOutdated && <Await loaded={{ ...watched, data: true }}>{() => null}</Await>}
-      <ActionState action={action} moved={!isOutdated && watched.data === snapshot} refresh={refresh} reloads>
-        {wasOvertaken(action) && <Changes seen={snapshot} />}
+      <ActionState action={action} moved={!isOutdated && watched.data === snapshot} refresh={refresh}>
+        <Changes seen={snapshot} />
       </ActionState>
       {isOutdated && <p class="loading">Loading…</p>}
       <div class="columns review" hidden={isOutdated}>
@@ -196,6 +198,7 @@ function Addressed({ address, field }: { address: Address; field?: string }): JS
   useEffect(() => {
     epoch.current ??= loaded.data?.epoch;
   }, [loaded.data]);
+  useEpochInAddress(address.name, address, loaded.data?.epoch);
   return (
     <Await loaded={loaded}>
       {(found) =>

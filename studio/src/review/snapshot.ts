@@ -1,8 +1,9 @@
 // What a reviewer sees, fixed at one moment, and how it differs from another moment.
 
-import { classOf, get, getIfShown, isRefusal, pathOf } from "../gateway/api";
+import { classOf, classPath, get, getIfShown, isRefusal, pathOf, recordPath } from "../gateway/api";
+import { rowAt } from "../gateway/life";
 import type { Class, Field, Row, Rows, Shown, View } from "../gateway/types";
-import { type Ground, type RequestRow, carriedPremises, readGrounds, rowAt } from "./grounds";
+import { type Ground, type RequestRow, carriedPremises, readGrounds } from "./grounds";
 
 const ATTEMPTS = 5;
 
@@ -44,7 +45,7 @@ export function readView(name: string): Promise<View | null> {
 }
 
 function readRequest(name: string, seq: string | number): Promise<Asked> {
-  return get<Asked>(`/v1/records/${pathOf(name)}/requests/${encodeURIComponent(seq)}`);
+  return get<Asked>(`${recordPath(name)}/requests/${encodeURIComponent(seq)}`);
 }
 
 async function readEnded({ name, request }: Address, epoch: string): Promise<Ended> {
@@ -55,19 +56,19 @@ async function readEnded({ name, request }: Address, epoch: string): Promise<End
 }
 
 async function isOver(name: string, epoch: string): Promise<boolean> {
-  const live = await getIfShown<Rows>(`/v1/records/${pathOf(name)}/history`, { limit: 1 });
+  const live = await getIfShown<Rows>(`${recordPath(name)}/history`, { limit: 1 });
   return !live || live.rows.some((row) => row.epoch !== epoch);
 }
 
 async function readLive({ name, request }: Address): Promise<Snapshot> {
-  const definition = await get<Class>(`/v1/classes/${encodeURIComponent(classOf(name))}`);
+  const definition = await get<Class>(classPath(classOf(name)));
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const view = request ? await readView(name) : await get<View>(`/v1/views/${pathOf(name)}`);
     const asked = request ? await readRequest(name, request) : undefined;
     const epoch = asked?.request.epoch ?? view?.record.epoch ?? "";
     if (view && view.record.epoch !== epoch) continue;
     const others = view?.basis.filter(({ record }) => record !== name) ?? [];
-    const read = await Promise.all(others.map(({ record }) => getIfShown<Shown>(`/v1/records/${pathOf(record)}`)));
+    const read = await Promise.all(others.map(({ record }) => getIfShown<Shown>(recordPath(record))));
     if (others.some(({ digest }, index) => read[index]?.digest !== digest)) continue;
     const shown = read as Shown[];
     const grounds = asked ? await readGrounds(asked.request, view ? [view.record, ...shown] : []) : [];
@@ -98,12 +99,12 @@ export async function hasMoved({ name, epoch, view, asked, grounds }: Snapshot):
   const basis = (of: View | null) => JSON.stringify(of?.basis ?? []);
   if (basis(await readView(name)) !== basis(view)) return true;
   if (!asked || asked.answer) return false;
-  const again = await getIfShown<Asked>(`/v1/records/${pathOf(name)}/requests/${asked.request.seq}`);
+  const again = await getIfShown<Asked>(`${recordPath(name)}/requests/${asked.request.seq}`);
   if (again?.request.epoch !== epoch || again.answer) return true;
   const elsewhere = carriedPremises(grounds).filter(({ record }) => record !== name);
   const moves = [...Map.groupBy(elsewhere, ({ record }) => record)].map(async ([record, premises]) => {
     const fields = premises.map(({ field }) => field).join();
-    const now = await getIfShown<Shown>(`/v1/records/${pathOf(record)}`, { fields });
+    const now = await getIfShown<Shown>(recordPath(record), { fields });
     return premises.some(({ field, version }) => (now?.fields[field]?.version ?? 0) !== version);
   });
   return (await Promise.all(moves)).includes(true);

@@ -1,9 +1,10 @@
 // Finding records by id or title, across classes.
 
 import { useEffect, useState } from "preact/hooks";
-import { get } from "../gateway/api";
+import { classPath, get, idOf } from "../gateway/api";
 import { may, useWho } from "../gateway/session";
 import type { Class, Identity, Shown } from "../gateway/types";
+import { titleField } from "../tasks/tasks";
 
 /** Waits out a burst of typing. */
 const TYPING_MS = 150;
@@ -34,11 +35,17 @@ export interface Found {
   pages: number;
 }
 
-/** Only what a result shows, since a record can be large. */
-function fieldsOf(who: Identity, definition: Class): string {
+interface Shape {
+  /** Only what a result shows, since a record can be large. */
+  fields: string;
+  title?: string;
+}
+
+function shapeOf(who: Identity, definition: Class): Shape {
   const readable = Object.keys(definition.fields).filter((name) => may(who, "read", definition, name));
-  const shown = readable.filter((name) => name === "title" || definition.fields[name]?.mode === "task");
-  return (shown.length ? shown : readable.slice(0, 1)).join();
+  const title = readable.find((name) => name === titleField({ definition }));
+  const shown = readable.filter((name) => [title, "title"].includes(name) || definition.fields[name]?.mode === "task");
+  return { fields: (shown.length ? shown : readable.slice(0, 1)).join(), title };
 }
 
 async function forEach(names: string[], visit: (name: string) => Promise<void>): Promise<void> {
@@ -58,7 +65,7 @@ class Search {
 
   constructor(
     private readonly wanted: Wanted,
-    private readonly fieldsIn: (className: string) => Promise<string>,
+    private readonly shapeIn: (className: string) => Promise<Shape>,
     private readonly signal: AbortSignal,
     private readonly show: (found: Found) => void,
   ) {
@@ -71,6 +78,9 @@ class Search {
     if (text) await forEach(classes, (name) => this.collect(name, { id: { prefix: text } }));
     await forEach([...this.waiting], async (name) => {
       await this.collect(name, text ? { id_or_title: { contains: text } } : {});
+      // The gateway's `id_or_title` knows only a field named `title`.
+      const title = text && this.waiting.has(name) && (await this.shapeIn(name)).title;
+      if (title && title !== "title") await this.collect(name, { [title]: { contains: text } });
       this.waiting.delete(name);
       this.report();
     });
@@ -82,8 +92,9 @@ class Search {
     this.records.set(className, records);
     let cursor: string | undefined;
     try {
+      const { fields } = await this.shapeIn(className);
       // One more than is listed tells whether there are more.
-      const query = { where: JSON.stringify(where), fields: await this.fieldsIn(className), limit: limit + 1 };
+      const query = { where: JSON.stringify(where), fields, limit: limit + 1 };
       do {
         const page = await get<{ records: Shown[]; next?: string }>(
           `/v1/records/${className}`,
@@ -109,7 +120,7 @@ class Search {
     if (this.signal.aborted) return;
     const { text, classes } = this.wanted;
     const rank = ({ record }: Shown) => {
-      const id = record.slice(record.indexOf("/") + 1);
+      const id = idOf(record);
       return id === text ? 0 : id.startsWith(text) ? 1 : 2;
     };
     this.show({
@@ -128,22 +139,22 @@ class Search {
 export function useFound(wanted: Wanted, attempt: number): Found {
   const who = useWho();
   const key = JSON.stringify([wanted, attempt]);
-  const [fields] = useState(() => new Map<string, string>());
+  const [shapes] = useState(() => new Map<string, Shape>());
   const [state, setState] = useState<{ key: string; found: Found }>();
   useEffect(() => {
     const stop = new AbortController();
     const [asked] = JSON.parse(key) as [Wanted];
-    const fieldsIn = async (name: string) => {
-      if (!fields.has(name)) fields.set(name, fieldsOf(who, await get<Class>(`/v1/classes/${name}`, {}, stop.signal)));
-      return fields.get(name) as string;
+    const shapeIn = async (name: string) => {
+      if (!shapes.has(name)) shapes.set(name, shapeOf(who, await get<Class>(classPath(name), {}, stop.signal)));
+      return shapes.get(name) as Shape;
     };
-    const search = new Search(asked, fieldsIn, stop.signal, (found) => setState({ key, found }));
+    const search = new Search(asked, shapeIn, stop.signal, (found) => setState({ key, found }));
     const timer = setTimeout(() => void search.run(), TYPING_MS);
     return () => {
       clearTimeout(timer);
       stop.abort();
     };
-  }, [key, who, fields]);
+  }, [key, who, shapes]);
   return state?.key === key
     ? state.found
     : { records: [], crowded: [], failures: [], waiting: wanted.classes, pages: 0 };

@@ -5,8 +5,9 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Unreachable } from "../gateway/api";
 import { display } from "../gateway/json";
 import type { Shown } from "../gateway/types";
-import { Badge, Card, Empty, Failure, Heading, Notice, When, counted } from "../ui/parts";
+import { Badge, Card, Empty, Failure, Heading, Notice, When } from "../ui/parts";
 import { type Route, currentRoute, href, recordHref } from "../ui/route";
+import { counted } from "../ui/text";
 import { type Found, useFound, wantedBy } from "./finding";
 import "./search.css";
 
@@ -70,10 +71,11 @@ export function SearchBox({ route }: { route: Route }): JSX.Element {
 }
 
 function Hit({ record: { record, epoch, fields, created_at } }: { record: Shown }): JSX.Element {
+  const title = fields.title ?? Object.values(fields).find(({ value }) => typeof value === "string");
   return (
     <li>
       <a href={recordHref("record", record, { epoch })}>
-        <bdi class="hit-name">{record}</bdi> <bdi class="hit-title">{display(fields.title?.value)}</bdi>{" "}
+        <bdi class="hit-name">{record}</bdi> <bdi class="hit-title">{display(title?.value)}</bdi>{" "}
         {Object.entries(fields).map(
           ([name, { mode, state }]) => mode === "task" && state && <Badge key={name} text={state} />,
         )}{" "}

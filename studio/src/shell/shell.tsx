@@ -3,10 +3,11 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { Board } from "../board/board";
-import { ChangeList, ChangeScreen } from "../changes/list";
+import { ChangeList } from "../changes/list";
+import { ChangeScreen } from "../changes/page";
 import { Contention } from "../fleet/contention";
 import { Fleet } from "../fleet/fleet";
-import { get } from "../gateway/api";
+import { classPath, get } from "../gateway/api";
 import { useLoad, useTicks } from "../gateway/loading";
 import { useWho } from "../gateway/session";
 import type { Class } from "../gateway/types";
@@ -15,6 +16,7 @@ import { RecordScreen } from "../record/record";
 import { Reviews } from "../review/list";
 import { Review } from "../review/review";
 import { SearchScreen } from "../search/search";
+import { DialogHost } from "../ui/dialog";
 import { Await, Empty, Heading, Tabs } from "../ui/parts";
 import { type Route, href, useRoute } from "../ui/route";
 import { useScrolling } from "./scrolling";
@@ -33,11 +35,7 @@ function InClass({
 }): JSX.Element {
   // The board opens on `tasks` too.
   const name = route.parts[1] ?? (classes.includes("tasks") ? "tasks" : classes[0]);
-  const loaded = useLoad(
-    name ?? "",
-    async () => (name ? get<Class>(`/v1/classes/${encodeURIComponent(name)}`) : null),
-    useTicks(CLASSES_MS),
-  );
+  const loaded = useLoad(name ?? "", async () => (name ? get<Class>(classPath(name)) : null), useTicks(CLASSES_MS));
   const Screen = screen === "fleet" ? Fleet : Contention;
   const content = useRef<HTMLDivElement>(null);
   if (!name)
@@ -70,7 +68,7 @@ function Screen({ screen, route, classes }: { screen: string; route: Route; clas
   const [, first, second] = route.parts;
   const record = first && second ? `${first}/${second}` : "";
   if (screen === "search") return <SearchScreen route={route} classes={classes} />;
-  if (screen === "board") return <Board classes={classes} route={route} />;
+  if (screen === "board" && !keystone) return <Board classes={classes} route={route} />;
   if (screen === "fleet" || screen === "contention") return <InClass screen={screen} classes={classes} route={route} />;
   if (screen === "record" && record) return <RecordScreen key={record} record={record} query={route.query} />;
   if (screen === "impact") return <Impact record={record} query={route.query} />;
@@ -103,10 +101,11 @@ export function Shell({ signOut }: { signOut: () => void }): JSX.Element {
     <>
       <TopBar screen={screen} route={route} classes={classes.data?.classes ?? []} signOut={signOut} />
       <main ref={main} tabIndex={-1}>
-        <Await loaded={classes.data ? { ...classes, error: undefined } : classes}>
+        <Await loaded={classes} quiet>
           {({ classes }) => <Screen screen={screen} route={route} classes={classes} />}
         </Await>
       </main>
+      <DialogHost key={place} />
       <div ref={floor} class="floor" />
     </>
   );

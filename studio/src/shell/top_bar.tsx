@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
-import { get } from "../gateway/api";
+import { classPath, get } from "../gateway/api";
 import { useLoad } from "../gateway/loading";
 import { may, useWho } from "../gateway/session";
 import type { Class } from "../gateway/types";
@@ -20,7 +20,7 @@ function useLastClass(route: Route, classes: string[]): Record<string, string | 
   const name = last.current;
   // If this fails, the board only opens on its usual class.
   const { data: definition } = useLoad(name ?? "", async () =>
-    name ? get<Class>(`/v1/classes/${name}`).catch(() => null) : null,
+    name ? get<Class>(classPath(name)).catch(() => null) : null,
   );
   const hasTasks =
     definition &&
@@ -44,7 +44,7 @@ export function TopBar({
   const who = useWho();
   const lastClass = useLastClass(route, classes);
   const names = who.keystone
-    ? ["Changes", "Board", "Fleet", "Impact", "Contention"]
+    ? ["Changes", "Fleet", "Impact", "Contention"]
     : ["Board", "Fleet", "Impact", "Contention", "Review"];
   const links = names.map((text) => {
     const name = text.toLowerCase();

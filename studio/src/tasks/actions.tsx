@@ -1,14 +1,16 @@
-// Cancelling, retrying and releasing a task.
+// What a person can do to a task: edit, cancel, retry and release it.
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { get, pathOf, write } from "../gateway/api";
+import { fieldPath, get, idOf, recordPath, write } from "../gateway/api";
 import { may, mayStop, useWho } from "../gateway/session";
-import type { Class, Field, Shown } from "../gateway/types";
-import { type Close, FormDialog, type OpenDialog, Reason, useDialog } from "../ui/dialog";
+import type { Field, Identity, Shown } from "../gateway/types";
+import { FormDialog, Reason, openDialog } from "../ui/dialog";
 import { Badge, Notice } from "../ui/parts";
 import { TaskFacts } from "./facts";
-import { type Queue, idOf, taskOf, titleOf } from "./tasks";
+import { EditTask } from "./form";
+import { inputsOf } from "./inputs";
+import { type Queue, taskOf, titleOf } from "./tasks";
 
 interface Control {
   verb: string;
@@ -51,13 +53,12 @@ interface Subject {
   queue: Queue;
 }
 
-function ControlDialog({ control, record, queue, close }: Subject & { control: Control; close: Close }): JSX.Element {
+function ControlDialog({ control, record, queue }: Subject & { control: Control }): JSX.Element {
   const [basis, setBasis] = useState(record);
   const task = taskOf(basis, queue);
-  const path = `/v1/records/${pathOf(record.record)}`;
   const submit = async ({ evidence }: Record<string, string>) => {
     const body = { evidence, expected_version: task.version, epoch: basis.epoch };
-    await write("POST", `${path}/fields/${queue.field}/${control.route}`, body);
+    await write("POST", `${fieldPath(record.record, queue.field)}/${control.route}`, body);
     return `${control.past} ${idOf(record.record)}.`;
   };
   return (
@@ -65,12 +66,11 @@ function ControlDialog({ control, record, queue, close }: Subject & { control: C
       title={`${control.verb} ${idOf(record.record)}`}
       verb={control.fits(task) ? `${control.verb} task` : undefined}
       submit={submit}
-      refresh={async () => setBasis(await get<Shown>(path))}
-      close={close}
+      refresh={async () => setBasis(await get<Shown>(recordPath(record.record)))}
     >
       <div class="subject">
         <bdi>{titleOf(basis, queue)}</bdi> <Badge text={task.state ?? ""} />
-        <TaskFacts task={task} queue={queue} />
+        <TaskFacts task={task} of={record.record} />
       </div>
       {control.fits(task) ? (
         <p>{control.effect}</p>
@@ -84,43 +84,27 @@ function ControlDialog({ control, record, queue, close }: Subject & { control: C
   );
 }
 
-/** A button for each control that the task's state and the user's roles allow. */
-export function useControlButtons(record: Shown, queue: Queue, open: OpenDialog): JSX.Element[] {
-  const who = useWho();
-  const controls = may(who, "control", queue.definition, queue.field)
-    ? CONTROLS
-    : mayStop(who, queue.definition)
-      ? [RELEASE]
-      : [];
-  return controls
+/** A button for each action that the task's state and the user's roles allow. */
+export function taskButtons(record: Shown, queue: Queue, who: Identity): JSX.Element[] {
+  const { definition, field } = queue;
+  const inputs = inputsOf(queue, who);
+  const allowed = may(who, "control", definition, field) ? CONTROLS : mayStop(who, definition) ? [RELEASE] : [];
+  const dialogs = allowed
     .filter((control) => control.fits(taskOf(record, queue)))
-    .map((control) => (
-      <button
-        key={control.verb}
-        onClick={() => open((close) => <ControlDialog control={control} record={record} queue={queue} close={close} />)}
-      >
-        {control.verb}
-      </button>
-    ));
+    .map((control) => ({
+      verb: control.verb,
+      dialog: <ControlDialog control={control} record={record} queue={queue} />,
+    }));
+  if (inputs.length)
+    dialogs.push({ verb: "Edit", dialog: <EditTask record={record.record} queue={queue} inputs={inputs} /> });
+  return dialogs.map(({ verb, dialog }) => (
+    <button key={verb} onClick={() => openDialog(dialog)}>
+      {verb}
+    </button>
+  ));
 }
 
-export function TaskActions({
-  record,
-  field,
-  definition,
-  done,
-}: {
-  record: Shown;
-  field: string;
-  definition: Class;
-  done: () => void;
-}): JSX.Element {
-  const [dialog, open] = useDialog(done);
-  const buttons = useControlButtons(record, { definition, field }, open);
-  return (
-    <>
-      {buttons.length > 0 && <div class="row">{buttons}</div>}
-      {dialog}
-    </>
-  );
+export function TaskActions({ record, ...queue }: Queue & { record: Shown }): JSX.Element | null {
+  const buttons = taskButtons(record, queue, useWho());
+  return buttons.length ? <div class="row field-actions">{buttons}</div> : null;
 }

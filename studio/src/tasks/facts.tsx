@@ -1,77 +1,86 @@
-// Why a task is in its state, in a line or two.
+// Why a task is in its state.
 
 import type { JSX } from "preact";
+import { classOf } from "../gateway/api";
 import type { Field } from "../gateway/types";
-import { When } from "../ui/parts";
-import { shorten } from "../ui/text";
-import { type Queue, nameIn, specOf } from "./tasks";
+import { Name, RecordLink, When } from "../ui/parts";
+import { counted, shorten } from "../ui/text";
+import { Value } from "../ui/values";
+import { nameIn } from "./tasks";
 
-const NAMED_NEEDS = 3;
-const ERROR_CHARACTERS = 300;
+const BRIEF_NEEDS = 3;
+const BRIEF_ERROR_CHARACTERS = 300;
 
-/** An identity without its provider. A coding agent goes by the last part of its own. */
-export function shortName(identity: string): string {
-  return /^apikey:team\/(?:[^/]+\/)?([^/]+)$/.exec(identity)?.[1] ?? identity.replace(/^apikey:/, "");
+interface Props {
+  task: Field;
+  /** The task's record. */
+  of: string;
+  /** Leaves nothing out. Without it, the facts fit on a card of the board. */
+  whole?: boolean;
 }
 
-export function Name({ identity }: { identity: string }): JSX.Element {
+/** A state of `open` goes without saying. */
+function Needs({ needs, of, whole }: Omit<Props, "task"> & { needs: { record?: string; state?: string }[] }) {
+  const named = whole ? needs : needs.slice(0, BRIEF_NEEDS);
   return (
-    <bdi class="identity" title={identity}>
-      {shortName(identity)}
-    </bdi>
+    <>
+      {named.map(({ record = "", state = "open" }, index) => (
+        <span key={index}>
+          {index > 0 && ", "}
+          {whole && state !== "missing" ? <RecordLink record={record} /> : <bdi>{nameIn(classOf(of), record)}</bdi>}
+          {state !== "open" && ` (${state})`}
+        </span>
+      ))}
+      {needs.length > named.length && ` and ${needs.length - named.length} more`}
+    </>
   );
 }
 
-function someOf(names: string[]): string {
-  const more = names.length - NAMED_NEEDS;
-  return names.slice(0, NAMED_NEEDS).join(", ") + (more > 0 ? ` and ${more} more` : "");
+function Holder({ task, whole }: Omit<Props, "of">): JSX.Element | null {
+  const { state, owner, instance, at, lease_expires_at, attempts = 0 } = task;
+  if (!owner) return null;
+  return (
+    <p>
+      {whole ? <bdi>{instance ? `${owner} (${instance})` : owner}</bdi> : <Name identity={owner} />} claimed it{" "}
+      <When at={at} />
+      {attempts > 1 && `, as attempt ${attempts}`}
+      {(whole || state !== "held") && (
+        <>
+          ; {state === "held" ? "the lease's end:" : "the lease ran out"} <When at={lease_expires_at} />
+        </>
+      )}
+    </p>
+  );
 }
 
-export function TaskFacts({ task, queue }: { task: Field; queue: Queue }): JSX.Element {
-  const { state, owner, attempts = 0, error } = task;
-  const most = specOf(queue).max_attempts;
-  const needs = task.blocked_by?.map(
-    (need) => nameIn(queue, need.record) + (need.state && need.state !== "open" ? ` (${need.state})` : ""),
-  );
+export function TaskFacts({ task, of, whole }: Props): JSX.Element {
+  const { state, attempts = 0, error, blocked_by, missing, available_at, outdated } = task;
   return (
     <div class="task-facts faint">
-      {state === "held" && owner && (
-        <p>
-          <Name identity={owner} /> for <When at={task.at} bare />
-          {attempts > 1 && `, attempt ${attempts}${most ? ` of ${most}` : ""}`}
-        </p>
-      )}
       {state === "parked" && (
+        <p>Parked after {counted(attempts, "attempt")}. No agent is offered it until it is retried.</p>
+      )}
+      {state === "cancelled" && <p>Nobody can claim it until it is retried.</p>}
+      <Holder task={task} whole={whole} />
+      {blocked_by && (
         <p>
-          Parked after {attempts} failed {attempts === 1 ? "attempt" : "attempts"}. No agent is offered it until it is
-          retried.
+          Needs <Needs needs={blocked_by} of={of} whole={whole} />
         </p>
       )}
-      {state !== "held" && owner && (
+      {missing && <p>Lacks {missing.join(", ")}</p>}
+      {available_at && (
         <p>
-          The lease of <Name identity={owner} /> ran out <When at={task.lease_expires_at} />
+          Its delay ends <When at={available_at} />
         </p>
       )}
-      {needs && (
-        <p>
-          Needs <bdi>{someOf(needs)}</bdi>
-        </p>
+      {error && (whole || state !== "held") && (
+        <div class="cause">
+          Last error: {whole ? <Value of={{ value: error }} /> : <bdi>{shorten(error, BRIEF_ERROR_CHARACTERS)}</bdi>}
+        </div>
       )}
-      {task.missing && <p>Lacks {task.missing.join(", ")}</p>}
-      {state === "delayed" && (
-        <p>
-          On offer <When at={task.available_at} />
-        </p>
-      )}
-      {error && state !== "held" && (
-        <p class="last-error">
-          Last error: <bdi>{shorten(error, ERROR_CHARACTERS)}</bdi>
-        </p>
-      )}
-      {task.outdated && (
-        <p>
-          <bdi>{someOf(task.outdated.map(({ record = "" }) => nameIn(queue, record)))}</bdi>, or work before it, has
-          reopened
+      {outdated && (
+        <p class="outdated">
+          <Needs needs={outdated} of={of} whole={whole} />, or work before it, has reopened
         </p>
       )}
     </div>

@@ -47,13 +47,15 @@ export function textOf({ kind }: Input, value: unknown): string {
   return isPlainList ? value.join(", ") : display(value);
 }
 
-export function valueOf({ kind, label, spec }: Input, text: string): unknown {
-  if (kind === "needs" && !text.trimStart().startsWith("[")) {
+export function valueOf({ kind, label, spec, required }: Input, given: string): unknown {
+  const text = kind === "text" ? given : given.trim();
+  if (kind === "needs" && !text.startsWith("[")) {
     return text
       .split(",")
       .map((id) => id.trim())
       .filter(Boolean);
   }
+  if (!text && required) throw new Error(`${label} is blank.`);
   if (!text && spec.type !== "string") {
     if ((spec.type ?? "json") === "json") return null;
     throw new Error(`${label} has been set, so it needs a value.`);

@@ -1,6 +1,6 @@
 // What a class's definition says about its tasks, and the gateway's summary of them.
 
-import { classOf, get } from "../gateway/api";
+import { classOf, get, idOf } from "../gateway/api";
 import { display } from "../gateway/json";
 import type { Class, Field, FieldSpec, Shown } from "../gateway/types";
 import { shorten } from "../ui/text";
@@ -12,7 +12,6 @@ interface TaskSpec extends FieldSpec {
   not_before?: string;
   requires?: string[];
   reopen_on?: string[];
-  max_attempts?: number;
 }
 
 /** One task field of one class. */
@@ -37,18 +36,20 @@ export function taskOf(record: Shown, { field }: Queue): Field {
   return record.fields[field] ?? { mode: "task", version: 0 };
 }
 
-export function idOf(record: string): string {
-  return record.slice(record.indexOf("/") + 1);
-}
-
 export function holdsOneValue(spec?: FieldSpec): boolean {
   return spec?.mode === "versioned" || spec?.mode === "soft";
 }
 
-/** The field that says what a task is: `title`, or else the first text that the task rests on or the class has. */
-export function titleField(queue: Queue): string | undefined {
-  const { fields } = queue.definition;
-  const { requires = [], reopen_on = [], not_before } = specOf(queue);
+/** The field that says what a record is: `title`, or else the first text that its task rests on or its class has. */
+export function titleField({
+  definition: { fields },
+  field,
+}: {
+  definition: Class;
+  field?: string;
+}): string | undefined {
+  const task: TaskSpec | undefined = field ? fields[field] : Object.values(fields).find(({ mode }) => mode === "task");
+  const { requires = [], reopen_on = [], not_before } = task ?? {};
   return ["title", ...requires, ...reopen_on, ...Object.keys(fields)].find(
     (name) =>
       holdsOneValue(fields[name]) && fields[name]?.type === "string" && !fields[name].enum && name !== not_before,
@@ -70,19 +71,15 @@ export function needsOf(record: Shown, queue: Queue): string[] {
   return [...new Set(needs.map(String).map((id) => (id.includes("/") ? id : `${classOf(record.record)}/${id}`)))];
 }
 
-/** A record's id, with its class if that is not the queue's. */
-export function nameIn(queue: Queue, record: string): string {
-  return classOf(record) === queue.definition.name ? idOf(record) : record;
+/** A record's id, with its class unless that is `className`. */
+export function nameIn(className: string, record: string): string {
+  return classOf(record) === className ? idOf(record) : record;
 }
 
 export function loadSummary(
   className: string,
   field: string,
-  query: { states?: string; fields: string; limit: number },
+  query: { states?: string; fields?: string; limit: number },
 ): Promise<Summary> {
   return get<Summary>(`/v1/boards/${encodeURIComponent(className)}/${encodeURIComponent(field)}`, query);
-}
-
-export function counted(count: number): string {
-  return count.toLocaleString("en");
 }

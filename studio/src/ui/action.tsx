@@ -2,49 +2,49 @@
 
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { Refusal, Unreachable, isRefusal } from "../gateway/api";
+import { Refusal, Unreachable } from "../gateway/api";
 import { useTicks } from "../gateway/loading";
-import { Failure, Notice, span } from "./parts";
+import { Failure, Notice } from "./parts";
+import { span } from "./text";
 import "./action.css";
 
 /** A quicker action shows no progress, which would only make the page jump. */
 const QUICK_MS = 250;
 const SLOW_MS = 3000;
 
+/** The refusals that mean that something was written after the user read it. */
+const OVERTAKEN = ["STALE", "STALE_PREMISE", "STALE_BASIS", "ALREADY_ANSWERED", "ALREADY_SPENT", "HELD"];
+
 export interface Action {
-  busy: boolean;
+  /** What it is doing, while it runs. */
+  busy?: string;
   done?: string;
   error?: Error;
-  /** `done` is what to say if it succeeds. */
-  run: (done: string, act: () => Promise<unknown>) => void;
+  /** `act` resolves to what to say of its success, if anything. */
+  run: (act: () => Promise<string | void>, doing?: string) => void;
   /** Forgets how the last run went. */
   reset: () => void;
 }
 
 export function useAction(): Action {
-  const [state, setState] = useState<Pick<Action, "busy" | "done" | "error">>({ busy: false });
+  const [state, setState] = useState<Pick<Action, "busy" | "done" | "error">>({});
   // A second press can come before the render that shows the first.
   const running = useRef(false);
-  const run = (done: string, act: () => Promise<unknown>) => {
+  const run: Action["run"] = async (act, doing = "Saving…") => {
     if (running.current) return;
     running.current = true;
-    setState({ busy: true });
-    Promise.resolve()
-      .then(act)
-      .then(
-        () => setState({ busy: false, done }),
-        (error: Error) => setState({ busy: false, error }),
-      )
-      .finally(() => (running.current = false));
+    setState({ busy: doing });
+    try {
+      setState({ done: (await act()) ?? undefined });
+    } catch (error) {
+      setState({ error: error as Error });
+    }
+    running.current = false;
   };
-  return { ...state, run, reset: () => setState({ busy: running.current }) };
+  return { ...state, run, reset: () => setState(({ busy }) => ({ busy })) };
 }
 
-export function wasOvertaken({ error }: Action): boolean {
-  return isRefusal(error, 409) && error.code !== "ILLEGAL_TRANSITION" && error.code !== "CHECKPOINT_REQUIRED";
-}
-
-function Progress(): JSX.Element | null {
+function Progress({ doing }: { doing: string }): JSX.Element | null {
   const [began] = useState(Date.now);
   const [shown, setShown] = useState(false);
   useTicks(1000);
@@ -56,7 +56,7 @@ function Progress(): JSX.Element | null {
   const waited = Date.now() - began;
   return (
     <Notice tone="info">
-      <progress aria-label="Saving" /> <b>Saving…</b>{" "}
+      <progress aria-label="Saving" /> <b>{doing}</b>{" "}
       {waited >= SLOW_MS && <span aria-live="off">No answer yet, after {span(waited)}.</span>}
     </Notice>
   );
@@ -65,34 +65,22 @@ function Progress(): JSX.Element | null {
 interface Props {
   action: Action;
   /** What is shown is no longer how things stand. */
-  moved: boolean;
-  refresh: () => void;
-  /** The caller shows the new state by itself after a success, so no button offers it. */
-  reloads?: boolean;
+  moved?: boolean;
+  /** Reads what is shown again. */
+  refresh?: () => void;
   /** What changed, for a refusal. */
   children?: ComponentChildren;
 }
 
-function Outcome({ action, moved, refresh, reloads, children }: Props): JSX.Element | null {
+function Outcome({ action, moved, refresh, children }: Props): JSX.Element | null {
   const { busy, done, error } = action;
-  const button = (
+  const button = refresh && (
     <button type="button" class="primary" onClick={refresh}>
       Refresh
     </button>
   );
-  if (busy) return <Progress />;
-  if (done && !(reloads && moved))
-    return (
-      <Notice tone="good">
-        <b>{done}</b>{" "}
-        {!reloads && (
-          <button type="button" onClick={refresh}>
-            Show it as it is now
-          </button>
-        )}
-      </Notice>
-    );
-  if (error && wasOvertaken(action))
+  if (busy) return <Progress doing={busy} />;
+  if (error instanceof Refusal && OVERTAKEN.includes(error.code))
     return (
       <Notice tone="bad">
         <p>
@@ -106,16 +94,21 @@ function Outcome({ action, moved, refresh, reloads, children }: Props): JSX.Elem
     const inDoubt = error instanceof Unreachable || (error instanceof Refusal && error.code === "OUTCOME_UNKNOWN");
     return (
       <Notice tone="bad">
-        <Failure error={error} /> {inDoubt && "It may have been written; refresh to see. "}
+        <Failure error={error} /> {inDoubt && "It may have been carried out all the same. "}
         {(inDoubt || moved) && button}
       </Notice>
     );
   }
-  if (!moved) return null;
+  if (moved)
+    return (
+      <Notice tone="warn">
+        <b>This has changed since you opened it.</b> You still see the earlier state. {button}
+      </Notice>
+    );
+  if (!done) return null;
   return (
-    <Notice tone="warn">
-      <b>This has changed since you opened it.</b> You still see the earlier state, and a decision on that will be
-      refused. {button}
+    <Notice tone="good">
+      <b>{done}</b>
     </Notice>
   );
 }
@@ -131,7 +124,7 @@ export function ActionState(props: Props): JSX.Element {
     if (done || error) box.current?.focus();
   }, [done, error]);
   return (
-    <div ref={box} tabIndex={-1} class={busy ? "action-state busy" : "action-state"}>
+    <div ref={box} tabIndex={-1} class={busy || (props.moved && !error) ? "action-state pinned" : "action-state"}>
       <Outcome {...props} />
     </div>
   );

@@ -3,40 +3,47 @@
 import "./dialog.css";
 import type { ComponentChildren, JSX } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { Unreachable, isRefusal } from "../gateway/api";
-import { Failure, Notice, onSubmit } from "./parts";
-
-/** Closes a dialog. `outcome` says what was done, if anything was. */
-export type Close = (outcome?: string) => void;
-export type OpenDialog = (dialog: (close: Close) => JSX.Element) => void;
+import { ActionState, useAction } from "./action";
+import { Notice, onSubmit } from "./parts";
 
 const OUTCOME_MS = 6000;
 
-/** Gives what to render, and the way to open a dialog there. `done` is called after each that wrote something. */
-export function useDialog(done: () => void): [JSX.Element, OpenDialog] {
-  const [shown, setShown] = useState<{ dialog?: JSX.Element; outcome?: string }>({});
-  const latest = useRef(done);
-  latest.current = done;
-  const close: Close = (outcome) => {
-    const closed = { outcome };
-    setShown(closed);
-    if (!outcome) return;
-    latest.current();
-    setTimeout(() => setShown((now) => (now === closed ? {} : now)), OUTCOME_MS);
-  };
-  const place = (
+/** `dialog` is or has a `FormDialog`. */
+export function openDialog(dialog: JSX.Element): void {
+  dispatchEvent(new CustomEvent("dialog", { detail: { dialog } }));
+}
+
+/** `outcome` says what was done, if anything was. */
+function close(outcome?: string): void {
+  dispatchEvent(new CustomEvent("dialog", { detail: { outcome } }));
+}
+
+/** Where the open dialog stands, and after it for a moment its outcome. */
+export function DialogHost(): JSX.Element {
+  const [{ dialog, outcome }, setShown] = useState<{ dialog?: JSX.Element; outcome?: string }>({});
+  useLayoutEffect(() => {
+    let timer: number | undefined;
+    const show = (event: Event) => {
+      const { detail } = event as CustomEvent;
+      setShown(detail);
+      clearTimeout(timer);
+      if (detail.outcome) timer = setTimeout(() => setShown({}), OUTCOME_MS);
+    };
+    addEventListener("dialog", show);
+    return () => removeEventListener("dialog", show);
+  }, []);
+  return (
     <>
-      {shown.dialog}
-      {shown.outcome && (
+      {dialog}
+      {outcome && (
         <div class="toast">
           <Notice tone="good">
-            <bdi>{shown.outcome}</bdi>
+            <bdi>{outcome}</bdi>
           </Notice>
         </div>
       )}
     </>
   );
-  return [place, (dialog) => setShown({ dialog: dialog(close) })];
 }
 
 interface Props {
@@ -47,29 +54,14 @@ interface Props {
   submit: (values: Record<string, string>) => Promise<string>;
   /** Reads the form's basis again, after a write was refused because that had changed. */
   refresh?: () => Promise<void>;
-  close: Close;
   children: ComponentChildren;
 }
 
-function Trouble({ error, refresh }: { error: Error; refresh?: () => void }): JSX.Element {
-  const changed = refresh && isRefusal(error, 404, 409) && error.code !== "CYCLE";
-  const inDoubt = error instanceof Unreachable || (isRefusal(error, 503) && error.code === "OUTCOME_UNKNOWN");
-  return (
-    <Notice tone="bad">
-      <Failure error={error} /> {inDoubt && "It may have been written. "}
-      {refresh && (changed || inDoubt) && (
-        <button type="button" onClick={refresh}>
-          Show it as it is now
-        </button>
-      )}
-    </Notice>
-  );
-}
-
-export function FormDialog({ title, verb, submit, refresh, close, children }: Props): JSX.Element {
+export function FormDialog({ title, verb, submit, refresh, children }: Props): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
   const heading = useId();
-  const [{ busy, error }, setState] = useState<{ busy?: boolean; error?: Error }>({});
+  const action = useAction();
+  const isBusy = Boolean(action.busy);
   useLayoutEffect(() => {
     const element = dialog.current;
     element?.showModal();
@@ -78,37 +70,37 @@ export function FormDialog({ title, verb, submit, refresh, close, children }: Pr
   }, []);
   // A form that loads first has no control for `showModal` to focus.
   useLayoutEffect(() => dialog.current?.querySelector<HTMLElement>("input, textarea, select")?.focus(), [verb]);
-  const run = async (step: () => Promise<void>) => {
-    if (busy) return;
-    setState({ busy: true });
-    try {
-      await step();
-      setState({});
-    } catch (caught) {
-      setState({ error: caught as Error });
-    }
-  };
+  const send = onSubmit((values) => {
+    // Enter submits a form that has no button, too.
+    if (!verb) return;
+    action.run(async () => {
+      const outcome = await submit(values);
+      dispatchEvent(new Event("acted"));
+      // Going Back removes the dialog, and another may be open by now.
+      if (dialog.current) close(outcome);
+    });
+  });
   return (
     <dialog
       ref={dialog}
       class="form-dialog"
       aria-labelledby={heading}
-      onCancel={(event) => (busy ? event.preventDefault() : close())}
+      onCancel={(event) => (isBusy ? event.preventDefault() : close())}
       onClose={(event) => event.currentTarget.isConnected && close()}
     >
-      <form aria-busy={busy} onSubmit={onSubmit((values) => void run(async () => close(await submit(values))))}>
+      <form aria-busy={isBusy} onSubmit={send}>
         <h2 id={heading}>
           <bdi>{title}</bdi>
         </h2>
         {children}
-        {error && <Trouble error={error} refresh={refresh && (() => void run(refresh))} />}
+        <ActionState action={action} refresh={refresh && (() => action.run(refresh, "Reading…"))} />
         <div class="row">
           {verb && (
-            <button class="primary" disabled={busy}>
-              {busy ? "Working…" : verb}
+            <button class="primary" disabled={isBusy}>
+              {verb}
             </button>
           )}
-          <button type="button" disabled={busy} onClick={() => close()}>
+          <button type="button" disabled={isBusy} onClick={() => close()}>
             Close
           </button>
         </div>

@@ -2,18 +2,28 @@
 
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect } from "preact/hooks";
-import { type Query, Refusal, Unreachable } from "../gateway/api";
+import { type Query, Refusal, Unreachable, idOf } from "../gateway/api";
 import { useTrouble } from "../gateway/health";
 import { type Live, type Loaded, useTicks } from "../gateway/loading";
 import { recordHref } from "./route";
+import { shortName, span } from "./text";
 
 export type Tone = "good" | "bad" | "warn" | "info" | "plain";
 
 const STATES: Record<Exclude<Tone, "plain">, string[]> = {
-  good: ["APPLIED", "current", "done", "merged", "accepted", "approved", "passed", "alive"],
-  info: ["held", "granted", "open", "running"],
-  warn: ["lapsed", "blocked", "delayed", "incomplete", "stale", "outdated", "expired", "archived", "redacted"],
-  bad: ["parked", "cancelled", "missing", "failed", "died", "declined", "dropped", "rejected", "revoked", "stopped"],
+  good: [
+    ...["APPLIED", "current", "done", "accepted", "approved", "active"],
+    ...["ready", "permitted", "merged", "closed", "passed", "succeeded"],
+  ],
+  info: ["held", "granted", "open", "running", "checking", "merging"],
+  warn: [
+    ...["lapsed", "blocked", "delayed", "incomplete", "stale", "outdated", "expired", "redacted"],
+    ...["unapproved", "unpushed", "empty", "conflict", "unfinished"],
+  ],
+  bad: [
+    ...["parked", "cancelled", "missing", "declined", "revoked", "stopped"],
+    ...["failed", "died", "unreachable", "check failed", "dropped"],
+  ],
 };
 const TONES = new Map(Object.entries(STATES).flatMap(([tone, states]) => states.map((state) => [state, tone])));
 
@@ -43,15 +53,21 @@ export function Failure({ error }: { error: Error }): JSX.Element {
   );
 }
 
-/** Shows the data, or else that it is loading, has failed or cannot be reached. */
+/**
+ * Shows the data, or else that it is loading, has failed or cannot be reached. `quiet` shows no failure beside data, for
+ * a page that reports it elsewhere.
+ */
 export function Await<T>({
   loaded,
+  quiet,
   children,
 }: {
   loaded: Loaded<T>;
+  quiet?: boolean;
   children: (data: T) => ComponentChildren;
 }): JSX.Element {
-  const { data, error, reload } = loaded;
+  const { data, reload } = loaded;
+  const error = quiet && data !== undefined ? undefined : loaded.error;
   return (
     <>
       {error instanceof Unreachable ? (
@@ -77,7 +93,7 @@ export function Await<T>({
 }
 
 /** "Live" only while the feed is open, the gateway answers, and everything on the page has loaded. */
-function Liveness({ live }: { live: Live }): JSX.Element {
+export function Liveness({ live }: { live: Omit<Live, "pulse"> }): JSX.Element {
   const trouble = useTrouble();
   if (live.error instanceof Refusal)
     return (
@@ -194,6 +210,11 @@ export function Tabs({
   );
 }
 
+/** An identity in short. Its title has it whole. */
+export function Name({ identity }: { identity: string }): JSX.Element {
+  return <bdi title={identity}>{shortName(identity)}</bdi>;
+}
+
 export function RecordLink({
   record,
   epoch,
@@ -207,31 +228,18 @@ export function RecordLink({
 }): JSX.Element {
   return (
     <a href={recordHref("record", record, { epoch, ...query })}>
-      <bdi>{short ? record.slice(record.indexOf("/") + 1) : record}</bdi>
+      <bdi>{short ? idOf(record) : record}</bdi>
     </a>
   );
 }
 
-/** As in "1 record" and "1,200 records". */
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
-}
-
-export function span(milliseconds: number): string {
-  const seconds = Math.round(Math.abs(milliseconds) / 1000);
-  if (seconds < 120) return `${seconds} s`;
-  if (seconds < 7200) return `${Math.floor(seconds / 60)} min`;
-  return seconds < 172_800 ? `${Math.floor(seconds / 3600)} h` : `${Math.floor(seconds / 86_400)} d`;
-}
-
-/** `bare` leaves out "ago" and "in". */
-export function When({ at, bare }: { at?: string; bare?: boolean }): JSX.Element {
+export function When({ at }: { at?: string }): JSX.Element {
   useTicks(1000);
   if (!at) return <>–</>;
   const age = Date.now() - Date.parse(at);
   return (
     <time dateTime={at} title={new Date(at).toLocaleString()}>
-      {bare ? span(age) : age < -1000 ? `in ${span(age)}` : `${span(age)} ago`}
+      {age < -1000 ? `in ${span(age)}` : `${span(age)} ago`}
     </time>
   );
 }
@@ -240,11 +248,7 @@ export function When({ at, bare }: { at?: string; bare?: boolean }): JSX.Element
 export function onSubmit(submit: (values: Record<string, string>) => void): (event: SubmitEvent) => void {
   return (event) => {
     event.preventDefault();
-    submit(
-      Object.fromEntries(new FormData(event.currentTarget as HTMLFormElement, event.submitter)) as Record<
-        string,
-        string
-      >,
-    );
+    const form = new FormData(event.currentTarget as HTMLFormElement, event.submitter);
+    submit(Object.fromEntries(form) as Record<string, string>);
   };
 }

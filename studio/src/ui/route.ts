@@ -1,6 +1,6 @@
 // Every view is a URL fragment: #/SCREEN/PART/…?query.
 
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { type Query, queryText } from "../gateway/api";
 
 export interface Route {
@@ -36,6 +36,14 @@ export function recordHref(screen: string, record: string, query: Query = {}): s
 export function withQuery(changes: Query): string {
   const { parts, query } = currentRoute();
   return href(parts, { ...query, ...changes });
+}
+
+/** Adds the life that is shown to an address that names none, so that a copy of the address opens the same one. */
+export function useEpochInAddress(record: string, asked: { epoch?: string }, epoch?: string): void {
+  useLayoutEffect(() => {
+    if (epoch && !asked.epoch && currentRoute().parts.slice(1).join("/") === record)
+      history.replaceState(history.state, "", withQuery({ epoch }));
+  }, [record, asked, epoch]);
 }
 
 export function useRoute(): Route {

@@ -1,4 +1,4 @@
-// Cutting text where a reader would, in any script.
+// Words for numbers and names, and cutting text where a reader would, in any script.
 
 const graphemes = new Intl.Segmenter(undefined, { granularity: "grapheme" });
 const words = new Intl.Segmenter(undefined, { granularity: "word" });
@@ -26,4 +26,21 @@ export function shorten(text: string, most: number): string {
     if (count++ === most) return `${text.slice(0, breakBefore(text, index))}…`;
   }
   return text;
+}
+
+/** As in "1 record" and "1,200 records". */
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function span(milliseconds: number): string {
+  const seconds = Math.round(Math.abs(milliseconds) / 1000);
+  if (seconds < 120) return `${seconds} s`;
+  if (seconds < 7200) return `${Math.floor(seconds / 60)} min`;
+  return seconds < 172_800 ? `${Math.floor(seconds / 3600)} h` : `${Math.floor(seconds / 86_400)} d`;
+}
+
+/** An identity without its provider. A coding agent goes by the last part of its own. */
+export function shortName(identity: string): string {
+  return /^apikey:team\/(?:[^/]+\/)?([^/]+)$/.exec(identity)?.[1] ?? identity.replace(/^apikey:/, "");
 }

@@ -4,14 +4,13 @@ import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { display } from "../gateway/json";
 import type { Premise, Written } from "../gateway/types";
+import { Diff } from "./diff";
 import { Badge, When } from "./parts";
 import { shorten } from "./text";
 import "./values.css";
 
-export { movedText } from "../gateway/causes";
-export { Diff } from "./diff";
-
 const FOLDED_CHARACTERS = 2000;
+const EXCERPT_CHARACTERS = 100;
 
 export function Value({ of }: { of: Pick<Written, "value" | "redacted"> }): JSX.Element {
   const [whole, setWhole] = useState(false);
@@ -32,6 +31,18 @@ export function Value({ of }: { of: Pick<Written, "value" | "redacted"> }): JSX.
       )}
     </>
   );
+}
+
+/** The start of a value, on one line. */
+export function Excerpt({ of }: { of: Pick<Written, "value" | "redacted"> }): JSX.Element {
+  if (of.redacted) return <span class="faint">(redacted)</span>;
+  return <bdi class="excerpt">{shorten(display(of.value), EXCERPT_CHARACTERS)}</bdi>;
+}
+
+/** A value as a diff, or alone if there is none to compare it with. */
+export function ValueSince({ before, after }: { before?: Written; after: Written }): JSX.Element | null {
+  if (after.value === undefined) return null;
+  return before?.value === undefined ? <Value of={after} /> : <Diff before={before.value} after={after.value} />;
 }
 
 export function Byline({ of }: { of: Written }): JSX.Element {
