@@ -111,9 +111,9 @@ void record_deadlines(Row& row, const Situation& situation) {
 }
 
 /// Completes a row once its outcome is known.
-void finish_row(Row& row, const Admission& admission, const Situation& situation) {
+void finish_row(Row& row, const Command& command, const Admission& admission, const Situation& situation) {
   record_deadlines(row, situation);
-  if (keeps_payload(admission, row)) return;
+  if (keeps_payload(command, admission, row)) return;
   row.cites.clear();
   row.basis.clear();
 }
@@ -142,7 +142,7 @@ Decision decide(const Command& command, const Admission& admission, const Situat
   } else {
     record_success(command, situation, row);
   }
-  finish_row(row, admission, situation);
+  finish_row(row, command, admission, situation);
   return decision;
 }
 
@@ -153,7 +153,7 @@ bool leaves_aborted_row(const Admission& admission) {
 Row aborted_row(const Command& command, const Admission& admission, const Situation& situation) {
   Row row = start_row(command, situation);
   row.outcome = kAborted;
-  finish_row(row, admission, situation);
+  finish_row(row, command, admission, situation);
   return row;
 }
 
@@ -163,8 +163,10 @@ Row placed(Row refused, const Situation& situation) {
   return refused;
 }
 
-bool keeps_payload(const Admission& admission, const Row& row) {
+bool keeps_payload(const Command& command, const Admission& admission, const Row& row) {
   if (!admission.keeps_payload || row.applied()) return admission.keeps_payload;
+  // The life that it was meant for may have been deleted, and a late write must not bring its values back.
+  if (!command.epoch.empty() && command.epoch != row.epoch) return false;
   return row.outcome != kind_of(Code::kScopeDenied).name && row.outcome != kind_of(Code::kWeakIdentity).name;
 }
 

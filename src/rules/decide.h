@@ -29,7 +29,7 @@ Row aborted_row(const Command& command, const Admission& admission, const Situat
 Row placed(Row refused, const Situation& situation);
 
 /// Whether the row is stored with its whole payload, and not just the `remnant_of` it.
-bool keeps_payload(const Admission& admission, const Row& row);
+bool keeps_payload(const Command& command, const Admission& admission, const Row& row);
 
 /// Step 9: what an idempotency key's earlier use, if any, means for a request.
 enum class Recall { kNew, kReplay, kReused };

@@ -73,7 +73,7 @@ Situation PreparedWrite::situation(Batch& batch, OpenChain& chain, const Princip
 }
 
 const Row& PreparedWrite::append(OpenChain& chain, Row row) const {
-  if (keeps_payload(admission_, row)) {
+  if (keeps_payload(command(), admission_, row)) {
     row.payload_digest = payload_digest_;
     return chain.append(std::move(row), payload_);
   }
