@@ -8,6 +8,7 @@
 // The typed requests that change nothing. What their paths name is in the Request's `target`.
 namespace kslate::api {
 
+inline constexpr Parameter kRowsField{"field", "string", "Only this field's rows."};
 inline constexpr Parameter kLimit{"limit", "integer", "Rows a page: 100 by default, and at most 1,000.", false, 1};
 inline constexpr Parameter kCursor{"cursor", "string", "The `next` of the page before."};
 inline constexpr Parameter kArchiveEpoch{"epoch", "string",
@@ -39,6 +40,7 @@ struct Paged {
 
 /// The part of a request that filters rows. An empty member matches every row.
 struct RowFilter {
+  std::string field;
   std::string author;
   std::string outcome;
 };
@@ -113,13 +115,12 @@ struct History : Paged, RowFilter {
                                 "List a record's rows, newest first."};
   using Answer = Rows;
 
-  std::string field;
   std::string epoch;
   std::optional<int64_t> from;
   std::optional<int64_t> version;
 
   Members members() {
-    return {{{"field", "string", "Only this field's rows."}, &field},
+    return {{kRowsField, &field},
             {kArchiveEpoch, &epoch},
             {{"from", "integer", "Begin at the row with this seq.", false, 1}, &from},
             {{"version", "integer", "With `field`: begin at the row that set this version.", false, 1}, &version},
@@ -137,11 +138,9 @@ struct ClassHistory : Paged, RowFilter {
   std::optional<Timestamp> since;
 
   Members members() {
-    return {{kAuthor, &author},
-            {kOutcome, &outcome},
-            {{"since", "string", "Only rows from this RFC 3339 time on."}, &since},
-            {kLimit, &limit},
-            {kCursor, &cursor}};
+    return {{kRowsField, &field}, {kAuthor, &author},
+            {kOutcome, &outcome}, {{"since", "string", "Only rows from this RFC 3339 time on."}, &since},
+            {kLimit, &limit},     {kCursor, &cursor}};
   }
 };
 

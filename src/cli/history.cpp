@@ -22,8 +22,7 @@ Json gather_rows(Client& client, const Call& call, std::optional<int64_t> limit,
 
 void history(const Input& input) {
   const bool whole_class = input.text("RECORD").find('/') == std::string::npos;
-  if (!input.text(whole_class ? "--field" : "--since").empty())
-    throw UsageError("--field is for a record, and --since for a class");
+  if (!whole_class && !input.text("--since").empty()) throw UsageError("--since is for a class, not a record");
   Call call = call_for(whole_class ? op<api::ClassHistory>() : op<api::History>(), input);
   std::vector<CheckedRow> rows;
   const Json answer = gather_rows(*connect(input), call, input.count("--limit"), rows);

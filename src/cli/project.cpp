@@ -4,6 +4,7 @@
 
 #include "agents/guard/guard.h"
 #include "agents/hooks/hook.h"
+#include "agents/project/refusals.h"
 #include "agents/project/team.h"
 #include "agents/setup/doctor.h"
 #include "agents/setup/setup.h"
@@ -101,15 +102,24 @@ void show_project(const Input& input) {
   const std::vector<agents::Teammate> team = agents::list_team(*client);
   const agents::Counts counts = agents::count_tasks(*client);
   const std::vector<agents::Task> tasks = agents::list_tasks(*client, agents::Which::kOpen);
-  if (input.wants_json())
-    return print_json(
-        Json::object({{"agents", to_json(team)}, {"counts", to_json(counts)}, {"tasks", to_json(tasks)}}));
+  const std::vector<std::string> stopped = agents::list_stopped(*client);
+  const std::vector<agents::RefusedEdit> refusals = agents::latest_refusals(*client);
+  if (input.wants_json()) {
+    return print_json(Json::object({{"agents", to_json(team)},
+                                    {"stopped", to_json(stopped)},
+                                    {"counts", to_json(counts)},
+                                    {"tasks", to_json(tasks)},
+                                    {"refusals", to_json(refusals)}}));
+  }
   print_line(team.empty() ? "No agent is running." : "Agents:", Colour::kBold);
   for (const agents::Teammate& member : team) {
     print_line(fmt::format("  {}  {} in {}{}", member.name, member.state, member.tree,
                            member.task.empty() ? "" : ", on the task " + member.task));
     if (!member.files.empty()) print_line("      holds " + some_of({member.files.begin(), member.files.end()}));
   }
+  for (const std::string& identity : stopped)
+    print_line(fmt::format("{} is stopped; `kslate unstop {} --evidence WHY` lets it back in.",
+                           agents::name_of(identity), shell_word(identity)));
   print_line(counts.empty() ? "There are no tasks; `kslate task add TITLE` adds one."
                             : "Tasks: " + agents::counts_text(counts),
              Colour::kBold);
@@ -125,6 +135,9 @@ void show_project(const Input& input) {
   }
   if (tasks.size() > kTasksShown)
     print_line(fmt::format("  and {} more; see `kslate task ls`", tasks.size() - kTasksShown), Colour::kFaint);
+  if (!refusals.empty()) print_line("Refused edits:", Colour::kBold);
+  for (const auto& [at, agent, reason] : refusals)
+    print_line(fmt::format("  {}  {}: {}", local_time(at), agent, reason));
 }
 
 void add_project_commands(Commands& commands) {

@@ -68,6 +68,8 @@ struct Agent {
   std::vector<std::string> news;
   /// The version of the last message taken from its inbox.
   int64_t inbox = 0;
+  /// The version of its own record when the inbox was last emptied.
+  int64_t record_version = 0;
   /// What has changed under its task, and the code in the last notice of that. Only a model that saw the notice has it.
   std::vector<std::string> unconfirmed;
   std::string code;
@@ -94,6 +96,7 @@ struct Agent {
     visit("needs_briefing", always(self.needs_briefing));
     visit("news", self.news);
     visit("inbox", self.inbox);
+    visit("record_version", self.record_version);
     visit("unconfirmed", self.unconfirmed);
     visit("code", self.code);
     visit("is_warned", self.is_warned);

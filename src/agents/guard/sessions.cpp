@@ -9,6 +9,7 @@
 #include "agents/tasks/task.h"
 #include "api/writes.h"
 #include "base/text.h"
+#include "model/row.h"
 
 namespace kslate::agents {
 namespace {
@@ -56,7 +57,8 @@ void renew_if_due(GuardState& state, Client& client, Agent& agent) {
   agent.renewed_at = now;
 }
 
-void take_messages(Client& client, Agent& agent) {
+/// False if more are left.
+bool take_messages(Client& client, Agent& agent) {
   const Json inbox = client.ask(call_with(op<api::GetField>(), record_name(kAgentsClass, agent.name), "inbox",
                                           Json::object({{"after", agent.inbox}})));
   for (const Json& entry : inbox.at("entries").as_array()) {
@@ -67,14 +69,45 @@ void take_messages(Client& client, Agent& agent) {
     agent.news.push_back(fmt::format("Message from {} {}:\n{}", is_agent ? "the agent" : "the person", name_of(author),
                                      quoted_lines(entry.text("value"), kMessageBytes)));
   }
+  return inbox.find("truncated") == nullptr;
+}
+
+/// Follows the agent's own record, which has its messages and shows whether a stop has ended its presence.
+void follow_own_record(GuardState& state, Client& client, Agent& agent) {
+  const std::optional<Json> own = read_record(client, record_name(kAgentsClass, agent.name), "presence");
+  if (!own || field_in(*own, "presence").text("state") != "held") {
+    agent.renewed_at.reset();
+    renew_if_due(state, client, agent);
+  }
+  const int64_t record_version = own ? own->at("record_version").as_int64() : 0;
+  if (record_version != agent.record_version && take_messages(client, agent)) agent.record_version = record_version;
+}
+
+/// How the news of a lost task begins.
+std::string loss_of(std::string_view task) { return fmt::format("You no longer hold the task {}, ", task); }
+
+/// What the person who ended the claim gave as the reason; empty if nobody did.
+std::string reason_for_loss(Client& client, const HeldTask& held) {
+  const Reply reply = client.send(
+      call_with(op<api::History>(), task_record(held.id), "", Json::object({{"field", "work"}, {"outcome", kApplied}})),
+      {});
+  std::string reason;
+  for (const Json& row : reply.refusal ? Json::Array() : reply.answer.at("rows").as_array()) {
+    if (row.at("version").as_int64() <= held.claim) break;
+    const bool gives_reason = row.text("op") != ops::kClaim && !row.text("evidence").empty();
+    reason = gives_reason ? fmt::format("\nThe reason that {} gave:\n{}", name_of(row.text("author")),
+                                        quoted_lines(row.text("evidence"), kTaskPartBytes))
+                          : "";
+  }
+  return reason;
 }
 
 /// False if the task is no longer the agent's.
 bool follow_task(Client& client, Agent& agent, HeldTask& held) {
   const std::optional<Task> work = find_task(client, held.id, "work");
   if (!work || work->version_of("work") != held.claim || work->holder != agent.name) {
-    agent.news.push_back(fmt::format("You no longer hold the task {}, which is now {}. Stop working on it.", held.id,
-                                     work ? state_text(*work) : "deleted"));
+    agent.news.push_back(fmt::format("{}which is now {}. Stop working on it.{}", loss_of(held.id),
+                                     work ? state_text(*work) : "deleted", reason_for_loss(client, held)));
     return false;
   }
   if (work->record.at("record_version") == Json(held.record_version)) return true;
@@ -160,7 +193,7 @@ bool keep_up(GuardState& state, Agent& agent) {
     renew_if_due(state, *state.link.client_for(agent.parent), state.changing(agent.parent));
   const auto client = state.link.client_for(agent.name);
   renew_if_due(state, *client, agent);
-  take_messages(*client, agent);
+  follow_own_record(state, *client, agent);
   return keep_up_with_task(state, agent);
 }
 
@@ -169,6 +202,14 @@ bool keep_up_with_task(GuardState& state, Agent& agent) {
   for (Agent* helper : helpers_of(state, agent)) helper->news.push_back(agent.news.back());
   end_work(state, agent);
   return false;
+}
+
+void begin_work(Agent& agent, const Task& task) {
+  agent.task = held_task(task);
+  for (std::string& news : agent.news) {
+    if (news.starts_with(loss_of(task.id)))
+      news.replace(0, news.find('\n'), "You had lost this task and its files, and now hold the task afresh.");
+  }
 }
 
 std::vector<Agent*> helpers_of(GuardState& state, const Agent& agent) {
@@ -203,8 +244,7 @@ void see_off(GuardState& state, Agent& agent) {
   if (agent.task) {
     Json members = agent.leaving == kDied ? Json::object({{"lease_seconds", 0}, {"error", kDied}}) : giving_back();
     claim(*client, task_record(agent.task->id), "work", members.add("expected_version", agent.task->claim));
-    agent.news.push_back(
-        fmt::format("You no longer hold the task {}: it was given back when your session ended.", agent.task->id));
+    agent.news.push_back(loss_of(agent.task->id) + "which was given back when your session ended.");
   } else if (state.agents.contains(agent.parent)) {
     Agent& parent = state.changing(agent.parent);
     if (agent.leaving != kDied && !parent.has_left && (parent.task || parent.is_in_turn)) {

@@ -6,6 +6,7 @@
 #include "agents/guard/files.h"
 #include "agents/guard/gateway_link.h"
 #include "agents/guard/reservations.h"
+#include "agents/tasks/task.h"
 
 namespace kslate::agents {
 
@@ -42,6 +43,8 @@ std::string task_of(const GuardState& state, const Agent& agent);
 bool keep_up(GuardState& state, Agent& agent);
 /// The part of that which concerns its task.
 bool keep_up_with_task(GuardState& state, Agent& agent);
+/// Notes the task that the agent has just claimed. Untold news that it lost the same one is brought up to date.
+void begin_work(Agent& agent, const Task& task);
 /// The running subagents that work on the agent's task, since they have none of their own.
 std::vector<Agent*> helpers_of(GuardState& state, const Agent& agent);
 /// Ends what the agent has reserved and watches, and its memory of a task. A task's end does so for its helpers too.

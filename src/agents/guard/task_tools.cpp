@@ -89,7 +89,7 @@ std::optional<std::string> take(Client& client, Agent& agent, const std::string&
     return "You hold this already. " + describe_task(client, read_task(client, agent.task->id), kPartBytes);
   const std::optional<Task> task = id.empty() ? claim_next(client) : claim_named(client, id, agent, may_wait);
   if (task) {
-    agent.task = held_task(*task);
+    begin_work(agent, *task);
     return describe_task(client, *task, kPartBytes);
   }
   const Counts counts = count_tasks(client);

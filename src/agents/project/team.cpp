@@ -31,6 +31,17 @@ std::vector<Teammate> list_team(Client& client) {
   return team;
 }
 
+std::vector<std::string> list_stopped(Client& client) {
+  Reply reply = client.send({.op = op<api::ListStops>()}, {});
+  if (reply.refused_with(Code::kScopeDenied)) return {};
+  if (reply.refusal) throw std::move(*reply.refusal);
+  std::vector<std::string> identities;
+  for (const Json& stop : reply.answer.at("stops").as_array()) {
+    if (stop.text("instance").empty()) identities.emplace_back(stop.text("identity"));
+  }
+  return identities;
+}
+
 std::vector<std::string> tell(Client& client, std::string_view sender, const std::string& to, const std::string& text) {
   if (!is_utf8(text) || is_blank(text)) throw malformed("the message must be some text, in UTF-8");
   if (text.size() > kMessageBytes) throw malformed(fmt::format("a message may have up to {} bytes", kMessageBytes));

@@ -25,6 +25,9 @@ struct Teammate {
 /// The agents whose sessions have not ended, with what each holds.
 std::vector<Teammate> list_team(Client& client);
 
+/// The identities that are stopped as a whole; none if the caller may not know.
+std::vector<std::string> list_stopped(Client& client);
+
 /// Sends a message to an agent, to the holder of a task, or to `all` but the sender. Returns who will get it, and
 /// throws if nobody will.
 std::vector<std::string> tell(Client& client, std::string_view sender, const std::string& to, const std::string& text);

@@ -37,7 +37,7 @@ AuthorsPage load_page(Services& services, const Pending& pending, const api::ByA
     Reading reading(services, pending, name);
     const api::Rows history =
         read_class_history(reading, {{kWritesPerPage, name == first_class ? request.cursor.substr(0, dot) : ""},
-                                     {request.author, std::string(kApplied)},
+                                     {.author = request.author, .outcome = std::string(kApplied)},
                                      request.since});
     for (const Json& shown : history.rows) {
       if (Row row = decode_row(shown); row.moves_version()) page.rows.push_back(std::move(row));

@@ -84,11 +84,13 @@ void check_author(const std::string& author, const RecordClass& definition) {
   throw malformed(fmt::format("author must be a whole identity, with its provider: {}", fmt::join(choices, " or ")));
 }
 
-Filter by_author_and_outcome(const Reading& reading, const api::RowFilter& filter) {
+Filter filter_of(const Reading& reading, const api::RowFilter& filter) {
   check_author(filter.author, *reading.definition);
   check_outcome(filter.outcome);
-  return [author = filter.author, outcome = filter.outcome](const Row& row) {
-    return (author.empty() || row.author == author) &&
+  if (!filter.field.empty()) reading.readable_field(filter.field);
+  return [filter](const Row& row) {
+    const auto& [field, author, outcome] = filter;
+    return (field.empty() || row.field == field) && (author.empty() || row.author == author) &&
            (outcome.empty() || row.outcome == outcome || (outcome == "refused" && !row.applied()));
   };
 }
@@ -114,17 +116,15 @@ StatePtr chain_with_rows(Reading& reading, const std::string& epoch) {
 }
 
 api::Rows read_history(Reading& reading, const api::History& request) {
-  const Filter wanted = by_author_and_outcome(reading, request);
-  if (!request.field.empty()) reading.readable_field(request.field);
+  const Filter wanted = filter_of(reading, request);
   const StatePtr chain = chain_with_rows(reading, request.epoch);
   api::Paged page = request;
   if (page.cursor.empty()) page.cursor = fmt::format("{}.{}", chain->epoch, starting_seq(reading, request, *chain));
-  return page_of(reading, page, *chain,
-                 [&](const Row& row) { return (request.field.empty() || row.field == request.field) && wanted(row); });
+  return page_of(reading, page, *chain, wanted);
 }
 
 api::Rows read_class_history(Reading& reading, const api::ClassHistory& request) {
-  const Filter wanted = by_author_and_outcome(reading, request);
+  const Filter wanted = filter_of(reading, request);
   const Timestamp since = request.since.value_or(Timestamp());
   const int64_t size = request.page_size();
   int64_t position = position_at(reading, request.cursor);

@@ -8,7 +8,7 @@ from functools import partial
 
 import pytest
 from coding_agents import HOSTS, NOTHING, Session, code_in
-from harness import environment, eventually, race
+from harness import environment, eventually, pick, race
 
 each_host = pytest.mark.parametrize("host", HOSTS)
 # Runs one hook for each line of its input, as a host does.
@@ -317,6 +317,49 @@ def test_an_agent_is_told_once_of_a_lost_task(project, command):
     assert "no longer hold the task parser" in session.edit("a.txt", "more\n").refusal
     assert session.look_around() == NOTHING
     assert project.held_files() == {}
+
+
+@pytest.mark.parametrize("command", ["release", "cancel"])
+def test_an_agent_is_told_why_its_task_was_taken(project, command):
+    session = project.session().start_task("parser")
+    project.ok("task", command, "parser", "--reason", "We buy one instead.")
+    assert "We buy one instead." in session.look_around().context
+
+
+def test_an_agent_that_takes_its_lost_task_again_is_not_told_to_stop(project):
+    session = project.session().start_task("parser")
+    project.ok("task", "release", "parser", "--reason", "Start over.")
+    told = session.call("take").ok()
+    assert "hold the task afresh" in told
+    assert "Start over." in told
+    assert "Stop working" not in told
+
+
+def test_an_agent_that_is_let_back_in_is_listed_at_its_next_call(project):
+    session = project.session()
+    session.look_around()
+    identity = project.json("get", f"agents/{session.name}", "presence")["owner"]
+    project.ok("stop", identity, "--evidence", "it loops")
+    assert pick(project.json("status"), "agents", "stopped") == ([], [identity])
+    project.ok("unstop", identity, "--evidence", "mended")
+    session.look_around()
+    assert [agent["name"] for agent in project.json("status")["agents"]] == [session.name]
+
+
+def test_status_says_why_edits_were_refused(project):
+    holder, other = project.session().start_task("parser"), project.session()
+    holder.edit("a.txt", "one\n")
+    other.read("a.txt")
+    for _ in range(2):
+        assert other.edit("a.txt", "two\n").refusal
+    holder.edit("a.txt", "three\n")
+    holder.call("finish", result="Done")
+    assert other.edit("a.txt", "two\n").refusal
+    assert [pick(each, "agent", "reason") for each in project.json("status")["refusals"]] == [
+        (other.name, f"a.txt was changed by {holder.name} since you read it"),
+        (other.name, f"a.txt was held by {holder.name} for the task parser"),
+    ]
+    assert f"{other.name}: a.txt was held by" in project.ok("status")
 
 
 def test_a_task_taken_from_a_silent_agent_frees_its_files(project):
