@@ -149,6 +149,12 @@ struct FromBody {
   void operator()(std::optional<std::string>* text) const { *text = body.text(name); }
   void operator()(std::vector<Handle>* handles) const { *handles = decode_handles(body.text(name).value_or("")); }
 
+  void operator()(std::optional<Timestamp>* time) const {
+    const std::optional<std::string> text = body.text(name);
+    *time = text ? parse_time(*text) : std::nullopt;
+    if (text && !*time) throw malformed(fmt::format("{} must be an RFC 3339 time such as 2026-01-31T09:00:00Z", name));
+  }
+
   void operator()(std::optional<Json>* value) const {
     *value = parameter.type.empty() ? body.take(name) : body.typed(name, &Json::is_object, "an object");
     if (*value && depth_of(**value) > limits::kNesting)

@@ -118,6 +118,14 @@ Members StopOrder::members() {
           {{"evidence", "string", "Why.", true}, &evidence}};
 }
 
+Members UnstopCaller::members() {
+  Members all = StopOrder::members();
+  all.push_back(
+      {{"stopped_at", "string", "The `at` of the stop that you saw. If a later one would be lifted, it is STALE."},
+       &stopped_at});
+  return all;
+}
+
 void StopOrder::check() const {
   if (!is_one_identity(identity.value_or(""))) throw malformed("name one identity, with no *, as in apikey:agent/a");
   if (is_blank(evidence.value_or(""))) throw Refusal(Code::kEvidenceRequired, "this needs evidence: say why");

@@ -88,6 +88,10 @@ struct StopCaller : StopOrder {
 
 struct UnstopCaller : StopOrder {
   static constexpr Route kRoute{"unstop", "POST", "/v1/stops/lift", "Let a stopped identity or instance back in."};
+
+  std::optional<Timestamp> stopped_at;
+
+  Members members();
 };
 
 struct Grant : WriteOf<action::Grant> {

@@ -98,7 +98,7 @@ void add_head_commands(Commands& commands) {
   commands.push_back({"Audit", "head", "Print a head, which commits to the store's whole history so far",
                       client_arguments() + Arguments{signing_key}, head});
   const Arguments own{
-      required(number_argument("SEQ", "The row's seq, as `history` shows it", 1)), kArchiveEpoch, signing_key,
+      required(number_argument("SEQ", "The row's seq, as `history --json` numbers it", 1)), kArchiveEpoch, signing_key,
       excluding("--signing-key", file_argument("--head", "Prove it for this saved head, and not for a new one"))};
   commands.push_back({"Audit", "prove", "Print a file that shows one row to someone with only the public key",
                       record_arguments() + own, prove});

@@ -6,7 +6,8 @@
 namespace kslate::cli {
 
 Argument store_argument() {
-  static const std::string help = std::string("A folder or a postgres:// URL (default: ") + agents::kDefaultStore + ")";
+  static const std::string help =
+      std::string("A folder or a postgres:// URL (default: KSLATE_STORE, or ") + agents::kDefaultStore + ")";
   return {"--store", help, Argument::kOptional, "STORE"};
 }
 

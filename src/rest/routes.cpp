@@ -41,6 +41,12 @@ auto& part_of(auto& call, std::string_view placeholder) {
 
 std::string escaped(std::string_view text) { return boost::urls::encode(text, boost::urls::unreserved_chars); }
 
+/// Browsers resolve the ids `.` and `..` even if they are percent-encoded, so a slash may stand before those.
+bool is_marked_dots(std::string_view segment) { return segment == "/." || segment == "/.."; }
+
+/// A name that would pass for marked dots gets another slash, so that it is refused as what it is.
+std::string segment_for(std::string_view name) { return (is_marked_dots(name) ? "%2F" : "") + escaped(name); }
+
 }  // namespace
 
 Routed route(std::span<const Op> operations, std::string_view method, std::string_view target) {
@@ -49,8 +55,7 @@ Routed route(std::span<const Op> operations, std::string_view method, std::strin
   std::vector<std::string> segments;
   segments.reserve(url->segments().size());
   for (std::string segment : url->segments()) {
-    // Browsers resolve the ids `.` and `..` even if they are percent-encoded, so a slash may stand before those.
-    if (segment == "/." || segment == "/..") segment.erase(0, 1);
+    if (is_marked_dots(segment)) segment.erase(0, 1);
     segments.push_back(std::move(segment));
   }
 
@@ -97,7 +102,7 @@ std::string target_of(const Call& call) {
   std::string target;
   for (std::string_view pattern = call.op->path; !pattern.empty();) {
     const std::string_view segment = take_segment(pattern);
-    target.append("/").append(segment.starts_with('{') ? escaped(part_of(call, segment)) : std::string(segment));
+    target.append("/").append(segment.starts_with('{') ? segment_for(part_of(call, segment)) : std::string(segment));
   }
   if (call.op->writes()) return target;
   char separator = '?';

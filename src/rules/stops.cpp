@@ -46,6 +46,21 @@ Check check_may_stop(const Catalog& catalog, const Principal& who, const Stop& s
   return Refusal(Code::kNotFound, fmt::format("{} has no role in any class; check its name", stop.identity));
 }
 
+Check check_lifting(const std::vector<Stop>& in_force, const Stop& lifting, std::optional<Timestamp> seen) {
+  bool ends_any = false;
+  for (const Stop& stop : in_force) {
+    const bool ends = lifting.covers(stop.identity, stop.instance);
+    if (!ends && stop.covers(lifting.identity, lifting.instance))
+      return malformed("a wider stop covers that instance; lift that one");
+    if (ends && seen && stop.at > *seen) {
+      return Refusal(Code::kStale, fmt::format("{} has stopped it again since you looked, saying {}", stop.author,
+                                               in_quotes(stop.evidence)));
+    }
+    ends_any = ends_any || ends;
+  }
+  return ends_any ? Check() : Refusal(Code::kNotFound, "there is no such stop in force");
+}
+
 void apply_stop(std::vector<Stop>& in_force, const Stop& stop) {
   std::erase_if(in_force, [&](const Stop& earlier) {
     return stop.lifted ? stop.covers(earlier.identity, earlier.instance)

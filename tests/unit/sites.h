@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/strings/str_replace.h>
+
 #include <atomic>
 
 #include "engine/engine.h"
@@ -88,7 +90,7 @@ class PostgresSite final : public Site {
     return open_postgres_store(url_, true, {.uptime = [] { return system_uptime() + test_uptime.load(); }});
   }
   void tamper(const std::string& statement) override {
-    db_->run(db_->sql("SET LOCAL search_path = kslate; {}", db_->sql(statement)));
+    db_->run(db_->sql("SET LOCAL search_path = kslate; " + absl::StrReplaceAll(statement, {{"{", "{{"}, {"}", "}}"}})));
   }
   void step(Duration time) override {
     db_->run(db_->sql("UPDATE skew SET ahead = ahead + {} * interval '1 microsecond'", time.count()));

@@ -455,6 +455,8 @@ export interface components {
             since?: number;
         };
         class_history_input: {
+            /** @description Only this field's rows. */
+            field?: string;
             /** @description Only this identity's rows. */
             author?: string;
             /** @description APPLIED, ABORTED, an error code, or `refused` for all but the first. */
@@ -822,6 +824,8 @@ export interface components {
             instance?: string;
             /** @description Why. */
             evidence: string;
+            /** @description The `at` of the stop that you saw. If a later one would be lifted, it is STALE. */
+            stopped_at?: string;
         };
         transaction_input: {
             /** @description Up to 64, each with `op` (put, append, claim, grant, spend or revoke), `record`, `field` and that write's members. */

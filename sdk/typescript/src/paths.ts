@@ -9,7 +9,8 @@ export function splitRecord(record: string): [cls: string, id: string] {
 export function part(name: string): string {
   if (!name) throw new TypeError("the name of a class or field must not be empty");
   // `fetch` resolves these as steps of the path however they are encoded, so the gateway takes them after a slash.
-  return encodeURIComponent(name === "." || name === ".." ? `/${name}` : name);
+  // A name that has such a slash already gets another, so that it is refused.
+  return encodeURIComponent(/^\/*\.\.?$/.test(name) ? `/${name}` : name);
 }
 
 export function recordPath(record: string, under = "records"): string {

@@ -135,8 +135,9 @@ Catalog Classes::preview(const std::vector<PolicyClass>& policy) {
   return next;
 }
 
-void Classes::add_stop(const Stop& stop) {
+void Classes::add_stop(const Stop& stop, const std::function<Check(const Catalog&)>& check) {
   change([&](Plan& plan) {
+    if (Check refusal = check(*catalog())) throw std::move(*refusal);
     plan.revisions.push_back({.name = std::string(kStops), .spec = compact(to_json(stop))});
     plan.waits_for_writes = true;
   });

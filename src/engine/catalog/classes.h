@@ -49,7 +49,8 @@ class Classes {
   Catalog preview(const std::vector<PolicyClass>& policy);
 
   /// Adds a stop, or lifts one. Every write that has not been committed by the time this returns will know of it.
-  void add_stop(const Stop& stop);
+  /// Throws what `check` finds in the catalog to which it would be added.
+  void add_stop(const Stop& stop, const std::function<Check(const Catalog&)>& check);
   /// Every stop and lifting, oldest first.
   std::vector<Stop> all_stops();
 

@@ -15,18 +15,13 @@ namespace {
 
 constexpr size_t kClaimsPerBatch = 256;
 
-Stop add_stop(Services& services, const Principal& who, const api::StopOrder& order, bool lifted) {
+Stop add_stop(Services& services, const Principal& who, const api::StopOrder& order, bool lifted,
+              std::optional<Timestamp> seen = {}) {
   Stop stop{*order.identity, order.instance, lifted, who.identity, services.store.time().wall(), *order.evidence};
-  const CatalogPtr catalog = services.classes.refresh();
-  if (Check refusal = check_may_stop(*catalog, who, stop)) throw std::move(*refusal);
-  if (lifted) {
-    std::vector<Stop> left = catalog->stops;
-    apply_stop(left, stop);
-    if (std::ranges::any_of(left, [&](const Stop& wider) { return wider.covers(stop.identity, stop.instance); }))
-      throw malformed("a wider stop covers that instance; lift that one");
-    if (left.size() == catalog->stops.size()) throw Refusal(Code::kNotFound, "there is no such stop in force");
-  }
-  services.classes.add_stop(stop);
+  services.classes.add_stop(stop, [&](const Catalog& catalog) {
+    Check refusal = check_may_stop(catalog, who, stop);
+    return refusal || !lifted ? refusal : check_lifting(catalog.stops, stop, seen);
+  });
   services.wakeups.notify_all();
   log(Level::kInfo, lifted ? "caller_unstopped" : "caller_stopped",
       {{"identity", stop.identity}, {"instance", stop.instance}, {"by", stop.author}});
@@ -95,7 +90,7 @@ api::StopReceipt stop_caller(Services& services, const Pending& pending, const a
 }
 
 api::StopReceipt unstop_caller(Services& services, const Pending& pending, const api::UnstopCaller& request) {
-  return {add_stop(services, pending.who(), request, true)};
+  return {add_stop(services, pending.who(), request, true, request.stopped_at)};
 }
 
 api::Stops list_stops(Services& services, const Pending& pending, const api::ListStops& /*request*/) {

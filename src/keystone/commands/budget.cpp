@@ -29,7 +29,7 @@ Outcome set(const Input& input) {
 void add_budget(Commands& commands) {
   commands.push_back({"budget",
                       "set",
-                      "Set what a goal may spend, in place of its last plan",
+                      "Set what a goal may spend, in place of its last limits",
                       {{"GOAL", "The goal's id"},
                        {"--cost", "In the currency of the prices", Argument::kOptional},
                        {"--tokens", "Input and output together", Argument::kOptional},

@@ -79,7 +79,8 @@ Outcome record_event(const Input& input, const std::string& event) {
     throw std::runtime_error(fmt::format("the step {} has no {}", step.name, event));
   } else if (step.state == "waiting") {
     // A gate passed ahead of the steps before it would vouch for work not yet done.
-    step.require_released();
+    throw std::runtime_error(
+        fmt::format("{} must wait until the steps that it needs are done: {}", what, fmt::join(step.needs, ", ")));
   }
   const bool due =
       event == "done" ? step.state != "done" : std::ranges::count(step.waits_for.value_or(Texts()), event) > 0;

@@ -142,7 +142,7 @@ void add_set_up(Commands& commands) {
        "Set Keystone up in this repository, or change its settings",
        {{"--agent", "claude, codex, gemini, or a shell command that reads its instructions", Argument::kOptional},
         {"--check", "A shell command that every change must pass; may be repeated", Argument::kMany},
-        {"--remote", "The remote (default: origin)", Argument::kOptional},
+        {"--remote", "The remote (default: the only one, or origin)", Argument::kOptional},
         {"--target", "The branch that changes land on (default: the remote's default)", Argument::kOptional},
         {"--retries", "How often failed checks go back to the agent (default: 2)", Argument::kOptional},
         {"--timeout", "The time limit of a run, and of a check (default: 2h)", Argument::kOptional},

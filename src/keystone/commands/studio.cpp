@@ -22,9 +22,9 @@ constexpr size_t kTokenBytes = 24;
 constexpr int kLastPort = 65535;
 constexpr std::string_view kCommandsPath = "/keystone/";
 /// Those that look, and a person's decisions. None runs a program that the caller names.
-constexpr std::array<std::string_view, 10> kOffered{"vantage/status",   "vantage/change", "dispatch/list",   "logs",
-                                                    "dispatch/approve", "identity/grant", "identity/revoke", "land",
-                                                    "rework",           "reject"};
+constexpr std::array<std::string_view, 9> kOffered{"vantage/status", "vantage/change",   "dispatch/list",
+                                                   "logs",           "dispatch/approve", "identity/revoke",
+                                                   "land",           "rework",           "reject"};
 
 /// The API's reads, each from the store that owns the class.
 Json read(const Workspace& workspace, const Call& call) {

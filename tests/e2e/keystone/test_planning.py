@@ -69,7 +69,7 @@ def test_steps_are_held_behind_their_needs_checkpoints_and_sign_offs(project_at)
     project = project_at()
     project.plan(GATED)
     assert ready(project) == ["first"]
-    assert "step first" in project.refused("planner", "signoff", "pr", "signed")
+    assert "it needs are done: first" in project.refused("planner", "signoff", "pr", "signed")
     project.ok("planner", "done", "pr", "first")
     assert project.ok("planner", "ready", "pr") == {
         "ready": [],

@@ -172,8 +172,9 @@ def test_any_id_reaches_its_own_record(client):
         assert next(client.watch("reviews", id=name.partition("/")[2], cursor="start"))["value"] == name
     assert column(client.list_records("reviews"), "record") == names
     assert column(client.list_records("reviews", where={"note": names[-2]}), "record") == [names[-2]]
-    with pytest.raises(kslate.Malformed):
-        client.get_record("reviews/./history")
+    for name in ("reviews/./history", "reviews//.", "reviews//.."):
+        with pytest.raises(kslate.Malformed):
+            client.get_record(name)
     with pytest.raises(ValueError, match="CLASS/ID"):
         client.get_record("reviews/")
 

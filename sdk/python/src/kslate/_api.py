@@ -231,9 +231,12 @@ class Api(ABC, Generic[One, Maybe, Many]):
         """Refuses the calls of an identity, or of one instance of it, and frees its claims."""
         return self._write("POST", "stops", given(identity=identity, instance=instance, evidence=evidence), {})
 
-    def unstop(self, identity: str, *, evidence: str, instance: str | None = None) -> One:
-        """Lets a stopped identity or instance back in."""
-        return self._write("POST", "stops/lift", given(identity=identity, instance=instance, evidence=evidence), {})
+    def unstop(
+        self, identity: str, *, evidence: str, instance: str | None = None, stopped_at: datetime | str | None = None
+    ) -> One:
+        """Lets a stopped identity or instance back in. Raises Stale if it was stopped again after `stopped_at`."""
+        order = given(identity=identity, instance=instance, evidence=evidence, stopped_at=_time(stopped_at))
+        return self._write("POST", "stops/lift", order, {})
 
     def list_stops(self) -> One:
         """The `stops` in force, and the `history` of all stops and liftings."""
@@ -386,10 +389,17 @@ class Api(ABC, Generic[One, Maybe, Many]):
         return self._pages(f"{_record(record)}/history", "rows", None, **query, **{"from": from_})
 
     def class_history(
-        self, cls: str, *, author: str | None = None, outcome: str | None = None, since: datetime | str | None = None
+        self,
+        cls: str,
+        *,
+        field: str | None = None,
+        author: str | None = None,
+        outcome: str | None = None,
+        since: datetime | str | None = None,
     ) -> Many:
         """The rows of all of a class's records, newest first."""
-        return self._pages(f"history/{_part(cls)}", "rows", author=author, outcome=outcome, since=_time(since))
+        path = f"history/{_part(cls)}"
+        return self._pages(path, "rows", field=field, author=author, outcome=outcome, since=_time(since))
 
     def watch(self, cls: str, *, id: str | None = None, cursor: str | None = None) -> Many:
         """Rows as they are committed, each with its `cursor`. With no cursor, it starts at this call."""
@@ -484,8 +494,9 @@ def _time(time: datetime | str | None) -> str | None:
 def _part(name: str) -> str:
     if not name:
         raise ValueError("the name of a class or field must not be empty")
-    # Left as they are, `.` and `..` would be resolved as steps of the path.
-    return name.replace(".", "%2E") if name in (".", "..") else quote(name, safe="")
+    # `.` and `..` would be resolved as steps of the path, so the gateway takes them after a slash. A name that has
+    # such a slash already gets another, so that it is refused.
+    return quote(f"/{name}" if name.lstrip("/") in (".", "..") else name, safe="")
 
 
 def _record(record: str, under: str = "records") -> str:
