@@ -157,6 +157,25 @@ def test_a_large_value_is_not_stored_again_and_is_erased_with_its_thread(client,
     assert graph.invoke({"count": 0}, again) == {"count": 1}
 
 
+@pytest.mark.parametrize("size", [100, 1 << 20])
+def test_a_write_that_a_deletion_overtakes_stores_nothing(client, monkeypatch, size):
+    graph = counting_graph(KslateSaver(client))
+    graph.invoke({"blob": b"small", "count": 0}, THREAD)
+    append = type(client).append
+
+    def after_a_deletion(self, *arguments, **options):
+        monkeypatch.undo()
+        KslateSaver(client).delete_thread("t")
+        return append(self, *arguments, **options)
+
+    monkeypatch.setattr(type(client), "append", after_a_deletion)
+    with pytest.raises(Stale):
+        graph.invoke({"blob": random.Random(1).randbytes(size)}, THREAD)
+    rows = list(client.class_history("langgraph-threads"))
+    assert rows[0]["outcome"] == "STALE"
+    assert [row for row in rows if "value" in row] == []
+
+
 def test_a_checkpoint_that_is_cut_short_is_not_shown(client, monkeypatch):
     graph = counting_graph(KslateSaver(client))
     graph.invoke({"blob": b"small", "count": 0}, THREAD)
