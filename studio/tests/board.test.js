@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { agentsWho, confirm, leadWho, policyOf, putAll } from "./fixtures.js";
+import { REFUSED, agentsWho, confirm, leadWho, policyOf, putAll } from "./fixtures.js";
 import { button, card, eventually, field, gatewaySuite, link, lists, program, shows, tokenOf } from "./support.js";
 
 /** The policy of coding agents, with `lead` as the person and `agent/*` as the agents. */
@@ -206,7 +206,13 @@ gatewaySuite(
       await a.refused("STOPPED").read("tasks/tax");
 
       await button(page, "Let back in").click();
+      await lead.call("POST", "stops/lift", { identity: "apikey:agent/a", evidence: "too soon" });
+      await lead.call("POST", "stops", { identity: "apikey:agent/a", evidence: "it leaks keys" });
       await confirm(page, "Let back in", { Reason: "fixed" });
+      await shows(page.getByRole("alert"), REFUSED);
+      await button(page, "Refresh").click();
+      await shows(page.getByRole("dialog"), "it leaks keys");
+      await confirm(page, "Let back in");
       await lists(card(page, "Agents").getByRole("listitem"), []);
       await a.read("tasks/tax");
     });

@@ -1,9 +1,11 @@
 // Messaging an agent, stopping it and letting it back in.
 
 import type { JSX } from "preact";
-import { recordPath, write } from "../gateway/api";
+import { useState } from "preact/hooks";
+import { get, recordPath, write } from "../gateway/api";
 import type { Shown } from "../gateway/types";
 import { FormDialog, Reason } from "../ui/dialog";
+import { Notice } from "../ui/parts";
 import { counted, shortName } from "../ui/text";
 
 /** The limit of `kslate tell`. The guard cuts a longer message short. */
@@ -58,15 +60,31 @@ export function StopAgent({ identity }: Props): JSX.Element {
 
 export function LetBackIn({ stop }: { stop: Stop }): JSX.Element {
   const { identity, instance } = stop;
+  const [basis, setBasis] = useState<Stop | undefined>(stop);
   const submit = async ({ evidence }: Record<string, string>) => {
-    await write("POST", "/v1/stops/lift", { identity, instance, evidence });
+    await write("POST", "/v1/stops/lift", { identity, instance, evidence, stopped_at: basis?.at });
     return `Let ${shortName(identity)} back in.`;
   };
+  // Lifting an identity's stop lifts those of its instances too, so the newest of them all is shown.
+  const refresh = async () => {
+    const { stops } = await get<{ stops: Stop[] }>("/v1/stops");
+    const lifted = stops.filter((each) => each.identity === identity && (!instance || each.instance === instance));
+    setBasis(lifted.sort((one, other) => one.at.localeCompare(other.at)).at(-1));
+  };
   return (
-    <FormDialog title={`Let ${shortName(identity)} back in`} verb="Let back in" submit={submit}>
-      <p class="subject">
-        Stopped by <bdi>{stop.author}</bdi>: <bdi>{stop.evidence}</bdi>
-      </p>
+    <FormDialog
+      title={`Let ${shortName(identity)} back in`}
+      verb={basis && "Let back in"}
+      submit={submit}
+      refresh={refresh}
+    >
+      {basis ? (
+        <p class="subject">
+          Stopped by <bdi>{basis.author}</bdi>: <bdi>{basis.evidence}</bdi>
+        </p>
+      ) : (
+        <Notice tone="warn">It has been let back in already.</Notice>
+      )}
       <Reason required />
     </FormDialog>
   );

@@ -2,12 +2,12 @@
 
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
-import { classOf, gather, get, idOf } from "../gateway/api";
+import { type Query, classOf, gather, idOf } from "../gateway/api";
 import { causeOf } from "../gateway/causes";
 import { display } from "../gateway/json";
-import { rowAt, standingOf } from "../gateway/life";
+import { standingOf } from "../gateway/life";
 import { useLoad } from "../gateway/loading";
-import type { Row, Shown } from "../gateway/types";
+import type { Row } from "../gateway/types";
 import { Await, Badge, Card, Empty, Name, When } from "../ui/parts";
 import { href, recordHref } from "../ui/route";
 import { shortName, shorten } from "../ui/text";
@@ -27,53 +27,21 @@ interface Refused {
   reason: string;
 }
 
-/** Finds a row that never changes. `key` names it. */
-type Lookup = (key: string, find: () => Promise<Row | undefined>) => Promise<Row | undefined>;
-
-/** Keeps its answers from one load to the next, so that only a new refusal costs a call. */
-function remembering(known: Map<string, Row | undefined>, kept: Map<string, Row | undefined>): Lookup {
-  return async (key, find) => {
-    const row = known.has(key) ? known.get(key) : await find();
-    kept.set(key, row);
-    return row;
-  };
-}
-
-/** The guard refuses an edit of a changed file itself, and notes that in the file's `refusals`. */
-async function staleEdits(limit: number, lookup: Lookup): Promise<Row[]> {
-  const { records } = await get<{ records: Shown[] }>("/v1/records/files", {
-    where: JSON.stringify({ refusals: { ne: null } }),
-    order: "-updated_at",
-    fields: "refusals",
-    limit,
-  });
-  const rows = await Promise.all(
-    records.map(({ record, epoch, fields }) => {
-      const version = fields.refusals?.version;
-      return lookup(`${record} ${version}`, () => rowAt(record, { epoch, field: "refusals", version }));
-    }),
-  );
-  return rows.filter((row) => row !== undefined);
-}
-
 /** The newest few, without the repeats of an agent that keeps trying. */
 function newest(rows: Row[], most: number): Row[] {
   const seen = new Set<string>();
   const isNew = ({ author, record, field, outcome }: Row) =>
     seen.size < seen.add(JSON.stringify([author, record, field, outcome])).size;
   return rows
-    .filter(({ outcome }) => outcome !== "ABORTED")
+    .filter(({ op, outcome }) => (outcome === "APPLIED" ? op === "append" : outcome !== "ABORTED"))
     .sort((one, other) => other.at.localeCompare(one.at))
     .filter(isNew)
     .slice(0, most);
 }
 
-async function explain(row: Row, lookup: Lookup): Promise<Refused> {
-  if (row.outcome === "APPLIED") {
-    return { row, reason: row.redacted ? "the file had changed" : `“${display(row.value)}”` };
-  }
-  const standing = await lookup(row.digest, () => standingOf(row));
-  return { row, reason: causeOf(row, standing).replace(/apikey:[^\s;,]+/g, shortName) };
+async function reasonFor(row: Row): Promise<string> {
+  if (row.outcome === "APPLIED") return row.redacted ? "the file had changed" : `“${display(row.value)}”`;
+  return causeOf(row, await standingOf(row)).replace(/apikey:[^\s;,]+/g, shortName);
 }
 
 /** What goes between "could not" and the record's id. */
@@ -113,26 +81,24 @@ interface Props {
 }
 
 export function Refusals({ className, isProject, most, pulse }: Props): JSX.Element {
-  const known = useRef(new Map<string, Row | undefined>());
-  const classes = isProject ? [className, "files"] : [className];
-  const loaded = useLoad(
-    classes.join(),
-    async () => {
-      const kept = new Map<string, Row | undefined>();
-      const lookup = remembering(known.current, kept);
-      const [edits, ...pages] = await Promise.all([
-        isProject ? staleEdits(2 * most, lookup) : [],
-        ...classes.map((name) =>
-          gather<Row>(`/v1/history/${name}`, "rows", { outcome: "refused" }, ABORTED_ROWS + most),
-        ),
-      ]);
-      const rows = newest([...edits, ...pages.flatMap((page) => page.items)], most);
-      const refusals = await Promise.all(rows.map((row) => explain(row, lookup)));
-      known.current = kept;
-      return refusals;
-    },
-    pulse,
-  );
+  // Kept from one load to the next, so that only a new refusal costs a call.
+  const known = useRef<Refused[]>([]);
+  const load = async (signal: AbortSignal) => {
+    const history = async (name: string, query: Query) =>
+      (await gather<Row>(`/v1/history/${name}`, "rows", query, ABORTED_ROWS + most, { signal })).items;
+    const lists = [history(className, { outcome: "refused" })];
+    // The guard refuses an edit of a changed file itself, and notes that in the file's `refusals`.
+    if (isProject)
+      lists.push(history("files", { outcome: "refused" }), history("files", { outcome: "APPLIED", field: "refusals" }));
+    const explain = async (row: Row) =>
+      known.current.find((old) => old.row.digest === row.digest && old.row.redacted === row.redacted) ?? {
+        row,
+        reason: await reasonFor(row),
+      };
+    known.current = await Promise.all(newest((await Promise.all(lists)).flat(), most).map(explain));
+    return known.current;
+  };
+  const loaded = useLoad(`${className} ${isProject}`, load, pulse);
   return (
     <Card
       title="Latest refusals"

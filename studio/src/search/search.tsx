@@ -1,7 +1,7 @@
 // The search box of the top bar, and its results at #/search?q=TEXT.
 
 import type { JSX } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Unreachable } from "../gateway/api";
 import { display } from "../gateway/json";
 import type { Shown } from "../gateway/types";
@@ -34,7 +34,7 @@ export function SearchBox({ route }: { route: Route }): JSX.Element {
     const text = textOf(currentRoute());
     if (box.current && box.current.value !== text) box.current.value = text;
   }, [route]);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const onSlash = (event: KeyboardEvent) => {
       const isTyping = (event.target as Element).closest("input, textarea, select, dialog");
       if (event.key !== "/" || event.ctrlKey || event.metaKey || isTyping) return;
