@@ -10,6 +10,7 @@ import {
   button,
   card,
   eventually,
+  field,
   gatewaySuite,
   link,
   lists,
@@ -77,8 +78,10 @@ function searching(test) {
     await lists(hits(page), all);
     await shows(card(page, "Results"), "3 records", "Mend the LOGIN page");
     for (const key of ["Enter", "ArrowDown", "Enter"]) await page.keyboard.press(key);
-    await eventually(() => assert.match(page.url(), /#\/record\/jobs\/login-2\?epoch=./));
+    await shows(field(page, "title"), "Second");
+    assert.match(page.url(), /#\/record\/jobs\/login-2\?epoch=./);
     await page.goBack();
+    await shows(page.locator("h1"), "Search");
     await page.reload();
     await lists(hits(page), all);
     assert.equal(await box(page).inputValue(), "login");
@@ -89,6 +92,7 @@ function searching(test) {
     await link(page, "More in jobs").click();
     await shows(card(page, "Results"), "25 records");
     await page.goBack();
+    await shows(card(page, "Results"), "The first 20 records");
     await page.goBack();
     await shows(card(page, "Records"), "28 records");
   });
@@ -153,7 +157,7 @@ function keepingPlace(test) {
   test("the top bar remembers the class", async ({ open }) => {
     const page = await open("fleet/notes");
     await shows(card(page, "Records"), "kslate put notes/ID");
-    for (const name of ["Review", "Contention"]) await link(page, name).click();
+    for (const name of ["Review", "Contention"]) await link(page.getByRole("banner"), name).click();
     await shows(page.locator("h1"), "Contention in notes");
     assert.equal(await link(page, "Board").getAttribute("href"), "#/board", "notes has no tasks");
   });

@@ -235,7 +235,8 @@ export function gatewaySuite(title, define, { policy, flags, launch } = {}) {
           const token = `${view.includes("?") ? "&" : "?"}token=${encodeURIComponent(tokenOf(as))}`;
           return tools.visit(`${gateway.url}/studio/#/${view}${token}`, options);
         };
-        const go = (page, view) => page.goto(`${gateway.url}/studio/#/${view}`);
+        // From inside the page, since Studio's own edits of its address can cancel a move from outside.
+        const go = (page, view) => page.evaluate((hash) => void (location.hash = hash), `#/${view}`);
         await body({ ...tools, gateway, open, go, lead: gateway.lead, a: gateway.a, b: gateway.b });
       }),
     );
