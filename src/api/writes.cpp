@@ -121,7 +121,7 @@ Members StopOrder::members() {
 Members UnstopCaller::members() {
   Members all = StopOrder::members();
   all.push_back(
-      {{"stopped_at", "string", "The `at` of the stop that you saw. If a later one would be lifted, it is STALE."},
+      {{"stopped_at", "string", "The `at` of the stop that you saw. If another has replaced it, this is STALE."},
        &stopped_at});
   return all;
 }

@@ -149,7 +149,9 @@ void add_control_commands(Commands& commands) {
           {"IDENTITY", "As in apikey:agent/a"}, {"--instance", "Only this instance of it", Argument::kOptional}, why} +
       client_arguments();
   add("stop", "Refuse an identity's calls on every gateway, and free its claims", on_caller, stop<api::StopCaller>);
-  add("unstop", "Let a stopped identity back in", on_caller, stop<api::UnstopCaller>);
+  const Argument stopped_at{"--stopped-at", "Only if the stop still has this time, from `stops --json`",
+                            Argument::kOptional, "TIME"};
+  add("unstop", "Let a stopped identity back in", on_caller + Arguments{stopped_at}, stop<api::UnstopCaller>);
   add("stops", "List who is stopped",
       Arguments{{"--all", "Show every stop and lifting so far", Argument::kFlag}} + client_arguments(), list_stops);
   add("revert", "Write back the values that an author replaced, after showing the plan",

@@ -111,9 +111,9 @@ void record_deadlines(Row& row, const Situation& situation) {
 }
 
 /// Completes a row once its outcome is known.
-void finish_row(Row& row, const Command& command, const Admission& admission, const Situation& situation) {
+void finish_row(Row& row, const Admission& admission, const Situation& situation) {
   record_deadlines(row, situation);
-  if (keeps_payload(command, admission, row)) return;
+  if (keeps_payload(admission, row)) return;
   row.cites.clear();
   row.basis.clear();
 }
@@ -142,7 +142,7 @@ Decision decide(const Command& command, const Admission& admission, const Situat
   } else {
     record_success(command, situation, row);
   }
-  finish_row(row, command, admission, situation);
+  finish_row(row, admission, situation);
   return decision;
 }
 
@@ -153,7 +153,7 @@ bool leaves_aborted_row(const Admission& admission) {
 Row aborted_row(const Command& command, const Admission& admission, const Situation& situation) {
   Row row = start_row(command, situation);
   row.outcome = kAborted;
-  finish_row(row, command, admission, situation);
+  finish_row(row, admission, situation);
   return row;
 }
 
@@ -163,11 +163,23 @@ Row placed(Row refused, const Situation& situation) {
   return refused;
 }
 
-bool keeps_payload(const Command& command, const Admission& admission, const Row& row) {
+bool keeps_payload(const Admission& admission, const Row& row) {
   if (!admission.keeps_payload || row.applied()) return admission.keeps_payload;
-  // The life that it was meant for may have been deleted, and a late write must not bring its values back.
-  if (!command.epoch.empty() && command.epoch != row.epoch) return false;
   return row.outcome != kind_of(Code::kScopeDenied).name && row.outcome != kind_of(Code::kWeakIdentity).name;
+}
+
+bool is_for_ended_life(const Command& command, const Row& row, const Situation& situation) {
+  const RecordState& state = situation.state;
+  const int64_t first_version = state.exists() ? version_after(state.skips, 1) : situation.version_floor + 1;
+  const auto is_earlier = [&](int64_t version, const std::string& epoch = {}) {
+    return epoch.empty() ? version > 0 && version < first_version : epoch != state.epoch;
+  };
+  const auto rests_on_it = [&](const Premise& premise) {
+    return premise.record.empty() && is_earlier(premise.version, premise.epoch);
+  };
+  const auto saw_it = [&](const Handle& seen) { return seen.record == row.record && is_earlier(seen.record_version); };
+  return is_earlier(command.expected_version.value_or(0), command.epoch) ||
+         std::ranges::any_of(row.based_on, rests_on_it) || std::ranges::any_of(command.seen, saw_it);
 }
 
 Recall recall(const KeptAnswer* earlier, std::string_view request_digest, Timestamp now) {

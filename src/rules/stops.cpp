@@ -52,7 +52,7 @@ Check check_lifting(const std::vector<Stop>& in_force, const Stop& lifting, std:
     const bool ends = lifting.covers(stop.identity, stop.instance);
     if (!ends && stop.covers(lifting.identity, lifting.instance))
       return malformed("a wider stop covers that instance; lift that one");
-    if (ends && seen && stop.at > *seen) {
+    if (ends && stop.instance == lifting.instance && seen && stop.at != *seen) {
       return Refusal(Code::kStale, fmt::format("{} has stopped it again since you looked, saying {}", stop.author,
                                                in_quotes(stop.evidence)));
     }

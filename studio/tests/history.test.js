@@ -24,7 +24,7 @@ const policy = policyOf({
   runs: {
     fields: { note: { mode: "soft" }, work: { mode: "task" } },
     roles: { all: allWho({ write: ["*"], control: ["work"] }) },
-    ttl: { after: "1s", onExpire: "archive" },
+    ttl: { after: "3s", onExpire: "archive" },
   },
 });
 

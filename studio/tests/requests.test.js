@@ -33,7 +33,7 @@ const POLICY = policyOf({
   drafts: {
     fields: { text },
     roles: { all: allWho({ write: ["*"], request: ["*"] }) },
-    ttl: { after: "1s", onExpire: "archive" },
+    ttl: { after: "3s", onExpire: "archive" },
   },
 });
 

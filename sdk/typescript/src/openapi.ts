@@ -824,7 +824,7 @@ export interface components {
             instance?: string;
             /** @description Why. */
             evidence: string;
-            /** @description The `at` of the stop that you saw. If a later one would be lifted, it is STALE. */
+            /** @description The `at` of the stop that you saw. If another has replaced it, this is STALE. */
             stopped_at?: string;
         };
         transaction_input: {

@@ -14,14 +14,26 @@ namespace kslate::agents {
 namespace {
 
 constexpr size_t kShown = 5;
+constexpr int kMostPages = 10;
 constexpr std::chrono::hours kPeriod{24};
 
-Json::Array rows_of_files(Client& client, std::string_view field, std::string_view outcome) {
-  const Json filter =
-      Json::object({{"field", field}, {"outcome", outcome}, {"since", to_json(system_now() - kPeriod)}});
-  return client.ask({.op = op<api::ClassHistory>(), .class_name = kFilesClass, .members = filter})
-      .at("rows")
-      .as_array();
+/// The newest row of each agent and file, for the latest few.
+Json::Array latest_rows(Client& client, std::string_view field, std::string_view outcome) {
+  Call call{
+      .op = op<api::ClassHistory>(),
+      .class_name = kFilesClass,
+      .members = Json::object({{"field", field}, {"outcome", outcome}, {"since", to_json(system_now() - kPeriod)}})};
+  std::set<std::pair<std::string, std::string>> seen;
+  Json::Array rows;
+  for (int pages = 0; pages < kMostPages && rows.size() < kShown; ++pages) {
+    const Json page = client.ask(call);
+    for (const Json& row : page.at("rows").as_array()) {
+      if (seen.emplace(row.text("author"), row.text("record")).second) rows.push_back(row);
+    }
+    if (page.text("next").empty()) break;
+    call.members.set("cursor", page.at("next"));
+  }
+  return rows;
 }
 
 /// The last applied row of a field before `row`; an empty object if there is none.
@@ -48,16 +60,13 @@ std::string reason_of(Client& client, const Json& row) {
 
 std::vector<RefusedEdit> latest_refusals(Client& client) {
   // The gateway refuses a claim of a held file. The guard refuses a stale edit itself, and notes that in `refusals`.
-  Json::Array rows = rows_of_files(client, "hold", kind_of(Code::kHeld).name);
-  std::ranges::move(rows_of_files(client, "refusals", kApplied), std::back_inserter(rows));
+  Json::Array rows = latest_rows(client, "hold", kind_of(Code::kHeld).name);
+  std::ranges::move(latest_rows(client, "refusals", kApplied), std::back_inserter(rows));
   const auto time_of = [](const Json& row) { return from_json<Timestamp>(row.at("at")); };
   std::ranges::sort(rows, std::greater(), time_of);
-  std::set<std::array<std::string_view, 3>> seen;
+  rows.resize(std::min(rows.size(), kShown));
   std::vector<RefusedEdit> refusals;
-  for (const Json& row : rows) {
-    if (refusals.size() < kShown && seen.insert({row.text("author"), row.text("record"), row.text("field")}).second)
-      refusals.push_back({time_of(row), name_of(row.text("author")), reason_of(client, row)});
-  }
+  for (const Json& row : rows) refusals.push_back({time_of(row), name_of(row.text("author")), reason_of(client, row)});
   return refusals;
 }
 

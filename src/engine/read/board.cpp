@@ -80,10 +80,18 @@ class Tally {
                                                           .limit = limit});
       examine(first);
       for (const std::string& record : first) held.erase(record);
-      if (std::ssize(first) == limit) unexamined_[usual] += sizes[initial] - limit;
+      const bool is_incomplete = usual == TaskState::kParked && !task_.max_attempts;
+      if (std::ssize(first) == limit)
+        unexamined_[is_incomplete ? TaskState::kIncomplete : usual] += sizes[initial] - limit;
     }
-    // The others that have a holder stand among the ready ones.
-    unexamined_[TaskState::kFree] -= std::ssize(held);
+    // The others that have a holder were examined too, and stand somewhere among the rest: most often with the ready.
+    int64_t twice = std::ssize(held);
+    for (const TaskState state :
+         {TaskState::kFree, TaskState::kDelayed, TaskState::kBlocked, TaskState::kParked, TaskState::kIncomplete}) {
+      const int64_t taken = std::min(twice, unexamined_[state]);
+      unexamined_[state] -= taken;
+      twice -= taken;
+    }
   }
 
   std::vector<std::string> subjects_of(const IndexQuery& query) const {
@@ -109,14 +117,9 @@ class Tally {
       ReadPool::give_way();
       const std::vector<StatePtr> states = reading_.store.current_of_first(rest);
       if (states.size() > 1) preload_values(reading_, states, deciding);
-      for (const StatePtr& state : states) unless_gone([&] { add(state); });
+      for (const StatePtr& state : states) unless_damaged([&] { add(state); });
       rest = rest.subspan(states.size());
     }
-  }
-
-  /// One damaged or vanished record must not take the board with it. Reads of it report that.
-  static void unless_gone(const std::function<void()>& look) try { look(); } catch (const Refusal& refusal) {
-    if (refusal.code != Code::kChainBroken && refusal.code != Code::kNotFound) throw;
   }
 
   void add(const StatePtr& state) {
@@ -145,7 +148,7 @@ class Tally {
     for (const api::Record& shown : board_.tasks) needs_.erase(shown.record);
     for (const std::string& need : needs_) {
       if (class_of(need) != reading_.definition->name || board_.needed.size() == kMostNeeded) continue;
-      unless_gone([&] {
+      unless_damaged([&] {
         if (const StatePtr state = reading_.live_chain_of(need); state && state->exists()) show(*state, board_.needed);
       });
     }

@@ -11,6 +11,8 @@ namespace {
 /// Limits on one page. An applied row costs little, since it is not parsed.
 constexpr int64_t kRowsPerPage = 500'000;
 constexpr int64_t kRefusalsPerPage = 20'000;
+/// A search for a digest that a chain lacks reads all the rest of it.
+constexpr int kMissesPerChain = 3;
 
 /// A write that got another refused.
 struct Cause {
@@ -40,8 +42,7 @@ class Causes {
       if (moved.field.empty()) {
         causes.insert(of_digest(moved));
       } else if (was_overtaken(refused, moved, chain)) {
-        causes.insert(
-            {moved.author, std::string(class_of(moved.record.empty() ? refused.record : moved.record)), moved.field});
+        causes.insert(as_shown(moved.author, moved.record.empty() ? refused.record : moved.record, moved.field));
       }
     }
     if (!chain || refused.field.empty()) return causes;
@@ -52,13 +53,27 @@ class Causes {
     const bool is_taken = outcome == kind_of(Code::kHeld).name || outcome == kind_of(Code::kAlreadySpent).name;
     if (!is_stale && !is_taken && outcome != kind_of(Code::kNotHolder).name) return causes;
     const std::optional<Row> last = last_write_before(*chain, refused);
-    const bool is_held_by_another = last && last->holder.value_or(std::nullopt) && last->author != refused.author;
-    if (last && (is_stale || is_taken || is_held_by_another))
-      causes.insert({last->author, reading_.definition->name, refused.field});
+    if (!last) return causes;
+    // A transaction can make itself stale, by a write that was then undone.
+    const bool overtook = is_stale && last->version > refused.expected_version;
+    const bool took_claim = !is_stale && last->author != refused.author &&
+                            (last->holder.value_or(std::nullopt) || last->took_over_from == refused.author);
+    if (overtook || is_taken || took_claim) causes.insert(as_shown(last->author, refused.record, refused.field));
     return causes;
   }
 
  private:
+  /// How far back a chain has been searched for digests.
+  struct Search {
+    int64_t seq = INT64_MAX;
+    int misses = 0;
+  };
+
+  Cause as_shown(const std::string& author, const std::string& record, const std::string& field) const {
+    const std::string class_name(class_of(record));
+    return reading_.can_read(record, field) ? Cause{author, class_name, field} : Cause{"", class_name};
+  }
+
   static bool was_overtaken(const Row& refused, const Moved& moved, const StatePtr& chain) {
     if (moved.author.empty() || moved.declared_version > moved.current_version) return false;
     if (moved.declared_version == moved.current_version) return moved.author != refused.author;
@@ -69,10 +84,12 @@ class Causes {
   const Cause& of_digest(const Moved& moved) {
     const Citation citation{moved.record, moved.current_digest.value_or("")};
     const auto [known, is_new] = by_digest_.try_emplace(citation, Cause{"", std::string(class_of(moved.record))});
-    if (!is_new || !moved.current_digest) return known->second;
-    const std::optional<Row> row = find_cited(reading_.store, citation);
-    if (row && reading_.can_read(row->record, row->field))
-      known->second = {row->author, known->second.class_name, row->field};
+    Search& search = searches_[moved.record];
+    if (!is_new || !moved.current_digest || search.misses == kMissesPerChain) return known->second;
+    // Refusals come newest first, so each one's cause is no later in its chain than the last one's.
+    const std::optional<Row> row = find_cited(reading_.store, citation, search.seq);
+    search = row ? Search{row->seq, search.misses} : Search{search.seq, search.misses + 1};
+    if (row) known->second = as_shown(row->author, row->record, row->field);
     return known->second;
   }
 
@@ -92,6 +109,8 @@ class Causes {
 
   Reading& reading_;
   std::map<Citation, Cause> by_digest_;
+  /// By record.
+  std::map<std::string, Search> searches_;
 };
 
 }  // namespace
@@ -104,7 +123,7 @@ api::Contention read_contention(Reading& reading, const api::GetContention& requ
   std::map<std::tuple<Cause, std::string, std::string>, api::Clash> clashes;
   const auto count = [&](const Row& row) {
     ++found.refusals;
-    const std::set<Cause> its = causes.of(row);
+    const std::set<Cause> its = unless_damaged([&] { return causes.of(row); });
     found.collisions += its.empty() ? 0 : 1;
     for (const Cause& cause : its) {
       const api::Clash latest{cause.author, row.author, cause.class_name, cause.field, row.outcome, 0,
@@ -121,9 +140,11 @@ api::Contention read_contention(Reading& reading, const api::GetContention& requ
     for (const auto& [place, stored] : page.rows) {
       // The page's last row tells how far back it reaches.
       if (is_applied(stored) && place != page.rows.back().first) continue;
-      const Row row = check_logged(reading.store, stored).row;
-      if (row.at < since - kDisorder) position = 0;
-      if (row.at >= since && !row.applied() && row.outcome != kAborted && reading.shows(row)) count(row);
+      unless_damaged([&, &logged = stored] {
+        const Row row = check_logged(reading.store, logged).row;
+        if (row.at < since - kDisorder) position = 0;
+        if (row.at >= since && !row.applied() && row.outcome != kAborted && reading.shows(row)) count(row);
+      });
     }
   }
   for (auto& [key, clash] : clashes) found.clashes.push_back(std::move(clash));

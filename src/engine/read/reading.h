@@ -8,6 +8,16 @@ namespace kslate {
 /// Limit on the rows or records that one page looks at. The page then ends early, with a cursor.
 inline constexpr int64_t kScannedPerPage = 10000;
 
+/// Runs a look at one record, and gives a default result if that is damaged or has vanished. Such a record must not
+/// stop a search or a sum over its class; reads of it report what is wrong.
+template <class Look>
+std::invoke_result_t<Look> unless_damaged(const Look& look) try {
+  return look();
+} catch (const Refusal& refusal) {
+  if (refusal.code != Code::kChainBroken && refusal.code != Code::kNotFound) throw;
+  return std::invoke_result_t<Look>();
+}
+
 /// One read of a class or a record, by a caller with a role in the class. Its methods throw refusals.
 class Reading {
  public:

@@ -20,10 +20,10 @@ bool awaits_decision(const Reading& reading, const Field& field) {
          std::ranges::none_of(reading.definition->roles, may_ask);
 }
 
-void count_sources(Reading& reading, api::Undecided& item) {
-  const StatePtr state = reading.live_chain_of(item.record);
-  if (!state || !state->exists()) return;
-  for (const api::Source& source : view_of(reading, state).sources) ++item.sources[std::string(source.state)];
+void add_sources(Reading& reading, std::vector<api::Undecided>& items) {
+  std::vector<std::string> records;
+  std::ranges::transform(items, std::back_inserter(records), &api::Undecided::record);
+  for (auto item = items.begin(); auto& counts : count_sources(reading, records)) item++->sources = std::move(counts);
 }
 
 }  // namespace
@@ -52,10 +52,11 @@ api::Reviews list_reviews(Reading& reading, const api::ListReviews& request) {
   for (const Field& field : reading.definition->fields) {
     if (!awaits_decision(reading, field)) continue;
     Search search(reading, Json::object({{field.name, nullptr}}));
-    for (const std::string& input : field.depends_on) search.add_condition(input, Json::object({{"ne", nullptr}}));
     const size_t room = reviews.results.size() + limit;
     search.run({}, INT64_MAX, [&](const StatePtr& state) {
-      if (requested.contains({state->record, field.name})) return true;
+      const auto is_unwritten = [&](const std::string& input) { return state->field(input).version == 0; };
+      if (requested.contains({state->record, field.name}) || std::ranges::any_of(field.depends_on, is_unwritten))
+        return true;
       ++reviews.result_count;
       if (reviews.results.size() < room)
         reviews.results.push_back({state->record, state->epoch, field.name, *state->created_at});
@@ -65,8 +66,8 @@ api::Reviews list_reviews(Reading& reading, const api::ListReviews& request) {
   std::ranges::sort(reviews.results, {},
                     [](const api::Undecided& result) { return std::tie(result.at, result.record, result.field); });
   reviews.results.resize(std::min(reviews.results.size(), limit));
-  for (api::Undecided& item : reviews.requests) count_sources(reading, item);
-  for (api::Undecided& item : reviews.results) count_sources(reading, item);
+  add_sources(reading, reviews.requests);
+  add_sources(reading, reviews.results);
   return reviews;
 }
 

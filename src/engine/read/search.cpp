@@ -61,12 +61,6 @@ class HitStates {
   size_t taken_ = 0;
 };
 
-/// Runs a test of one record. One damaged or vanished record must not stop a class's queue; reads of it report that.
-bool unless_damaged(const auto& test) try { return test(); } catch (const Refusal& refusal) {
-  if (refusal.code != Code::kChainBroken && refusal.code != Code::kNotFound) throw;
-  return false;
-}
-
 }  // namespace
 
 Search::Search(const Reading& reading, const Json& where)

@@ -9,6 +9,7 @@ namespace kslate {
 namespace {
 
 constexpr int64_t kRowsPerLoad = 256;
+constexpr size_t kMostRemembered = 4096;
 
 /// A source's state. If a record is cited several times, the last enumerator that applies wins.
 enum class Standing { kHidden, kMissing, kCurrent, kStale };
@@ -46,14 +47,52 @@ class Gathering {
     }
   }
 
-  /// Fixes the state used for a record, so that it is judged at one moment however often it is cited.
-  void pin(const StatePtr& chain) { chains_[chain->record] = chain; }
+  /// Gathers afresh the sources of a record, theirs, and so on. Returns the basis: those that were found, and itself.
+  std::vector<Citation> gather_all(const StatePtr& state) {
+    start_over();
+    // Each record is judged at one moment, however often it is cited.
+    chains_[state->record] = state;
+    std::vector<Citation> basis;
+    std::set<std::string> visited;
+    const auto visit = [&](const StatePtr& chain) {
+      if (!visited.insert(chain->record).second) return;
+      basis.push_back({chain->record, chain->digest});
+      add_current(citing_rows(*chain));
+    };
+    visit(state);
+    // A hidden source can turn out to be readable through a later citation, so one pass is not enough.
+    for (size_t before = 0; std::exchange(before, visited.size()) != visited.size();) {
+      for (size_t index = 0; index < sources.size(); ++index) {  // NOLINT(modernize-loop-convert): it grows.
+        if (const Source source = sources[index]; source.joins_basis()) visit(source.chain);
+      }
+    }
+    return basis;
+  }
 
   std::vector<Source> sources;
   std::vector<Citation> elsewhere;
   bool truncated = false;
 
  private:
+  void start_over() {
+    sources.clear();
+    elsewhere.clear();
+    places_.clear();
+    truncated = false;
+    if (chains_.size() + judged_.size() < kMostRemembered) return;
+    chains_.clear();
+    judged_.clear();
+    citing_.clear();
+  }
+
+  const std::vector<Row>& citing_rows(const RecordState& chain) {
+    if (const auto known = citing_.find(chain.record); known != citing_.end()) return known->second;
+    std::vector<Row> rows = current_rows(*catalog_.require(class_of(chain.record)), chain,
+                                         [&](const RowRange& range) { return load_headers(store_, chain, range); });
+    std::erase_if(rows, [](const Row& row) { return row.cites.empty(); });
+    return citing_[chain.record] = std::move(rows);
+  }
+
   bool has_room() {
     // The record itself takes a place in the basis too.
     truncated = truncated || sources.size() + elsewhere.size() + 1 >= limits::kBasisRecords;
@@ -63,7 +102,8 @@ class Gathering {
   void add(const Citation& citation, int64_t seq) {
     const auto known = places_.find(citation.record);
     if (known == places_.end() && !has_room()) return;
-    Source source = judge(citation, seq);
+    if (!judged_.contains(citation)) judged_.emplace(citation, judge(citation, seq));
+    Source source = judged_.at(citation);
     if (known == places_.end()) {
       places_.emplace(citation.record, sources.size());
       sources.push_back(std::move(source));
@@ -92,6 +132,9 @@ class Gathering {
   Timestamp now_;
   std::map<std::string, size_t> places_;
   std::map<std::string, StatePtr> chains_;
+  std::map<Citation, Source> judged_;
+  /// By record.
+  std::map<std::string, std::vector<Row>> citing_;
 };
 
 /// The row of each role's current checkpoint, if the caller may see it.
@@ -111,14 +154,14 @@ api::Source show_source(const Source& source) {
 
 }  // namespace
 
-std::optional<Row> find_cited(ChainStore& store, const Citation& citation) {
+std::optional<Row> find_cited(ChainStore& store, const Citation& citation, int64_t from) {
   const StatePtr chain = store.current(citation.record);
   if (!chain || chain->expired(store.now())) return std::nullopt;
   check_intact(*chain);
   for (const auto& [name, field] : chain->fields) {
     if (field.digest == citation.digest) return load_pinned(store, *chain, field.seq, field.digest).row;
   }
-  for (int64_t last = chain->seq; last > 0;) {
+  for (int64_t last = std::min(from, chain->seq); last > 0;) {
     ReadPool::give_way();
     const auto rows = store.rows(*chain, {"", std::max<int64_t>(1, last - kRowsPerLoad), last, true, kBytesPerLoad});
     for (const StoredRow& row : rows) ReadPool::count_work(1, row.bytes());
@@ -150,38 +193,33 @@ std::vector<std::string> direct_sources(ChainStore& store, const Catalog& catalo
   return records;
 }
 
-api::View view_of(Reading& reading, const StatePtr& state) {
+std::vector<std::map<std::string, int64_t>> count_sources(Reading& reading, const std::vector<std::string>& records) {
   Gathering gathering(reading.store, *reading.catalog, reading.who, reading.time.now);
-  gathering.pin(state);
-  std::vector<Citation> basis;
-  std::set<std::string> visited;
-  const auto visit = [&](const StatePtr& chain) {
-    if (!visited.insert(chain->record).second) return;
-    basis.push_back({chain->record, chain->digest});
-    gathering.add_current(
-        current_rows(*reading.catalog->require(class_of(chain->record)), *chain,
-                     [&](const RowRange& range) { return load_headers(reading.store, *chain, range); }));
-  };
-  visit(state);
-  // A hidden source can turn out to be readable through a later citation, so one pass is not enough.
-  for (size_t before = 0; std::exchange(before, visited.size()) != visited.size();) {
-    for (size_t index = 0; index < gathering.sources.size(); ++index) {  // NOLINT(modernize-loop-convert): it grows.
-      if (const Source source = gathering.sources[index]; source.joins_basis()) visit(source.chain);
-    }
+  std::vector<std::map<std::string, int64_t>> counts;
+  for (const std::string& record : records) {
+    ReadPool::give_way();
+    std::map<std::string, int64_t>& by_state = counts.emplace_back();
+    unless_damaged([&] {
+      const StatePtr state = reading.live_chain_of(record);
+      if (!state || !state->exists()) return;
+      gathering.gather_all(state);
+      for (const Source& source : gathering.sources) ++by_state[std::string(kStandings(source.standing))];
+    });
   }
-  api::View view{.record = show_record(reading, *state, reading.readable_fields()),
-                 .basis = std::move(basis),
-                 .elsewhere = std::move(gathering.elsewhere),
-                 .truncated = gathering.truncated};
-  std::ranges::transform(gathering.sources, std::back_inserter(view.sources), show_source);
-  return view;
+  return counts;
 }
 
 api::View read_view(Reading& reading, const api::GetView& request) {
   const std::string& include = request.include;
   if (!include.empty() && include != "checkpoints") throw malformed("include must be checkpoints, or left out");
   const StatePtr state = record_to_show(reading);
-  api::View view = view_of(reading, state);
+  Gathering gathering(reading.store, *reading.catalog, reading.who, reading.time.now);
+  std::vector<Citation> basis = gathering.gather_all(state);
+  api::View view{.record = show_record(reading, *state, reading.readable_fields()),
+                 .basis = std::move(basis),
+                 .elsewhere = std::move(gathering.elsewhere),
+                 .truncated = gathering.truncated};
+  std::ranges::transform(gathering.sources, std::back_inserter(view.sources), show_source);
   if (!include.empty()) view.checkpoints = show_checkpoints(reading, *state);
   return view;
 }

@@ -7,8 +7,8 @@
 namespace kslate {
 
 /// The row that a citation names in the record's live chain, if any. Unless the row holds a field's current value, this
-/// scans the chain, newest first, so it must not run inside a batch.
-std::optional<Row> find_cited(ChainStore& store, const Citation& citation);
+/// scans the chain back from the row `from`, so it must not run inside a batch.
+std::optional<Row> find_cited(ChainStore& store, const Citation& citation, int64_t from = INT64_MAX);
 
 using LoadHeaders = std::function<std::vector<Row>(const RowRange&)>;
 
@@ -19,8 +19,8 @@ std::vector<Row> current_rows(const RecordClass& definition, const RecordState& 
 std::vector<std::string> direct_sources(ChainStore& store, const Catalog& catalog, const Principal& who, Timestamp now,
                                         const std::vector<Row>& rows);
 
-/// The view of a record of the reading's class, without checkpoints.
-api::View view_of(Reading& reading, const StatePtr& state);
+/// How many sources the view of each record has in each state. Sources that the records share are judged once.
+std::vector<std::map<std::string, int64_t>> count_sources(Reading& reading, const std::vector<std::string>& records);
 
 api::View read_view(Reading& reading, const api::GetView& request);
 

@@ -72,8 +72,8 @@ Situation PreparedWrite::situation(Batch& batch, OpenChain& chain, const Princip
           .catalog = batch.catalog().get()};
 }
 
-const Row& PreparedWrite::append(OpenChain& chain, Row row) const {
-  if (keeps_payload(command(), admission_, row)) {
+const Row& PreparedWrite::append(OpenChain& chain, Row row, bool drops_value) const {
+  if (!drops_value && keeps_payload(admission_, row)) {
     row.payload_digest = payload_digest_;
     return chain.append(std::move(row), payload_);
   }

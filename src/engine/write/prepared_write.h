@@ -21,7 +21,8 @@ class PreparedWrite {
 
   /// The write's situation as the chain's next row, with premises judged by the batch as it stands.
   Situation situation(Batch& batch, OpenChain& chain, const Principal& who) const;
-  const Row& append(OpenChain& chain, Row row) const;
+  /// With `drops_value`, the row keeps only a remnant of the payload, whatever its outcome.
+  const Row& append(OpenChain& chain, Row row, bool drops_value = false) const;
 
  private:
   /// The write without its parsed payload, which takes many times the memory of `payload_`.

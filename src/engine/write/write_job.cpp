@@ -247,8 +247,9 @@ class WriteJob final : public Job {
       OpenChain& chain = chain_of(batch, write);
       if (!leaves_row(index) || chain.state().damaged_seq) continue;
       const Situation situation = situation_of(batch, write, chain);
-      write.append(chain, index == index_ ? placed(refused, situation)
-                                          : aborted_row(write.command(), write.admission(), situation));
+      const Row row =
+          index == index_ ? placed(refused, situation) : aborted_row(write.command(), write.admission(), situation);
+      write.append(chain, row, is_for_ended_life(write.command(), row, situation));
     }
     label_.note_refusal(batch, refused);
   }

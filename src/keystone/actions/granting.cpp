@@ -70,11 +70,11 @@ Permit grant(const Workspace& workspace, const GrantOrder& order) {
       system_now());
 }
 
-Permit revoke(const Workspace& workspace, const std::string& directive, const std::string& seen_digest) {
+Permit revoke(const Workspace& workspace, const std::string& directive, const std::optional<std::string>& seen_digest) {
   Session session(workspace, "identity", {"identity"}, {"dispatch"});
   Permit permit = Permit::of(session.get("permits", directive_named(session, directive).id), system_now());
   if (permit.state == "revoked") return permit;
-  if (!seen_digest.empty() && seen_digest != permit.record.cite("merge").digest)
+  if (seen_digest && seen_digest != permit.record.cite("merge").digest)
     throw Refusal(Code::kStaleBasis, "the basis is stale: the permit changed since you looked");
   const Json members = Json::object({{"expected_version", permit.record.version("merge")}});
   return Permit::of(session.commit(Edit(permit.record).add(ops::kRevoke, "merge", members)), system_now());

@@ -19,6 +19,7 @@ struct GrantOrder {
 /// Permits the one merge, if the change may land and is as its approver saw it.
 Permit grant(const Workspace& workspace, const GrantOrder& order);
 /// If `seen_digest` is given, it must be that of the permit's row.
-Permit revoke(const Workspace& workspace, const std::string& directive, const std::string& seen_digest = {});
+Permit revoke(const Workspace& workspace, const std::string& directive,
+              const std::optional<std::string>& seen_digest = {});
 
 }  // namespace kslate::keystone

@@ -28,7 +28,8 @@ Outcome give_permit(const Input& input) {
 }
 
 Outcome take_permit(const Input& input) {
-  return told(revoke(Workspace::open(), input.text(kDirective.name), input.text(kBasis.name)));
+  const auto seen = input.has(kBasis.name) ? std::optional(input.text(kBasis.name)) : std::nullopt;
+  return told(revoke(Workspace::open(), input.text(kDirective.name), seen));
 }
 
 Outcome register_run(const Input& input) {

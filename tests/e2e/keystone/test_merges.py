@@ -104,7 +104,8 @@ def test_without_a_live_permit_nothing_is_merged(project_at):
     assert reason() == ("AUTHORITY_INVALID", "none")
     project.grant("d", "--to", "local:someone")
     assert reason() == ("AUTHORITY_INVALID", "other_holder")
-    assert project.report("identity", "revoke", "d", "--basis", "sha256:of-another")["error"] == "STALE_BASIS"
+    for basis in ("sha256:of-another", ""):
+        assert project.report("identity", "revoke", "d", "--basis", basis)["error"] == "STALE_BASIS"
     for _ in range(2):
         assert project.ok("identity", "revoke", "d")["state"] == "revoked"
     assert reason() == ("AUTHORITY_INVALID", "revoked")

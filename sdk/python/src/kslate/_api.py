@@ -234,7 +234,7 @@ class Api(ABC, Generic[One, Maybe, Many]):
     def unstop(
         self, identity: str, *, evidence: str, instance: str | None = None, stopped_at: datetime | str | None = None
     ) -> One:
-        """Lets a stopped identity or instance back in. Raises Stale if it was stopped again after `stopped_at`."""
+        """Lets a stopped identity or instance back in. Raises Stale if its stop is not the one of `stopped_at`."""
         order = given(identity=identity, instance=instance, evidence=evidence, stopped_at=_time(stopped_at))
         return self._write("POST", "stops/lift", order, {})
 
