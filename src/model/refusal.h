@@ -78,4 +78,9 @@ inline bool is_denial(const Check& check) {
 
 inline Refusal malformed(std::string message) { return {Code::kMalformed, std::move(message)}; }
 
+/// A MALFORMED that is recorded. Its row keeps `reason` alone, since a message may quote what has to be erased.
+inline Refusal unfit(std::string_view reason, std::string message) {
+  return {Code::kMalformed, std::move(message), Json::object({{"reason", reason}})};
+}
+
 }  // namespace kslate

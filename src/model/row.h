@@ -195,7 +195,7 @@ struct Row {
   std::optional<int64_t> clock_lead;
   /// On the redaction of a current value that has transitions: the values that may follow it.
   std::optional<Json> may_become;
-  /// The cause of an AUTHORITY_INVALID, or of a STALE_PREMISE with nothing in `moved`.
+  /// The cause of a MALFORMED, BLOCKED or AUTHORITY_INVALID, or of a STALE_PREMISE with nothing in `moved`.
   std::string reason;
   std::string txn;
   /// The W3C trace context that came with the call.

@@ -64,7 +64,7 @@ Check check_fences(const Catalog& catalog, const Proposal& proposal) {
   for (const Premise& premise : proposal.command.premises()) {
     const Field& field = *catalog.of_premise(premise.record, proposal.definition).field(premise.field);
     if (premise.is_fence() && field.mode != Mode::kTask)
-      return malformed(fmt::format("a fence must name a task, and {} is none", premise.field));
+      return unfit("fence", fmt::format("a fence must name a task, and {} is none", premise.field));
   }
   return {};
 }

@@ -16,7 +16,7 @@ using Task = std::pair<std::string, const Field*>;
 
 Check check_class_of(const std::string& need, const Field& task, const Situation& situation) {
   const std::vector<const Field*> needed = tasks_needed(*situation.catalog, need, task.name);
-  if (needed.empty()) return malformed(fmt::format("the need {} names no class that has a task", in_quotes(need)));
+  if (needed.empty()) return unfit("needs", fmt::format("the need {} names no class that has a task", in_quotes(need)));
   if (class_of(need) == situation.definition.name) return {};
   const Access access(*situation.catalog->find(class_of(need)), situation.who);
   if (std::ranges::all_of(needed, [&](const Field* other) { return access.can_read(other->name); })) return {};

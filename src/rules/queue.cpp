@@ -56,14 +56,16 @@ Check check_order_value(const RecordClass& definition, const std::string& field,
   if (value.is_null()) return {};
   for (const Field& task : definition.fields) {
     if (task.order.needs == field && !needs_in(value, definition.name)) {
-      return malformed(fmt::format("{} holds the needs of {}, so it takes a list of up to {} ids, each ID or CLASS/ID",
-                                   field, task.name, limits::kNeeds));
+      return unfit("needs",
+                   fmt::format("{} holds the needs of {}, so it takes a list of up to {} ids, each ID or CLASS/ID",
+                               field, task.name, limits::kNeeds));
     }
     if (task.order.priority == field && !value.is_number())
-      return malformed(fmt::format("{} is the priority of {}, so it takes a number", field, task.name));
+      return unfit("priority", fmt::format("{} is the priority of {}, so it takes a number", field, task.name));
     if (task.order.not_before == field && !time_in(value)) {
-      return malformed(fmt::format(
-          "{} says when {} may start, so it takes an RFC 3339 time such as 2026-01-31T09:00:00Z", field, task.name));
+      return unfit("not_before",
+                   fmt::format("{} says when {} may start, so it takes an RFC 3339 time such as 2026-01-31T09:00:00Z",
+                               field, task.name));
     }
   }
   return {};

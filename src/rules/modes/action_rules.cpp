@@ -61,22 +61,23 @@ Refusal wrong_mode(const Field& field) {
     }
     return ops::kGrant;
   };
-  return malformed(fmt::format("the mode of {} is {}; use {}", field.name, kModes(field.mode), fitting()));
+  return unfit("mode", fmt::format("the mode of {} is {}; use {}", field.name, kModes(field.mode), fitting()));
 }
 
 Check check_value(const Field& field, const Json& value) {
-  if (!has_type(value, field.type)) return malformed(fmt::format("value must be of type {}", kValueTypes(field.type)));
+  if (!has_type(value, field.type))
+    return unfit("type", fmt::format("value must be of type {}", kValueTypes(field.type)));
   if (!field.allowed.empty() && std::ranges::find(field.allowed, value) == field.allowed.end())
-    return malformed("value must be one of the field's enum: " + spelled(field.allowed));
+    return unfit("enum", "value must be one of the field's enum: " + spelled(field.allowed));
   if (const auto violation = field.schema ? field.schema->violation(value) : std::nullopt)
-    return malformed(fmt::format("value does not match the field's schema: {}", *violation));
+    return unfit("schema", fmt::format("value does not match the field's schema: {}", *violation));
   return {};
 }
 
 Check check_expects_nothing(const Proposal& proposal) {
   if (!proposal.command.expected_version) return {};
-  return malformed(fmt::format("the mode of {} is {}; leave expected_version out", proposal.field->name,
-                               kModes(proposal.field->mode)));
+  return unfit("version_unwanted", fmt::format("the mode of {} is {}; leave expected_version out", proposal.field->name,
+                                               kModes(proposal.field->mode)));
 }
 
 Check check_expected_version(const Command& command, const Situation& situation) {

@@ -25,14 +25,15 @@ Check check_grantee(const Proposal& proposal) {
   const Role* role = proposal.definition.role(*name);
   const auto covers = [&](const std::string& field) { return field == "*" || field == proposal.field->name; };
   if (role != nullptr && std::ranges::any_of(role->spend, covers)) return {};
-  return malformed(fmt::format("the class has no role '{}' that may spend {}", *name, proposal.field->name));
+  return unfit("grantee", fmt::format("the class has no role '{}' that may spend {}", *name, proposal.field->name));
 }
 
 Check check_mode_and_version(const Proposal& proposal) {
   const Field& field = *proposal.field;
   if (field.mode != Mode::kAuthority) return wrong_mode(field);
   if (proposal.command.expected_version) return {};
-  return malformed(fmt::format("send the expected_version of {} that you read, or 0 if it is unwritten", field.name));
+  return unfit("version_missing",
+               fmt::format("send the expected_version of {} that you read, or 0 if it is unwritten", field.name));
 }
 
 class GrantRules final : public ActionRules {
@@ -45,7 +46,7 @@ class GrantRules final : public ActionRules {
     if (auto refusal = check_grantee(proposal)) return refusal;
     const int64_t seconds = *proposal.command.as<action::Grant>().expires_seconds;
     if (seconds < 1 || seconds > limits::kGrantSeconds)
-      return malformed(fmt::format("expires_seconds must be from 1 to {}", limits::kGrantSeconds));
+      return unfit("duration", fmt::format("expires_seconds must be from 1 to {}", limits::kGrantSeconds));
     return check_value(*proposal.field, *proposal.payload.value);
   }
 

@@ -38,7 +38,7 @@ class CheckpointRules final : public ActionRules {
     std::erase_if(missing,
                   [&](const std::string& section) { return proposal.payload.value->find(section) != nullptr; });
     if (missing.empty()) return {};
-    return malformed(fmt::format("the document lacks these sections: {}", fmt::join(missing, ", ")));
+    return unfit("sections", fmt::format("the document lacks these sections: {}", fmt::join(missing, ", ")));
   }
 
   Check check_exists(const Command& /*command*/, const Situation& situation) const override {
@@ -56,8 +56,8 @@ class CheckpointRules final : public ActionRules {
       return Refusal(Code::kStale,
                      fmt::format("the saved checkpoint had read up to version {}; resume from it", saved));
     if (command.as<Checkpoint>().record_version <= situation.state.record_version) return {};
-    return malformed(
-        fmt::format("record_version is ahead of the record, which is at {}", situation.state.record_version));
+    return unfit("version_ahead",
+                 fmt::format("record_version is ahead of the record, which is at {}", situation.state.record_version));
   }
 
   void record(const Command& command, const Situation& situation, Row& row) const override {

@@ -141,12 +141,12 @@ void record_release(const Claim& claim, const Field& field, const Situation& sit
 
 Check check_release_form(const Claim& claim) {
   const int ways = (claim.done ? 1 : 0) + (claim.has_error ? 1 : 0) + (claim.postpone_seconds ? 1 : 0);
-  if (ways > 1) return malformed("send only one of done, error and postpone_seconds");
-  if (claim.done && !claim.releases()) return malformed("done goes with a release: send lease_seconds 0");
+  if (ways > 1) return unfit("release", "send only one of done, error and postpone_seconds");
+  if (claim.done && !claim.releases()) return unfit("release", "done goes with a release: send lease_seconds 0");
   if (ways > 0 && !claim.releases())
-    return malformed("error and postpone_seconds go with a release: send lease_seconds 0");
+    return unfit("release", "error and postpone_seconds go with a release: send lease_seconds 0");
   if (claim.postpone_seconds > limits::kPostponeSeconds)
-    return malformed(fmt::format("postpone_seconds must be from 0 to {}", limits::kPostponeSeconds));
+    return unfit("duration", fmt::format("postpone_seconds must be from 0 to {}", limits::kPostponeSeconds));
   return {};
 }
 
@@ -176,10 +176,11 @@ class ClaimRules final : public ActionRules {
     const int64_t seconds = claim.lease_seconds.value_or(0);
     const Duration longest = proposal.field->max_lease.value_or(std::chrono::seconds(limits::kLeaseSeconds));
     if (const int64_t most = longest / std::chrono::seconds(1); seconds < 0 || seconds > most)
-      return malformed(fmt::format("lease_seconds must be from 0 to {}", most));
+      return unfit("duration", fmt::format("lease_seconds must be from 0 to {}", most));
     if (auto refusal = check_release_form(claim)) return refusal;
-    if (claim.takes_next && claim.releases()) return malformed("lease_seconds must not be 0 when taking work");
-    if (claim.renew && claim.releases()) return malformed("send renew or lease_seconds 0, which releases, not both");
+    if (claim.takes_next && claim.releases()) return unfit("duration", "lease_seconds must not be 0 when taking work");
+    if (claim.renew && claim.releases())
+      return unfit("release", "send renew or lease_seconds 0, which releases, not both");
     return {};
   }
 

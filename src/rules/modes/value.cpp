@@ -20,7 +20,8 @@ class PutRules final : public ActionRules {
     if (field.mode == Mode::kSoft) {
       if (auto refusal = check_expects_nothing(proposal)) return refusal;
     } else if (!proposal.command.expected_version) {
-      return malformed(
+      return unfit(
+          "version_missing",
           fmt::format("{} is versioned; send the expected_version that you read, or 0 if it is unwritten", field.name));
     }
     if (auto refusal = check_value(field, *proposal.payload.value)) return refusal;

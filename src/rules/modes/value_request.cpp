@@ -27,7 +27,7 @@ class RequestValueRules final : public ActionRules {
   Check check_form(const Proposal& proposal) const override {
     const Field& field = *proposal.field;
     if (field.mode == Mode::kTask)
-      return malformed(fmt::format("{} is a task, so it has no value to request", field.name));
+      return unfit("mode", fmt::format("{} is a task, so it has no value to request", field.name));
     return check_value(field, *proposal.payload.value);
   }
 
@@ -81,7 +81,7 @@ Check check_answer_fits(const Command& command, const Situation& situation) {
   if (!command.answers || command.field.empty()) return {};
   const std::optional<Row> request = request_answered_by(command, situation);
   if (request && request->field == command.field) return {};
-  return malformed(fmt::format("answers must be the seq of a request for {} in this record", command.field));
+  return unfit("answers", fmt::format("answers must be the seq of a request for {} in this record", command.field));
 }
 
 Check check_unanswered(const Command& command, const Situation& situation) {

@@ -15,6 +15,22 @@ const REASONS = new Map([
   ["other_holder", "the grant was for another identity or role"],
   ["other_action", "the grant was for another action"],
   ["expired", "the grant had expired"],
+  ["mode", "the field's mode did not take that operation"],
+  ["type", "its value was not of the field's type"],
+  ["enum", "its value was none of those that the field allows"],
+  ["schema", "its value did not match the field's schema"],
+  ["needs", "its value was not a list of ids of tasks"],
+  ["priority", "its value was a task's priority, and was not a number"],
+  ["not_before", "its value said when a task may start, and was not a time"],
+  ["version_missing", "it did not say which version of the field it expected"],
+  ["version_unwanted", "it expected a version, and the field's mode checks none"],
+  ["version_ahead", "it had read to a version that the record had not reached"],
+  ["duration", "its lease, postponement or grant was too long or too short"],
+  ["release", "it asked for things that do not go together, such as to finish a task and keep it"],
+  ["fence", "its fence named a field that is no task"],
+  ["grantee", "it was for a role that may not spend the grant"],
+  ["answers", "it answered a row that was no request for this field"],
+  ["sections", "its checkpoint lacked a required section"],
 ]);
 
 /** By its `outcome`, where the row says no more. */
