@@ -2,8 +2,9 @@
 
 #include "base/text.h"
 #include "engine/chains/rows.h"
+#include "engine/read/digest_search.h"
 #include "engine/read/history.h"
-#include "engine/read/sources.h"
+#include "engine/read_pool.h"
 
 namespace kslate {
 namespace {
@@ -11,8 +12,6 @@ namespace {
 /// Limits on one page. An applied row costs little, since it is not parsed.
 constexpr int64_t kRowsPerPage = 500'000;
 constexpr int64_t kRefusalsPerPage = 20'000;
-/// A search for a digest that a chain lacks reads all the rest of it.
-constexpr int kMissesPerChain = 3;
 
 /// A write that got another refused.
 struct Cause {
@@ -32,7 +31,7 @@ bool is_applied(const StoredRow& stored) {
 
 class Causes {
  public:
-  explicit Causes(Reading& reading) : reading_(reading) {}
+  explicit Causes(Reading& reading) : reading_(reading), digests_(reading) {}
 
   /// None if the write would have been refused whatever others did.
   std::set<Cause> of(const Row& refused) {
@@ -40,7 +39,7 @@ class Causes {
     std::set<Cause> causes;
     for (const Moved& moved : refused.moved) {
       if (moved.field.empty()) {
-        causes.insert(of_digest(moved));
+        if (const auto cause = of_digest(moved)) causes.insert(*cause);
       } else if (was_overtaken(refused, moved, chain)) {
         causes.insert(as_shown(moved.author, moved.record.empty() ? refused.record : moved.record, moved.field));
       }
@@ -63,12 +62,6 @@ class Causes {
   }
 
  private:
-  /// How far back a chain has been searched for digests.
-  struct Search {
-    int64_t seq = INT64_MAX;
-    int misses = 0;
-  };
-
   Cause as_shown(const std::string& author, const std::string& record, const std::string& field) const {
     const std::string class_name(class_of(record));
     return reading_.can_read(record, field) ? Cause{author, class_name, field} : Cause{"", class_name};
@@ -80,17 +73,18 @@ class Causes {
     return !moved.record.empty() || !chain || !is_skipped(chain->field(moved.field).skips, moved.declared_version);
   }
 
-  /// The write that gave a record the digest which a basis lacked.
-  const Cause& of_digest(const Moved& moved) {
-    const Citation citation{moved.record, moved.current_digest.value_or("")};
-    const auto [known, is_new] = by_digest_.try_emplace(citation, Cause{"", std::string(class_of(moved.record))});
-    Search& search = searches_[moved.record];
-    if (!is_new || !moved.current_digest || search.misses == kMissesPerChain) return known->second;
-    // Refusals come newest first, so each one's cause is no later in its chain than the last one's.
-    const std::optional<Row> row = find_cited(reading_.store, citation, search.seq);
-    search = row ? Search{row->seq, search.misses} : Search{search.seq, search.misses + 1};
-    if (row) known->second = as_shown(row->author, row->record, row->field);
-    return known->second;
+  /// The write that gave a record the digest which a basis lacked. Nothing if the record has ended, or never had the
+  /// basis's digest.
+  std::optional<Cause> of_digest(const Moved& moved) {
+    if (!moved.current_digest) return std::nullopt;
+    const auto [known, is_new] = by_digest_.try_emplace({moved.record, *moved.current_digest});
+    if (is_new) {
+      const std::optional<Row> row = digests_.row_with(known->first);
+      if (row) known->second = as_shown(row->author, row->record, row->field);
+    }
+    // The refusal may have been in an earlier life, or further back than the search goes.
+    if (!known->second) return Cause{"", std::string(class_of(moved.record))};
+    return digests_.lacks({moved.record, moved.declared_digest}) ? std::nullopt : known->second;
   }
 
   /// The row that set the version which the refused write's field had at the time.
@@ -108,9 +102,8 @@ class Causes {
   }
 
   Reading& reading_;
-  std::map<Citation, Cause> by_digest_;
-  /// By record.
-  std::map<std::string, Search> searches_;
+  DigestSearch digests_;
+  std::map<Citation, std::optional<Cause>> by_digest_;
 };
 
 }  // namespace

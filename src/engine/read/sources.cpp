@@ -154,14 +154,14 @@ api::Source show_source(const Source& source) {
 
 }  // namespace
 
-std::optional<Row> find_cited(ChainStore& store, const Citation& citation, int64_t from) {
+std::optional<Row> find_cited(ChainStore& store, const Citation& citation) {
   const StatePtr chain = store.current(citation.record);
   if (!chain || chain->expired(store.now())) return std::nullopt;
   check_intact(*chain);
   for (const auto& [name, field] : chain->fields) {
     if (field.digest == citation.digest) return load_pinned(store, *chain, field.seq, field.digest).row;
   }
-  for (int64_t last = std::min(from, chain->seq); last > 0;) {
+  for (int64_t last = chain->seq; last > 0;) {
     ReadPool::give_way();
     const auto rows = store.rows(*chain, {"", std::max<int64_t>(1, last - kRowsPerLoad), last, true, kBytesPerLoad});
     for (const StoredRow& row : rows) ReadPool::count_work(1, row.bytes());

@@ -7,8 +7,8 @@
 namespace kslate {
 
 /// The row that a citation names in the record's live chain, if any. Unless the row holds a field's current value, this
-/// scans the chain back from the row `from`, so it must not run inside a batch.
-std::optional<Row> find_cited(ChainStore& store, const Citation& citation, int64_t from = INT64_MAX);
+/// scans the chain, so it must not run inside a batch.
+std::optional<Row> find_cited(ChainStore& store, const Citation& citation);
 
 using LoadHeaders = std::function<std::vector<Row>(const RowRange&)>;
 
