@@ -117,12 +117,15 @@ struct History : Paged, RowFilter {
 
   std::string epoch;
   std::optional<int64_t> from;
+  std::string digest;
   std::optional<int64_t> version;
 
   Members members() {
     return {{kRowsField, &field},
             {kArchiveEpoch, &epoch},
             {{"from", "integer", "Begin at the row with this seq.", false, 1}, &from},
+            {{"digest", "string", "With `from`, in place of `epoch`: read the life in which that row has this digest."},
+             &digest},
             {{"version", "integer", "With `field`: begin at the row that set this version.", false, 1}, &version},
             {kAuthor, &author},
             {kOutcome, &outcome},

@@ -195,14 +195,26 @@ gatewaySuite(
       await a.claim("tasks/tax");
       const page = await open("board");
       await button(agent(page, "agent/a"), "Message").click();
+      await shows(page.getByRole("dialog"), "It holds tax");
+      await a.claim("tasks/tax", { lease_seconds: 0, done: true });
+      await add(lead, "cents");
+      const { version, epoch } = await a.claim("tasks/cents");
       await confirm(page, "Send", { Message: "Use cents." });
+      await shows(page.getByRole("alert"), REFUSED);
+      await button(page, "Refresh").click();
+      await shows(page.getByRole("dialog"), "It holds cents");
+      await confirm(page, "Send");
       await shows(page.locator(".toast"), "Sent to agent/a");
-      assert.equal((await a.read("agents/a")).fields.inbox.entries[0].value, "Use cents.");
+      const { rows } = await a.read("agents/a", "/history?field=inbox&outcome=APPLIED");
+      assert.deepEqual(
+        rows.map(({ value, based_on }) => [value, based_on]),
+        [["Use cents.", [{ record: "tasks/cents", field: "work", version, epoch }]]],
+      );
 
       await button(agent(page, "agent/a"), "Stop").click();
       await confirm(page, "Stop agent", { Reason: "wrong branch" });
       await shows(agent(page, "agent/a"), "stopped", "wrong branch");
-      await shows(task(card(page, "Ready"), "tax"), "Do tax");
+      await shows(task(card(page, "Ready"), "cents"), "Do cents");
       await a.refused("STOPPED").read("tasks/tax");
 
       await button(page, "Let back in").click();

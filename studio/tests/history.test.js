@@ -93,6 +93,17 @@ function links(test) {
     await shows(field(page, "plan"), "an unrelated plan");
   });
 
+  test("a citation opens its row in an archive, though the id has been used again", async ({ open, a }) => {
+    const source = await a.put("runs/r1", "note", "the old life");
+    await a.put("jobs/j1", "plan", "the plan", 0, { cites: [cite(source)] });
+    await eventually(() => a.call("GET", "archive/runs/r1"));
+    await a.put("runs/r1", "note", "the new life");
+    const page = await open("record/jobs/j1?seq=1");
+    await link(detail(page), "runs/r1").click();
+    await shows(detail(page), "the old life");
+    await shows(page.locator("main"), "Archived, read-only");
+  });
+
   test("an address that names no life gains the one that it shows", async ({ open, go, a }) => {
     const { epoch } = await a.put("jobs/j1", "plan", "the plan", 0);
     const page = await open("fleet");
@@ -139,6 +150,8 @@ function details(test) {
         () => b.refused("STALE_PREMISE").put(job, "note", 1, undefined, { based_on: [on("plan", 7)] }),
         "at v1, not at v7",
       ],
+      [() => b.refused("MALFORMED").put(job, "plan", 1), "did not say which version"],
+      [() => b.refused("MALFORMED").claim(job, { lease_seconds: 1e6 }), "too long or too short"],
       [() => b.refused("SCOPE_DENIED").post(job, "fields/work/retry", { evidence: "again" }), "roles did not allow it"],
     ];
     for (const [write] of steps) await write();

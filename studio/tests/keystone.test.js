@@ -216,6 +216,7 @@ browserSuite("keystone studio", (test) => {
     const project = new Project(t);
     const [flags] = await Promise.all([project.github(), project.deliver()]);
     const page = await project.open({ flags });
+    await shows(card(page, "Decision"), "It goes through a pull request of");
     await button(page, "Land").click();
     await shows(main(page), "Landed on main as", `allowed by ${PERSON}`);
     assert.equal(project.landed()[0], "Merge pull request #1 from keystone/d");

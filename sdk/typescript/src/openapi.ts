@@ -719,6 +719,8 @@ export interface components {
             epoch?: string;
             /** @description Begin at the row with this seq. */
             from?: number;
+            /** @description With `from`, in place of `epoch`: read the life in which that row has this digest. */
+            digest?: string;
             /** @description With `field`: begin at the row that set this version. */
             version?: number;
             /** @description Only this identity's rows. */

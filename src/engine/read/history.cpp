@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "base/text.h"
 #include "engine/chains/rows.h"
 #include "engine/read/records.h"
@@ -55,6 +57,17 @@ api::Rows page_of(const Reading& reading, const api::Paged& request, const Recor
     }
   }
   return {.rows = std::move(rows), .next = seq > 0 ? fmt::format("{}.{}", chain.epoch, seq) : ""};
+}
+
+/// The epoch of the life that has a cited row, which its citation does not name.
+std::string epoch_of_cited(const Reading& reading, const api::History& request) {
+  if (!request.from || !request.epoch.empty()) throw malformed("digest goes with from, and not with epoch");
+  const std::vector<StatePtr> lives = reading.store.lives(reading.target.record());
+  for (const StatePtr& life : std::views::reverse(lives)) {
+    if (life->seq >= *request.from && load_row(reading.store, *life, *request.from).digest == request.digest)
+      return life->epoch;
+  }
+  throw Refusal(Code::kNotFound, fmt::format("no kept life of the record has that digest at row {}", *request.from));
 }
 
 /// The seq at which the first page of a history begins.
@@ -117,7 +130,8 @@ StatePtr chain_with_rows(Reading& reading, const std::string& epoch) {
 
 api::Rows read_history(Reading& reading, const api::History& request) {
   const Filter wanted = filter_of(reading, request);
-  const StatePtr chain = chain_with_rows(reading, request.epoch);
+  const StatePtr chain =
+      chain_with_rows(reading, request.digest.empty() ? request.epoch : epoch_of_cited(reading, request));
   api::Paged page = request;
   if (page.cursor.empty()) page.cursor = fmt::format("{}.{}", chain->epoch, starting_seq(reading, request, *chain));
   return page_of(reading, page, *chain, wanted);

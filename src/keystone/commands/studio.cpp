@@ -27,10 +27,12 @@ constexpr std::array<std::string_view, 9> kOffered{"vantage/status", "vantage/ch
                                                    "land",           "rework",           "reject"};
 
 /// The API's reads, each from the store that owns the class.
-Json read(const Workspace& workspace, const Call& call) {
+Json read(const Workspace& workspace, const Input& started, const Call& call) {
   if (call.op == op<api::Whoami>()) {
-    return Json::object(
+    Json who = Json::object(
         {{"identity", user_name()}, {"identity_strength", kStrengths(Strength::kSharedSecret)}, {"keystone", true}});
+    if (const auto forge = forge_in(started)) who.add("forge", to_json(*forge));
+    return who;
   }
   if (call.op == op<api::ListClasses>()) {
     Json::Array names;
@@ -80,7 +82,7 @@ Answer answer(const Workspace& workspace, const Commands& commands, const Input&
     return {.body = run_command(commands, started, request.path.substr(kCommandsPath.size()), request.body)};
   const rest::Routed routed = rest::route(operations(), request.method, request.target);
   if (!routed.allowed_instead.empty()) throw malformed("this route takes " + routed.allowed_instead);
-  return {.body = read(workspace, routed.call)};
+  return {.body = read(workspace, started, routed.call)};
 } catch (const Refusal& refusal) {
   return answer_of(refusal);
 } catch (const std::exception& error) {

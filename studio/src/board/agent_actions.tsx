@@ -2,14 +2,16 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { get, recordPath, write } from "../gateway/api";
+import { get, idOf, recordPath, write } from "../gateway/api";
 import type { Shown } from "../gateway/types";
+import { type Queue, heldBy, loadSummary, taskOf } from "../tasks/tasks";
 import { FormDialog, Reason } from "../ui/dialog";
 import { Notice } from "../ui/parts";
 import { counted, shortName } from "../ui/text";
 
 /** The limit of `kslate tell`. The guard cuts a longer message short. */
 const MESSAGE_BYTES = 4000;
+const MOST_HELD = 100;
 
 export interface Stop {
   identity: string;
@@ -23,16 +25,39 @@ interface Props {
   identity: string;
 }
 
-/** `session` is the agent's own record. */
-export function MessageAgent({ identity, session }: Props & { session: Shown }): JSX.Element {
+interface Addressee extends Props {
+  /** The agent's own record. */
+  session: Shown;
+  /** The tasks that it is shown to hold. A message rests on them, since it is most likely about them. */
+  tasks: Shown[];
+  queue: Queue;
+}
+
+export function MessageAgent({ identity, session, tasks, queue }: Addressee): JSX.Element {
+  const [basis, setBasis] = useState(tasks);
   const submit = async ({ value = "" }: Record<string, string>) => {
     if (!value.trim()) throw new Error("The message is blank.");
     if (new Blob([value]).size > MESSAGE_BYTES) throw new Error(`A message may have up to ${MESSAGE_BYTES} bytes.`);
-    await write("POST", `${recordPath(session.record)}/fields/inbox`, { value, epoch: session.epoch });
+    const based_on = basis.map((task) => {
+      const { record, epoch } = task;
+      return { record, epoch, field: queue.field, version: taskOf(task, queue).version };
+    });
+    await write("POST", `${recordPath(session.record)}/fields/inbox`, { value, epoch: session.epoch, based_on });
     return `Sent to ${shortName(identity)}.`;
   };
+  const refresh = async () =>
+    setBasis(
+      heldBy(
+        identity,
+        await loadSummary(queue.definition.name, queue.field, { states: "held", limit: MOST_HELD }),
+        queue,
+      ),
+    );
   return (
-    <FormDialog title={`Message ${shortName(identity)}`} verb="Send" submit={submit}>
+    <FormDialog title={`Message ${shortName(identity)}`} verb="Send" submit={submit} refresh={refresh}>
+      <p class="subject">
+        It holds <bdi>{basis.map(({ record }) => idOf(record)).join(", ") || "no task"}</bdi>.
+      </p>
       <label>
         Message
         <textarea name="value" dir="auto" rows={4} required />
@@ -42,6 +67,7 @@ export function MessageAgent({ identity, session }: Props & { session: Shown }):
   );
 }
 
+/** A stop rests on no task: an agent that has run wild would move on faster than anyone could stop it. */
 export function StopAgent({ identity }: Props): JSX.Element {
   const submit = async ({ evidence }: Record<string, string>) => {
     const { freed = [] } = await write<{ freed?: unknown[] }>("POST", "/v1/stops", { identity, evidence });

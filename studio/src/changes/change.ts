@@ -2,7 +2,7 @@
 
 import { gather, getIfShown, recordPath, write } from "../gateway/api";
 import { stateOf } from "../gateway/states";
-import type { Shown } from "../gateway/types";
+import type { Forge, Shown } from "../gateway/types";
 
 export const POLL_MS = 3000;
 const MOST_RECORDS = 1000;
@@ -103,6 +103,8 @@ export interface Change extends Overview {
   runs: Run[];
   /** The digest of its permit, if that is neither spent, revoked nor expired. */
   permit?: string;
+  /** Where an earlier attempt to land it went. */
+  forge?: Forge;
   /** By record. */
   epochs: Record<string, string | undefined>;
 }
@@ -148,22 +150,24 @@ async function withRecords(overview: Overview): Promise<Change> {
   const where = JSON.stringify({ directive: overview.id });
   const all = async (name: string, fields?: string) =>
     (await gather<Shown>(`/v1/records/${name}`, "records", { where, fields }, MOST_RECORDS)).items;
-  const [runs, reviews, goal, permit, ...others] = await Promise.all([
+  const [runs, reviews, goal, permit, merge, ...others] = await Promise.all([
     all("executions"),
     all("reviews", "directive"),
     one(`goals/${overview.goal}`),
     one(stageOf(overview, "identity")?.record),
+    one(stageOf(overview, "ledger")?.record),
     one(overview.context?.record),
-    ...["planner", "dispatch", "ledger"].map((owner) => one(stageOf(overview, owner)?.record)),
+    ...["planner", "dispatch"].map((owner) => one(stageOf(overview, owner)?.record)),
   ]);
   const grant = permit?.fields.merge;
-  const records = [...runs, ...reviews, goal, permit, ...others].filter((record) => record !== null);
+  const records = [...runs, ...reviews, goal, permit, merge, ...others].filter((record) => record !== null);
   return {
     ...overview,
     purpose: String(goal?.fields.purpose?.value ?? ""),
     goalState: String(goal?.fields.state?.value ?? "missing"),
     runs: runs.map((run) => runOf(run, overview)).sort((one, other) => one.at.localeCompare(other.at)),
     permit: grant && stateOf(grant) === "granted" ? grant.digest : undefined,
+    forge: (merge?.fields.proposal?.value as { forge?: Forge } | undefined)?.forge,
     epochs: Object.fromEntries(records.map(({ record, epoch }) => [record, epoch])),
   };
 }

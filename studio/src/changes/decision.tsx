@@ -2,6 +2,7 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { useWho } from "../gateway/session";
 import { Badge, Card, Notice } from "../ui/parts";
 import { type Change, command, shortCommit, stageOf } from "./change";
 import { Commit } from "./parts";
@@ -61,6 +62,20 @@ function Allowed({ change }: { change: Change }): JSX.Element | null {
   );
 }
 
+/** Nothing for a plain push. */
+function ThroughGitHub({ change }: { change: Change }): JSX.Element | null {
+  const forge = useWho().forge ?? change.forge;
+  if (forge?.kind !== "github") return null;
+  return (
+    <>
+      {" "}
+      It goes through {forge.pull ? `pull request #${forge.pull}` : "a pull request"} of <code>{forge.repository}</code>{" "}
+      on GitHub, by {forge.method ?? "the first method that GitHub allows"}
+      {forge.bypass_rules && <b>, even if the target's rules block it</b>}.
+    </>
+  );
+}
+
 function Consent({ change, decide }: Props): JSX.Element | null {
   const offer = (label: string, decision: Decision, meaning: JSX.Element) => (
     <>
@@ -80,6 +95,7 @@ function Consent({ change, decide }: Props): JSX.Element | null {
     land(change),
     <>
       Merge exactly <Commit id={change.commit} /> into <code>{change.target}</code> on <code>{change.remote}</code>.
+      <ThroughGitHub change={change} />
     </>,
   );
 }

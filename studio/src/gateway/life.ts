@@ -40,6 +40,11 @@ export async function findLife(record: string, epoch?: string): Promise<Life> {
   return { record, epoch, shown, ended: Boolean(shown), successor: present, checkpoints: [] };
 }
 
+/** The epoch of the life that has a cited row, if the address names one and that life is kept. */
+export async function citedEpoch(record: string, { seq, digest }: Route["query"]): Promise<string | undefined> {
+  return digest && positive(seq) ? (await rowAt(record, { from: seq, digest }))?.epoch : undefined;
+}
+
 export function historyOf({ record, epoch }: Pick<Life, "record" | "epoch">, query: Query): Promise<Rows> {
   return get<Rows>(`${recordPath(record)}/history`, { epoch, ...query });
 }
@@ -75,7 +80,9 @@ async function namedRow(
   try {
     const [row] = (await historyOf(life, { limit: 1, ...(seq ? { from: seq } : { field, version }) })).rows;
     if (!row || (seq && row.seq !== Number(seq))) return `This record has no row ${seq} that you may read.`;
-    return digest && digest !== row.digest ? "The cited row was in an earlier life of this record." : row;
+    return digest && digest !== row.digest
+      ? "The cited row was in an earlier life of this record, of which no archive is kept."
+      : row;
   } catch (error) {
     if (isRefusal(error, 400, 403, 404)) return `That row cannot be opened: ${error.message}.`;
     throw error;

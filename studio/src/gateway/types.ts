@@ -5,6 +5,8 @@ export interface Identity {
   identity_strength: string;
   /** Served by `keystone studio`. */
   keystone?: boolean;
+  /** Where `keystone studio` was told to land changes. */
+  forge?: Forge;
 }
 
 export interface FieldSpec {
@@ -53,6 +55,14 @@ export interface Moved {
   current_version?: number;
   current_digest?: string | null;
   author?: string;
+}
+
+export interface Forge {
+  kind: "git" | "github";
+  repository?: string;
+  method?: string;
+  pull?: number;
+  bypass_rules?: boolean;
 }
 
 export interface Citation {

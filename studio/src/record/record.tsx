@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import { classOf, idOf, isRefusal } from "../gateway/api";
-import { type Life, type Stretch, findLife, findStretch } from "../gateway/life";
+import { type Life, type Stretch, citedEpoch, findLife, findStretch } from "../gateway/life";
 import { useFeed, useKept, useLoad } from "../gateway/loading";
 import type { Row, Written } from "../gateway/types";
 import { Await, Badge, Card, Empty, Heading, Notice, Tabs } from "../ui/parts";
@@ -78,7 +78,7 @@ function Overview({ life, stretch, at }: { life: Life; stretch: Stretch; at?: st
 
 /** A life that is not kept has no rows to show, but the record that has its id now is worth a link. */
 async function load(record: string, query: Route["query"]): Promise<{ life: Life; stretch: Stretch | null }> {
-  const life = await findLife(record, query.epoch || undefined);
+  const life = await findLife(record, query.epoch || (await citedEpoch(record, query)));
   try {
     return { life, stretch: await findStretch(life, query) };
   } catch (error) {

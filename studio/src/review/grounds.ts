@@ -59,7 +59,13 @@ async function judgeCitation({ record, digest }: Citation, seq: number, at: stri
   const then = await rowAt(record, { from: seq });
   if (then?.digest !== digest) {
     const hasEnded = found === "missing" || Date.parse(found.created_at) > Date.parse(at);
-    return { ...named, state: hasEnded ? "missing" : "hidden" };
+    if (!hasEnded) return { ...named, state: "hidden" };
+    const archived = await rowAt(record, { from: seq, digest });
+    return {
+      ...named,
+      state: "missing",
+      ...(archived?.digest === digest && { epoch: archived.epoch, then: archived }),
+    };
   }
   const { epoch, field, version, op } = then;
   const now = found !== "missing" && field && version && op !== "append" ? found.fields[field] : undefined;

@@ -36,6 +36,13 @@ export function taskOf(record: Shown, { field }: Queue): Field {
   return record.fields[field] ?? { mode: "task", version: 0 };
 }
 
+export function heldBy(identity: string, { tasks }: Summary, queue: Queue): Shown[] {
+  return tasks.filter((record) => {
+    const { owner, state } = taskOf(record, queue);
+    return owner === identity && state === "held";
+  });
+}
+
 export function holdsOneValue(spec?: FieldSpec): boolean {
   return spec?.mode === "versioned" || spec?.mode === "soft";
 }

@@ -382,10 +382,11 @@ class Api(ABC, Generic[One, Maybe, Many]):
         outcome: str | None = None,
         epoch: str | None = None,
         from_: int | None = None,
+        digest: str | None = None,
         version: int | None = None,
     ) -> Many:
         """A record's rows, newest first. They begin at the seq `from_`, or at the row that set `field`'s `version`."""
-        query = given(field=field, author=author, outcome=outcome, epoch=epoch, version=version)
+        query = given(field=field, author=author, outcome=outcome, epoch=epoch, digest=digest, version=version)
         return self._pages(f"{_record(record)}/history", "rows", None, **query, **{"from": from_})
 
     def class_history(
