@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { REFUSED, RELEASE, agentsWho, allWho, changes, confirm, leadWho, policyOf, press } from "./fixtures.js";
-import { button, card, cite, eventually, field, gatewaySuite, lists, on, shows } from "./support.js";
+import { button, card, cite, eventually, field, gatewaySuite, link, lists, on, shows } from "./support.js";
 
 const text = { type: "string" };
 const note = { mode: "soft" };
@@ -77,6 +77,14 @@ gatewaySuite(
       await shows(field(page, "budget"), "5");
       await a.put("releases/r2", "note", "starting");
       assert.equal((await a.read("releases/r2")).fields.budget.outdated, undefined);
+    });
+
+    test("the Review tab of a record that has only a request opens that request", async ({ open, a }) => {
+      await a.post(RELEASE, "requests", { field: "budget", value: 5 });
+      const page = await open(`record/${RELEASE}`);
+      await link(page.getByRole("navigation", { name: "Record" }), "Review").click();
+      await button(page, "Accept").click();
+      await shows(field(page, "budget"), "5");
     });
 
     test("a request's premises and citations are shown, and its grant rests on them", async ({ open, a }) => {

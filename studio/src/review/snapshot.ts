@@ -48,6 +48,14 @@ function readRequest(name: string, seq: string | number): Promise<Asked> {
   return get<Asked>(`${recordPath(name)}/requests/${encodeURIComponent(seq)}`);
 }
 
+/** A record that no write has created has nothing else to review. */
+async function lastRequestOf(name: string): Promise<number> {
+  const { rows } = await get<Rows>(`${recordPath(name)}/history`, { outcome: "APPLIED" });
+  const request = rows.find(({ op }) => op === "request");
+  if (!request) throw new Error("No write has created this record, and nobody has asked for a value in it.");
+  return request.seq;
+}
+
 async function readEnded({ name, request }: Address, epoch: string): Promise<Ended> {
   const archived = Boolean(await getIfShown(`/v1/archive/${pathOf(name)}`, { epoch, limit: 1 }));
   const row = archived && request ? await rowAt(name, { epoch, from: request }) : undefined;
@@ -63,8 +71,9 @@ async function isOver(name: string, epoch: string): Promise<boolean> {
 async function readLive({ name, request }: Address): Promise<Snapshot> {
   const definition = await get<Class>(classPath(classOf(name)));
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    const view = request ? await readView(name) : await get<View>(`/v1/views/${pathOf(name)}`);
-    const asked = request ? await readRequest(name, request) : undefined;
+    const view = await readView(name);
+    const seq = request || (view ? undefined : await lastRequestOf(name));
+    const asked = seq ? await readRequest(name, seq) : undefined;
     const epoch = asked?.request.epoch ?? view?.record.epoch ?? "";
     if (view && view.record.epoch !== epoch) continue;
     const others = view?.basis.filter(({ record }) => record !== name) ?? [];
