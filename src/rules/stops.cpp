@@ -47,18 +47,17 @@ Check check_may_stop(const Catalog& catalog, const Principal& who, const Stop& s
 }
 
 Check check_lifting(const std::vector<Stop>& in_force, const Stop& lifting, std::optional<Timestamp> seen) {
-  bool ends_any = false;
+  const Stop* newest = nullptr;
   for (const Stop& stop : in_force) {
     const bool ends = lifting.covers(stop.identity, stop.instance);
     if (!ends && stop.covers(lifting.identity, lifting.instance))
       return malformed("a wider stop covers that instance; lift that one");
-    if (ends && stop.instance == lifting.instance && seen && stop.at != *seen) {
-      return Refusal(Code::kStale, fmt::format("{} has stopped it again since you looked, saying {}", stop.author,
-                                               in_quotes(stop.evidence)));
-    }
-    ends_any = ends_any || ends;
+    if (ends && (newest == nullptr || stop.at > newest->at)) newest = &stop;
   }
-  return ends_any ? Check() : Refusal(Code::kNotFound, "there is no such stop in force");
+  if (newest == nullptr) return Refusal(Code::kNotFound, "there is no such stop in force");
+  if (!seen || newest->at == *seen) return {};
+  return Refusal(Code::kStale, fmt::format("{} has stopped it again since you looked, saying {}", newest->author,
+                                           in_quotes(newest->evidence)));
 }
 
 void apply_stop(std::vector<Stop>& in_force, const Stop& stop) {
