@@ -168,20 +168,6 @@ bool keeps_payload(const Admission& admission, const Row& row) {
   return row.outcome != kind_of(Code::kScopeDenied).name && row.outcome != kind_of(Code::kWeakIdentity).name;
 }
 
-bool is_for_ended_life(const Command& command, const Row& row, const Situation& situation) {
-  const RecordState& state = situation.state;
-  const int64_t first_version = state.exists() ? version_after(state.skips, 1) : situation.version_floor + 1;
-  const auto is_earlier = [&](int64_t version, const std::string& epoch = {}) {
-    return epoch.empty() ? version > 0 && version < first_version : epoch != state.epoch;
-  };
-  const auto rests_on_it = [&](const Premise& premise) {
-    return premise.record.empty() && is_earlier(premise.version, premise.epoch);
-  };
-  const auto saw_it = [&](const Handle& seen) { return seen.record == row.record && is_earlier(seen.record_version); };
-  return is_earlier(command.expected_version.value_or(0), command.epoch) ||
-         std::ranges::any_of(row.based_on, rests_on_it) || std::ranges::any_of(command.seen, saw_it);
-}
-
 Recall recall(const KeptAnswer* earlier, std::string_view request_digest, Timestamp now) {
   if (earlier == nullptr || now - earlier->at >= limits::kIdempotencyWindow) return Recall::kNew;
   return earlier->fingerprint == fingerprint(earlier->salt, request_digest) ? Recall::kReplay : Recall::kReused;

@@ -31,10 +31,6 @@ Row placed(Row refused, const Situation& situation);
 /// Whether the row is stored with its whole payload, and not just the `remnant_of` it.
 bool keeps_payload(const Admission& admission, const Row& row);
 
-/// Whether a refused write names an epoch or a version from before its record's present life. That life may have been
-/// deleted, and a late write must not bring its values back, so its row keeps only the `remnant_of` its payload too.
-bool is_for_ended_life(const Command& command, const Row& row, const Situation& situation);
-
 /// Step 9: what an idempotency key's earlier use, if any, means for a request.
 enum class Recall { kNew, kReplay, kReused };
 Recall recall(const KeptAnswer* earlier, std::string_view request_digest, Timestamp now);

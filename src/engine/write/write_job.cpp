@@ -9,6 +9,7 @@
 #include "engine/write/labels.h"
 #include "engine/write/retry_key.h"
 #include "rules/apply.h"
+#include "rules/late_write.h"
 #include "rules/modes/action_rules.h"
 #include "rules/needs.h"
 #include "rules/stops.h"
@@ -240,8 +241,22 @@ class WriteJob final : public Job {
     if (!services_.denials.take(who().identity, rows)) throw too_many_denials();
   }
 
+  /// The records for whose earlier life some write may have been meant. The others to them share its author's view.
+  std::set<std::string> records_written_late(Batch& batch) {
+    std::set<std::string> records;
+    for (const PreparedWrite& write : writes_) {
+      const Command& command = write.command();
+      OpenChain& chain = chain_of(batch, write);
+      if (!chain.state().damaged_seq &&
+          is_for_ended_life(command, situation_of(batch, write, chain), batch.had_earlier_life(command.record)))
+        records.insert(command.record);
+    }
+    return records;
+  }
+
   /// Adds the refused write's row, and an ABORTED one for each other write of its transaction.
   void append_refused(Batch& batch, const Row& refused) {
+    const std::set<std::string> late = records_written_late(batch);
     for (size_t index = 0; index < writes_.size(); ++index) {
       const PreparedWrite& write = writes_[index];
       OpenChain& chain = chain_of(batch, write);
@@ -249,7 +264,7 @@ class WriteJob final : public Job {
       const Situation situation = situation_of(batch, write, chain);
       const Row row =
           index == index_ ? placed(refused, situation) : aborted_row(write.command(), write.admission(), situation);
-      write.append(chain, row, is_for_ended_life(write.command(), row, situation));
+      write.append(chain, row, late.contains(row.record));
     }
     label_.note_refusal(batch, refused);
   }

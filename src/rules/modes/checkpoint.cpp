@@ -55,9 +55,12 @@ class CheckpointRules final : public ActionRules {
     if (const int64_t saved = current_version(command, situation); read < saved)
       return Refusal(Code::kStale,
                      fmt::format("the saved checkpoint had read up to version {}; resume from it", saved));
-    if (command.as<Checkpoint>().record_version <= situation.state.record_version) return {};
-    return unfit("version_ahead",
-                 fmt::format("record_version is ahead of the record, which is at {}", situation.state.record_version));
+    const RecordState& state = situation.state;
+    if (read > state.record_version)
+      return unfit("version_ahead",
+                   fmt::format("record_version is ahead of the record, which is at {}", state.record_version));
+    if (!is_skipped(state.skips, read)) return {};
+    return Refusal(Code::kStale, "what you read is from another life or history of the record; read it again");
   }
 
   void record(const Command& command, const Situation& situation, Row& row) const override {
