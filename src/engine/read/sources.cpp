@@ -9,7 +9,9 @@ namespace kslate {
 namespace {
 
 constexpr int64_t kRowsPerLoad = 256;
+/// Limits on what one gathering leaves for the next.
 constexpr size_t kMostRemembered = 4096;
+constexpr size_t kMostCitationsKept = 16'384;
 
 /// A source's state. If a record is cited several times, the last enumerator that applies wins.
 enum class Standing { kHidden, kMissing, kCurrent, kStale };
@@ -24,28 +26,17 @@ struct Source {
   bool joins_basis() const { return chain && chain->exists(); }
 };
 
+/// A citation, with the seq of the row that it names.
+using Cited = std::pair<Citation, int64_t>;
+
 /// Gathers sources in the order in which they are met, each record once.
 class Gathering {
  public:
   Gathering(ChainStore& store, const Catalog& catalog, const Principal& who, Timestamp now)
       : store_(store), catalog_(catalog), who_(who), now_(now) {}
 
-  /// Adds the sources that one record's `current_rows` cite, each field's newest row first. A newer list entry's
-  /// citation of a record overrides the older ones.
-  void add_current(const std::vector<Row>& rows) {
-    std::map<std::pair<std::string_view, std::string_view>, int64_t> newest;
-    for (const Row& row : rows) {
-      if (!may_see(catalog_, who_, row)) continue;
-      for (size_t index = 0; index < row.cites.size(); ++index) {
-        const Citation& citation = row.cites[index];
-        if (!citation.store.empty()) {
-          if (std::ranges::find(elsewhere, citation) == elsewhere.end() && has_room()) elsewhere.push_back(citation);
-        } else if (newest.try_emplace({row.field, citation.record}, row.seq).first->second == row.seq) {
-          add(citation, row.cited_seqs.at(index));
-        }
-      }
-    }
-  }
+  /// Adds the sources that one record's `current_rows` cite.
+  void add_current(const std::vector<Row>& rows) { add_all(cited_by(rows)); }
 
   /// Gathers afresh the sources of a record, theirs, and so on. Returns the basis: those that were found, and itself.
   std::vector<Citation> gather_all(const StatePtr& state) {
@@ -57,7 +48,7 @@ class Gathering {
     const auto visit = [&](const StatePtr& chain) {
       if (!visited.insert(chain->record).second) return;
       basis.push_back({chain->record, chain->digest});
-      add_current(citing_rows(*chain));
+      add_sources_of(*chain);
     };
     visit(state);
     // A hidden source can turn out to be readable through a later citation, so one pass is not enough.
@@ -79,18 +70,48 @@ class Gathering {
     elsewhere.clear();
     places_.clear();
     truncated = false;
-    if (chains_.size() + judged_.size() < kMostRemembered) return;
+    if (chains_.size() < kMostRemembered) return;
     chains_.clear();
     judged_.clear();
-    citing_.clear();
+    cited_.clear();
+    citations_kept_ = 0;
   }
 
-  const std::vector<Row>& citing_rows(const RecordState& chain) {
-    if (const auto known = citing_.find(chain.record); known != citing_.end()) return known->second;
-    std::vector<Row> rows = current_rows(*catalog_.require(class_of(chain.record)), chain,
-                                         [&](const RowRange& range) { return load_headers(store_, chain, range); });
-    std::erase_if(rows, [](const Row& row) { return row.cites.empty(); });
-    return citing_[chain.record] = std::move(rows);
+  /// Each field's newest row comes first. A newer list entry's citation of a record overrides the older ones.
+  std::vector<Cited> cited_by(const std::vector<Row>& rows) const {
+    std::vector<Cited> cited;
+    std::map<std::pair<std::string_view, std::string_view>, int64_t> newest;
+    for (const Row& row : rows) {
+      if (!may_see(catalog_, who_, row)) continue;
+      for (size_t index = 0; index < row.cites.size(); ++index) {
+        const Citation& citation = row.cites[index];
+        if (!citation.store.empty() ||
+            newest.try_emplace({row.field, citation.record}, row.seq).first->second == row.seq)
+          cited.emplace_back(citation, row.cited_seqs.at(index));
+      }
+    }
+    return cited;
+  }
+
+  void add_sources_of(const RecordState& chain) {
+    if (const auto known = cited_.find(chain.record); known != cited_.end()) return add_all(known->second);
+    std::vector<Cited> cited =
+        cited_by(current_rows(*catalog_.require(class_of(chain.record)), chain,
+                              [&](const RowRange& range) { return load_headers(store_, chain, range); }));
+    add_all(cited);
+    if (citations_kept_ + cited.size() > kMostCitationsKept) return;
+    citations_kept_ += cited.size();
+    cited_.emplace(chain.record, std::move(cited));
+  }
+
+  void add_all(const std::vector<Cited>& cited) {
+    for (const auto& [citation, seq] : cited) {
+      if (citation.store.empty()) {
+        add(citation, seq);
+      } else if (std::ranges::find(elsewhere, citation) == elsewhere.end() && has_room()) {
+        elsewhere.push_back(citation);
+      }
+    }
   }
 
   bool has_room() {
@@ -102,6 +123,7 @@ class Gathering {
   void add(const Citation& citation, int64_t seq) {
     const auto known = places_.find(citation.record);
     if (known == places_.end() && !has_room()) return;
+    if (judged_.size() >= kMostCitationsKept) judged_.clear();
     if (!judged_.contains(citation)) judged_.emplace(citation, judge(citation, seq));
     Source source = judged_.at(citation);
     if (known == places_.end()) {
@@ -134,7 +156,8 @@ class Gathering {
   std::map<std::string, StatePtr> chains_;
   std::map<Citation, Source> judged_;
   /// By record.
-  std::map<std::string, std::vector<Row>> citing_;
+  std::map<std::string, std::vector<Cited>> cited_;
+  size_t citations_kept_ = 0;
 };
 
 /// The row of each role's current checkpoint, if the caller may see it.
