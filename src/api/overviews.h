@@ -33,11 +33,13 @@ struct GetBoard {
   using Answer = Board;
 
   std::vector<std::string> states;
+  std::string holder;
   std::vector<std::string> fields;
   std::optional<int64_t> limit;
 
   Members members() {
     return {{{"states", "string", "Show only tasks in these states, separated by commas. All are counted."}, &states},
+            {{"holder", "string", "Show only the tasks that this identity has claimed and not released."}, &holder},
             {kFields, &fields},
             {{"limit", "integer", "Tasks to show in each state: 20 by default, and at most 1,000.", false, 1}, &limit}};
   }

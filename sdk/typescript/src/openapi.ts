@@ -415,6 +415,8 @@ export interface components {
         get_board_input: {
             /** @description Show only tasks in these states, separated by commas. All are counted. */
             states?: string;
+            /** @description Show only the tasks that this identity has claimed and not released. */
+            holder?: string;
             /** @description Only these fields, separated by commas. */
             fields?: string;
             /** @description Tasks to show in each state: 20 by default, and at most 1,000. */

@@ -31,6 +31,7 @@ class Tally {
       : reading_(reading),
         task_(task),
         states_(request.states),
+        holder_(request.holder),
         fields_(fields_to_show(reading, request.fields)),
         shown_per_state_(std::min(request.limit.value_or(kShownPerState), limits::kPageRows)) {
     if (std::ranges::count(fields_, &task) == 0) fields_.push_back(&task);
@@ -128,8 +129,9 @@ class Tally {
     bool is_shown = false;
     for (const Json& name : state_names(reading_, *state, task_, true)) {
       add_count(name.as_string(), 1);
-      const bool is_wanted = states_.empty() || std::ranges::count(states_, name.as_string()) > 0;
-      is_shown = is_shown || (is_wanted && board_.states[name.as_string()] <= shown_per_state_);
+      const bool is_wanted = (states_.empty() || std::ranges::count(states_, name.as_string()) > 0) &&
+                             (holder_.empty() || state->field(task_.name).holder == holder_);
+      if (is_wanted && ++wanted_[name.as_string()] <= shown_per_state_) is_shown = true;
     }
     if (!is_shown || !show(*state, board_.tasks)) return;
     const std::string& needs = task_.order.needs;
@@ -157,9 +159,12 @@ class Tally {
   Reading& reading_;
   const Field& task_;
   const std::vector<std::string>& states_;
+  const std::string& holder_;
   std::vector<const Field*> fields_;
   int64_t shown_per_state_;
   std::set<std::string> examined_;
+  /// By state.
+  std::map<std::string, int64_t> wanted_;
   std::map<TaskState, int64_t> unexamined_;
   std::set<std::string> needs_;
   size_t bytes_ = 0;

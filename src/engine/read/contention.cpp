@@ -52,12 +52,10 @@ class Causes {
     const bool is_taken = outcome == kind_of(Code::kHeld).name || outcome == kind_of(Code::kAlreadySpent).name;
     if (!is_stale && !is_taken && outcome != kind_of(Code::kNotHolder).name) return causes;
     const std::optional<Row> last = last_write_before(*chain, refused);
-    if (!last) return causes;
-    // A transaction can make itself stale, by a write that was then undone.
-    const bool overtook = is_stale && last->version > refused.expected_version;
-    const bool took_claim = !is_stale && last->author != refused.author &&
+    if (!last || follows_own_write(*chain, refused)) return causes;
+    const bool took_claim = last->author != refused.author &&
                             (last->holder.value_or(std::nullopt) || last->took_over_from == refused.author);
-    if (overtook || is_taken || took_claim) causes.insert(as_shown(last->author, refused.record, refused.field));
+    if (is_stale || is_taken || took_claim) causes.insert(as_shown(last->author, refused.record, refused.field));
     return causes;
   }
 
@@ -73,18 +71,28 @@ class Causes {
     return !moved.record.empty() || !chain || !is_skipped(chain->field(moved.field).skips, moved.declared_version);
   }
 
-  /// The write that gave a record the digest which a basis lacked. Nothing if the record has ended, or never had the
-  /// basis's digest.
+  /// The write that gave a record the digest which a basis lacked. Nothing if the basis is not from that life.
   std::optional<Cause> of_digest(const Moved& moved) {
     if (!moved.current_digest) return std::nullopt;
     const auto [known, is_new] = by_digest_.try_emplace({moved.record, *moved.current_digest});
+    auto& [cause, epoch] = known->second;
     if (is_new) {
       const std::optional<Row> row = digests_.row_with(known->first);
-      if (row) known->second = as_shown(row->author, row->record, row->field);
+      cause = row ? as_shown(row->author, row->record, row->field) : Cause{"", std::string(class_of(moved.record))};
+      if (row) epoch = row->epoch;
     }
-    // The refusal may have been in an earlier life, or further back than the search goes.
-    if (!known->second) return Cause{"", std::string(class_of(moved.record))};
-    return digests_.lacks({moved.record, moved.declared_digest}) ? std::nullopt : known->second;
+    if (!epoch.empty() && digests_.lacks({moved.record, epoch}, moved.declared_digest)) return std::nullopt;
+    return cause;
+  }
+
+  /// Whether an earlier write of its transaction, since undone, had moved the field.
+  bool follows_own_write(const RecordState& chain, const Row& refused) const {
+    for (int64_t seq = refused.seq - 1; !refused.txn.empty() && seq > 0; --seq) {
+      const Row row = load_row(reading_.store, chain, seq).row;
+      if (row.txn != refused.txn) break;
+      if (row.field == refused.field && row.op != ops::kRenew) return true;
+    }
+    return false;
   }
 
   /// The row that set the version which the refused write's field had at the time.
@@ -103,7 +111,8 @@ class Causes {
 
   Reading& reading_;
   DigestSearch digests_;
-  std::map<Citation, std::optional<Cause>> by_digest_;
+  /// With the epoch of the write, which is empty if that was not found.
+  std::map<Citation, std::pair<Cause, std::string>> by_digest_;
 };
 
 }  // namespace

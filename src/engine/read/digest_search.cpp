@@ -12,13 +12,21 @@ constexpr int64_t kRowsPerLoad = 256;
 
 }  // namespace
 
-int64_t DigestSearch::seq_of(const Citation& citation) {
-  const auto [entry, is_new] = searched_.try_emplace(citation.record);
-  auto& [chain, unread, seqs] = entry->second;
-  if (is_new) chain = reading_.live_chain_of(citation.record);
-  if (is_new && chain) unread = chain->seq;
+std::vector<DigestSearch::Searched>& DigestSearch::lives_of(const std::string& record) {
+  const auto [entry, is_new] = lives_.try_emplace(record);
+  if (!is_new) return entry->second;
+  for (const StatePtr& life : reading_.store.lives(record)) {
+    if (const StatePtr chain = reading_.readable_chain({record, life->epoch}))
+      entry->second.push_back({chain, chain->seq});
+  }
+  std::ranges::reverse(entry->second);
+  return entry->second;
+}
+
+int64_t DigestSearch::seq_of(Searched& life, const std::string& digest) {
+  auto& [chain, unread, seqs] = life;
   const std::hash<std::string> hash;
-  const size_t wanted = hash(citation.digest);
+  const size_t wanted = hash(digest);
   while (!seqs.contains(wanted) && unread > 0 && rows_read_ < kMostRows) {
     ReadPool::give_way();
     // Most digests are near the end.
@@ -36,13 +44,17 @@ int64_t DigestSearch::seq_of(const Citation& citation) {
 }
 
 std::optional<Row> DigestSearch::row_with(const Citation& citation) {
-  const int64_t seq = seq_of(citation);
-  if (seq == 0) return std::nullopt;
-  return load_pinned(reading_.store, *searched_.at(citation.record).chain, seq, citation.digest).row;
+  for (Searched& life : lives_of(citation.record)) {
+    if (const int64_t seq = seq_of(life, citation.digest))
+      return load_pinned(reading_.store, *life.chain, seq, citation.digest).row;
+  }
+  return std::nullopt;
 }
 
-bool DigestSearch::lacks(const Citation& citation) {
-  return seq_of(citation) == 0 && searched_.at(citation.record).unread == 0;
+bool DigestSearch::lacks(const ChainName& name, const std::string& digest) {
+  return std::ranges::any_of(lives_of(name.record), [&](Searched& life) {
+    return life.chain->epoch == name.epoch && seq_of(life, digest) == 0 && life.unread == 0;
+  });
 }
 
 }  // namespace kslate

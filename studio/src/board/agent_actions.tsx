@@ -3,10 +3,11 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { get, idOf, recordPath, write } from "../gateway/api";
+import { useLoad } from "../gateway/loading";
 import type { Shown } from "../gateway/types";
-import { type Queue, heldBy, loadSummary, taskOf } from "../tasks/tasks";
+import { type Queue, loadSummary, taskOf } from "../tasks/tasks";
 import { FormDialog, Reason } from "../ui/dialog";
-import { Notice } from "../ui/parts";
+import { Await, Notice } from "../ui/parts";
 import { counted, shortName } from "../ui/text";
 
 /** The limit of `kslate tell`. The guard cuts a longer message short. */
@@ -28,36 +29,40 @@ interface Props {
 interface Addressee extends Props {
   /** The agent's own record. */
   session: Shown;
-  /** The tasks that it is shown to hold. A message rests on them, since it is most likely about them. */
-  tasks: Shown[];
   queue: Queue;
 }
 
-export function MessageAgent({ identity, session, tasks, queue }: Addressee): JSX.Element {
-  const [basis, setBasis] = useState(tasks);
+/** A message rests on the tasks that the agent is shown to hold, since it is most likely about them. */
+export function MessageAgent({ identity, session, queue }: Addressee): JSX.Element {
+  const { definition, field } = queue;
+  const held = useLoad(identity, () =>
+    loadSummary(definition.name, field, { states: "held", holder: identity, fields: field, limit: MOST_HELD }),
+  );
+  const basis = held.data?.tasks ?? [];
   const submit = async ({ value = "" }: Record<string, string>) => {
     if (!value.trim()) throw new Error("The message is blank.");
     if (new Blob([value]).size > MESSAGE_BYTES) throw new Error(`A message may have up to ${MESSAGE_BYTES} bytes.`);
     const based_on = basis.map((task) => {
       const { record, epoch } = task;
-      return { record, epoch, field: queue.field, version: taskOf(task, queue).version };
+      return { record, epoch, field, version: taskOf(task, queue).version };
     });
     await write("POST", `${recordPath(session.record)}/fields/inbox`, { value, epoch: session.epoch, based_on });
     return `Sent to ${shortName(identity)}.`;
   };
-  const refresh = async () =>
-    setBasis(
-      heldBy(
-        identity,
-        await loadSummary(queue.definition.name, queue.field, { states: "held", limit: MOST_HELD }),
-        queue,
-      ),
-    );
   return (
-    <FormDialog title={`Message ${shortName(identity)}`} verb="Send" submit={submit} refresh={refresh}>
-      <p class="subject">
-        It holds <bdi>{basis.map(({ record }) => idOf(record)).join(", ") || "no task"}</bdi>.
-      </p>
+    <FormDialog
+      title={`Message ${shortName(identity)}`}
+      verb={held.data && "Send"}
+      submit={submit}
+      refresh={async () => held.reload()}
+    >
+      <Await loaded={held}>
+        {() => (
+          <p class="subject">
+            It holds <bdi>{basis.map(({ record }) => idOf(record)).join(", ") || "no task"}</bdi>.
+          </p>
+        )}
+      </Await>
       <label>
         Message
         <textarea name="value" dir="auto" rows={4} required />

@@ -6,7 +6,7 @@ import { getIfShown, idOf } from "../gateway/api";
 import { useLoad } from "../gateway/loading";
 import { may, mayStop, useWho } from "../gateway/session";
 import type { Class, Identity, Shown } from "../gateway/types";
-import { type Queue, type Summary, heldBy, loadSummary } from "../tasks/tasks";
+import { type Queue, type Summary, loadSummary, taskOf } from "../tasks/tasks";
 import { openDialog } from "../ui/dialog";
 import { Await, Badge, Card, Empty, Name, When } from "../ui/parts";
 import { href, recordHref } from "../ui/route";
@@ -80,7 +80,10 @@ function AtWork({ agent, files, ...board }: Props & { agent: Agent; files: Shown
   const { summary, queue, definitions, project } = board;
   const { identity, active, session } = agent;
   const who = useWho();
-  const tasks = heldBy(identity, summary, queue);
+  const tasks = summary.tasks.filter((record) => {
+    const { owner, state } = taskOf(record, queue);
+    return owner === identity && state === "held";
+  });
   return (
     <li data-agent={identity}>
       <div class="board-line">
@@ -90,11 +93,7 @@ function AtWork({ agent, files, ...board }: Props & { agent: Agent; files: Shown
         <Badge text={active ? "active" : "idle"} />
         <span class="board-buttons">
           {project && session && may(who, "write", project.agents, "inbox") && (
-            <button
-              onClick={() =>
-                openDialog(<MessageAgent identity={identity} session={session} tasks={tasks} queue={queue} />)
-              }
-            >
+            <button onClick={() => openDialog(<MessageAgent identity={identity} session={session} queue={queue} />)}>
               Message
             </button>
           )}

@@ -36,13 +36,6 @@ export function taskOf(record: Shown, { field }: Queue): Field {
   return record.fields[field] ?? { mode: "task", version: 0 };
 }
 
-export function heldBy(identity: string, { tasks }: Summary, queue: Queue): Shown[] {
-  return tasks.filter((record) => {
-    const { owner, state } = taskOf(record, queue);
-    return owner === identity && state === "held";
-  });
-}
-
 export function holdsOneValue(spec?: FieldSpec): boolean {
   return spec?.mode === "versioned" || spec?.mode === "soft";
 }
@@ -86,7 +79,7 @@ export function nameIn(className: string, record: string): string {
 export function loadSummary(
   className: string,
   field: string,
-  query: { states?: string; fields?: string; limit: number },
+  query: { states?: string; holder?: string; fields?: string; limit: number },
 ): Promise<Summary> {
   return get<Summary>(`/v1/boards/${encodeURIComponent(className)}/${encodeURIComponent(field)}`, query);
 }

@@ -356,13 +356,13 @@ class Api(ABC, Generic[One, Maybe, Many]):
         field: str,
         *,
         states: Iterable[str] | None = None,
+        holder: str | None = None,
         fields: Iterable[str] | None = None,
         limit: int | None = None,
     ) -> One:
         """The number of tasks in each of the `states`, the first `tasks` in each, and the records that they need."""
-        return self._read(
-            f"boards/{_part(cls)}/{_part(field)}", states=_names(states), fields=_names(fields), limit=limit
-        )
+        path = f"boards/{_part(cls)}/{_part(field)}"
+        return self._read(path, states=_names(states), holder=holder, fields=_names(fields), limit=limit)
 
     def get_contention(self, cls: str, *, since: datetime | str | None = None) -> One:
         """Whose writes got whose refused, as `clashes`, the most frequent first."""
