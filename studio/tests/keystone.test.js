@@ -118,6 +118,26 @@ browserSuite("keystone studio", (test) => {
     assert.deepEqual(project.landed(), ["Edit"]);
   });
 
+  test("a run that begins while the page loads is not taken for one that died", async (t) => {
+    const project = new Project(t);
+    project.write("agent", `touch ${t.folder}/begun; ${project.waitFor("end")}`);
+    project.keystone("add", "d", "Add a greeting");
+    let working;
+    const beginRun = async (route) => {
+      working ??= project.work().catch(() => {});
+      await eventually(() => project.sh(`test -e ${t.folder}/begun`));
+      await route.continue();
+    };
+    const page = await project.open({
+      polls: false,
+      prepare: (page) => page.route("**/records/executions?*", beginRun),
+    });
+    await shows(card(page, "Decision"), "queued");
+    await lacks(main(page), /unfinished/);
+    project.write("end", "");
+    await working;
+  });
+
   test("Rework and Reject are refused when stale, and keep what was typed", async (t) => {
     const project = new Project(t);
     await project.deliver();

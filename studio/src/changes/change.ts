@@ -144,6 +144,12 @@ function runOf({ record, created_at, fields }: Shown, overview: Overview): Run {
   return { ...run, state: succeeded(result) ? "succeeded" : "failed", ending: endingOf(result) };
 }
 
+/** Oldest first. A run that began after the overview was read is no part of its basis, and is left out. */
+function runsIn(overview: Overview, records: Shown[]): Run[] {
+  const runs = records.map((run) => runOf(run, overview)).sort((one, other) => one.at.localeCompare(other.at));
+  return runs.slice(0, runs.findIndex(({ record }) => record === stageOf(overview, "run")?.record) + 1);
+}
+
 /** What the overview leaves to the records. They are read after it, so they are never older than its basis. */
 async function withRecords(overview: Overview): Promise<Change> {
   const one = (record?: string, fields?: string) => (record ? getIfShown<Shown>(recordPath(record), { fields }) : null);
@@ -165,7 +171,7 @@ async function withRecords(overview: Overview): Promise<Change> {
     ...overview,
     purpose: String(goal?.fields.purpose?.value ?? ""),
     goalState: String(goal?.fields.state?.value ?? "missing"),
-    runs: runs.map((run) => runOf(run, overview)).sort((one, other) => one.at.localeCompare(other.at)),
+    runs: runsIn(overview, runs),
     permit: grant && stateOf(grant) === "granted" ? grant.digest : undefined,
     forge: (merge?.fields.proposal?.value as { forge?: Forge } | undefined)?.forge,
     epochs: Object.fromEntries(records.map(({ record, epoch }) => [record, epoch])),
