@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from harness import class_yaml, column, eventually, failure, kslate, output
+from harness import class_yaml, column, eventually, failure, freeze, kslate, output
 from kube_cluster import write_kubeconfig
 
 pytest_plugins = ["kube_fixtures"]
@@ -134,7 +134,7 @@ def test_the_controller_outlives_the_api_server(cluster, namespace, control):
     stopped = control()
     eventually(lambda: stopped.classes() == ["deleted", "kept"])
     stopped.stop()
-    sleeping.process.send_signal(signal.SIGSTOP)
+    freeze(sleeping.process)
     namespace.create("configmaps", "later-than-the-watch")
 
     with cluster.outage():

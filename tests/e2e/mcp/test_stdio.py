@@ -8,7 +8,7 @@ from threading import Thread
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from harness import KSLATE, column, eventually, failure, fence, kslate, on, output, pick, sleep_past
+from harness import KSLATE, column, eventually, failure, fence, freeze, kslate, on, output, pick, sleep_past
 from mcp_client import META, Result, StdioAgent, notification, request, tool_call
 
 
@@ -145,7 +145,7 @@ def test_a_claim_is_renewed_while_the_process_lives_and_lapses_when_it_is_killed
 def test_a_process_paused_past_its_lease_has_its_late_writes_refused(workers, job):
     sleeper, successor = (worker.on(job) for worker in workers)
     sleeper("claim", field="work", lease_seconds=1).ok()
-    workers[0].process.send_signal(signal.SIGSTOP)
+    freeze(workers[0].process)
     eventually(lambda: successor("claim", field="work").outcome == "OK")
     workers[0].process.send_signal(signal.SIGCONT)
     eventually(lambda: "renew" in column(job.history(outcome="refused"), "op"))

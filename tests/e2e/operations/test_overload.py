@@ -12,7 +12,19 @@ from pathlib import Path
 
 import pytest
 from grpc_client import WITH_GRPC, Stub, messages, methods, open_channel, refusal_in
-from harness import TIMEOUT, Reply, column, eventually, is_postgres, outcomes, request_head, sql, token_of, write
+from harness import (
+    TIMEOUT,
+    Reply,
+    column,
+    eventually,
+    freeze,
+    is_postgres,
+    outcomes,
+    request_head,
+    sql,
+    token_of,
+    write,
+)
 
 pytestmark = pytest.mark.release_build
 
@@ -404,7 +416,7 @@ def test_a_full_queue_sheds_writes_and_keeps_exactly_those_it_acknowledged(serve
 
     def burst_is_shed():
         # Paused, so that it finds all the requests waiting at once.
-        gateway.process.send_signal(signal.SIGSTOP)
+        freeze(gateway.process)
         for number, connection in enumerate(connections, len(replies)):
             connection.sendall(request("POST", f"{RECORD}/fields/steps", {"value": number}))
         gateway.process.send_signal(signal.SIGCONT)

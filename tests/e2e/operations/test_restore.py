@@ -17,6 +17,7 @@ from harness import (
     eventually,
     failure,
     fence,
+    freeze,
     is_postgres,
     kslate,
     on,
@@ -362,7 +363,7 @@ def test_a_gateway_whose_database_is_replaced_restores_it_and_serves_again(serve
     sql(gateway.store, "DROP SCHEMA kslate CASCADE")
     load_dump(backup, gateway.store)
     if restored_by == "the command":
-        gateway.process.send_signal(signal.SIGSTOP)
+        freeze(gateway.process)
         restore(gateway.store)
         gateway.process.send_signal(signal.SIGCONT)
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import kslate
 import pytest
-from harness import ROOT, TIMEOUT, column, eventually, fence, on, token_of
+from harness import ROOT, TIMEOUT, column, eventually, fence, freeze, on, token_of
 from kslate import Append, AsyncClient, Client, Put, run
 from postgres_server import free_port
 from sdk_support import REVIEWS, agent, proxy
@@ -234,7 +234,7 @@ def test_a_killed_reviewer_is_continued_from_its_checkpoint(lead, connect, halfw
 
 
 def test_the_late_verdict_of_a_paused_reviewer_is_refused(lead, worker, halfway_reviewer):
-    halfway_reviewer.send_signal(signal.SIGSTOP)
+    freeze(halfway_reviewer)
     eventually(lambda: task(lead)["state"] == "lapsed")
     # The successor has the same identity and has written nothing, so only the fence can stop the verdict.
     worker.claim(ONE, "review", instance="successor")

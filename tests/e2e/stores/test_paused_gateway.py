@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from databases import holding
-from harness import column, eventually, sql
+from harness import column, eventually, freeze, sql
 
 pytestmark = [pytest.mark.postgres, pytest.mark.pooled]
 
@@ -45,7 +45,7 @@ def test_a_gateway_paused_in_mid_batch_blocks_the_others_for_at_most_ten_seconds
                     writes.append(pool.submit(write, number))
                     time.sleep(0.05)
                 eventually(lambda: backends(store, "wait_event_type = 'Lock'"))
-                paused.process.send_signal(signal.SIGSTOP)
+                freeze(paused.process)
             started = time.monotonic()
             eventually(lambda: backends(store, "state = 'idle in transaction' AND backend_xid IS NOT NULL"))
             assert sql(store, "SELECT record FROM records FOR UPDATE SKIP LOCKED") == []

@@ -125,6 +125,12 @@ def sleep_past(timestamp):
     time.sleep(max(0, datetime.fromisoformat(timestamp).timestamp() - time.time()) + 0.02)
 
 
+def freeze(process):
+    """Returns once every thread has stopped. On a busy machine they can run on for a while after the signal."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+
+
 def eventually(probe):
     """Polls until `probe` returns something true, and returns that."""
     started = time.monotonic()
