@@ -15,6 +15,7 @@ struct Scene {
     roles: {agent: {identities: ["apikey:*"], read: ["*"], write: ["*"], claim: ["*"]}}})")
                                .front()
                                .definition;
+  Catalog catalog;
   Principal who{"apikey:a"};
   RecordState state{.record = "things/t-1", .epoch = "e1"};
   Timestamp now{std::chrono::hours(500000)};
@@ -33,7 +34,7 @@ struct Scene {
     asked.command.field = name;
     try {
       Decision decision =
-          decide(asked.command, admit({}, definition, who, asked),
+          decide(asked.command, admit(catalog, definition, who, asked),
                  {.definition = definition,
                   .who = who,
                   .state = state,
@@ -45,7 +46,8 @@ struct Scene {
                   .request_digest = "request",
                   .premised = [&](const std::string&) -> const RecordState& { return state; },
                   .value_of = [](const std::string&) { return std::optional<Json>(); },
-                  .written_value = [] { return Json(); }});
+                  .written_value = [] { return Json(); },
+                  .catalog = &catalog});
       if (decision.row) apply_row(state, *decision.row, digest_of(canonical(encode_row(*decision.row))));
       return decision;
     } catch (const Refusal& refusal) {
